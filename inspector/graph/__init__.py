@@ -1,0 +1,1 @@
+"""Immutable ONNX graphs: nodes, patches, element types, reading and writing."""

@@ -1,0 +1,247 @@
+"""The immutable graph. A patch gives a new graph in time that does not grow with the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+
+import onnx
+from rpds import HashTrieMap, HashTrieSet
+
+from inspector.errors import InspectorError
+from inspector.graph.nodes import MAIN, Body, Initializer, Node
+from inspector.graph.tensors import Tensor
+from inspector.graph.types import UNKNOWN, ElementType, TensorType
+from inspector.wording import listed
+
+by_index = attrgetter("index")
+_NOBODY: HashTrieSet[str] = HashTrieSet()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What no rewrite changes."""
+
+    label: str
+    path: Path | None
+    proto: onnx.ModelProto = field(repr=False)
+    opsets: Mapping[str, int]
+    bodies: Mapping[str, Body] = field(repr=False)
+    written_names: Mapping[str, str]  # of tensors whose key differs, because two subgraphs use one name
+
+    @cached_property
+    def input_scopes(self) -> Mapping[str, str]:
+        return {name: body.scope for body in self.bodies.values() for name in body.inputs}
+
+    @cached_property
+    def outputs(self) -> frozenset[str]:
+        return frozenset(name for body in self.bodies.values() for name in body.outputs)
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The whole difference between two graphs. `None` removes."""
+
+    nodes: Mapping[str, Node | None] = field(default_factory=dict)
+    initializers: Mapping[str, Initializer | None] = field(default_factory=dict)
+    types: Mapping[str, TensorType] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    model: Model
+    nodes: HashTrieMap[str, Node]  # of every scope, in no order
+    initializers: HashTrieMap[str, Initializer]
+    types: HashTrieMap[str, TensorType]
+    next_index: int
+    _producers: HashTrieMap[str, str]
+    _readers: HashTrieMap[str, HashTrieSet[str]]
+    _members: HashTrieMap[str, HashTrieSet[str]]  # of subgraphs
+
+    @staticmethod
+    def build(model: Model, nodes: Iterable[Node], initializers: Iterable[Initializer]) -> "Graph":
+        named = {node.name: node for node in nodes}
+        weights = {initializer.name: initializer for initializer in initializers}
+        readers: dict[str, list[str]] = {}
+        members: dict[str, list[str]] = {}
+        for node in named.values():
+            for name in filter(None, node.inputs):
+                readers.setdefault(name, []).append(node.name)
+            if node.scope != MAIN:
+                members.setdefault(node.scope, []).append(node.name)
+        return Graph(
+            model,
+            HashTrieMap(named),
+            HashTrieMap(weights),
+            HashTrieMap({name: weight.tensor.type for name, weight in weights.items()}),
+            len(named) + len(weights),
+            HashTrieMap({name: node.name for node in named.values() for name in node.outputs if name}),
+            HashTrieMap({name: HashTrieSet(keys) for name, keys in readers.items()}),
+            HashTrieMap({scope: HashTrieSet(keys) for scope, keys in members.items()}),
+        )
+
+    def patched(self, patch: Patch) -> "Graph":
+        nodes, producers, readers, members = self.nodes, self._producers, self._readers, self._members
+        for old in filter(None, map(self.nodes.get, patch.nodes)):
+            new = patch.nodes[old.name]
+            for name in set(old.outputs).difference(new.outputs if new else ()):
+                producers = producers.discard(name)
+            for name in set(old.inputs).difference(new.inputs if new else (), [""]):
+                readers = readers.insert(name, readers[name].discard(old.name))
+            if new is None:
+                nodes = nodes.remove(old.name)
+                if old.scope != MAIN:
+                    members = members.insert(old.scope, members[old.scope].discard(old.name))
+        for node in filter(None, patch.nodes.values()):
+            was = self.nodes.get(node.name)
+            nodes = nodes.insert(node.name, node)
+            for name in set(node.outputs).difference(was.outputs if was else (), [""]):
+                producers = producers.insert(name, node.name)
+            for name in set(node.inputs).difference(was.inputs if was else (), [""]):
+                readers = readers.insert(name, readers.get(name, _NOBODY).insert(node.name))
+            if node.scope != MAIN:
+                members = members.insert(node.scope, members.get(node.scope, _NOBODY).insert(node.name))
+        weights = self.initializers
+        for name, weight in patch.initializers.items():
+            weights = weights.insert(name, weight) if weight else weights.discard(name)
+        joined = filter(None, [*patch.nodes.values(), *patch.initializers.values()])
+        next_index = max([self.next_index, *(by_index(part) + 1 for part in joined)])
+        types = self.types.update(patch.types) if patch.types else self.types
+        return Graph(self.model, nodes, weights, types, next_index, producers, readers, members)
+
+    def with_nodes(self, nodes: Iterable[Node]) -> "Graph":
+        """The same wiring, with these nodes in place of their namesakes."""
+        return replace(self, nodes=self.nodes.update({node.name: node for node in nodes}))
+
+    # Tensors
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.model.bodies[MAIN].inputs
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.model.bodies[MAIN].outputs
+
+    def is_input(self, tensor: str) -> bool:
+        """Of the main graph or of a subgraph."""
+        return tensor in self.model.input_scopes
+
+    def is_output(self, tensor: str) -> bool:
+        """Of the main graph or of a subgraph."""
+        return tensor in self.model.outputs
+
+    def type(self, tensor: str) -> TensorType:
+        return self.types.get(tensor, UNKNOWN)
+
+    def dtype(self, tensor: str) -> ElementType | None:
+        return self.type(tensor).element
+
+    def producer(self, tensor: str) -> Node | None:
+        name = self._producers.get(tensor)
+        return None if name is None else self.nodes[name]
+
+    def readers(self, tensor: str) -> list[Node]:
+        """In index order, those inside subgraphs included."""
+        return sorted((self.nodes[name] for name in self._readers.get(tensor, _NOBODY)), key=by_index)
+
+    def reader_count(self, tensor: str) -> int:
+        return len(self._readers.get(tensor, _NOBODY))
+
+    def constant(self, tensor: str) -> Tensor | None:
+        """The value of a Constant, or of an initializer that no input can override."""
+        if weight := self.initializers.get(tensor):
+            return None if self.is_input(tensor) else weight.tensor
+        producer = self.producer(tensor)
+        return producer.constant if producer else None
+
+    def scope_of(self, tensor: str) -> str | None:
+        """Where the tensor is defined; `None` for a dangling name."""
+        definer = self.producer(tensor) or self.initializers.get(tensor)
+        return definer.scope if definer else self.model.input_scopes.get(tensor)
+
+    def is_visible(self, tensor: str, scope: str) -> bool:
+        return self.scope_of(tensor) in self.model.bodies[scope].path
+
+    def unused_name(self, wanted: str) -> str:
+        """A name that no node and no tensor has."""
+        name, token = wanted, 0
+        while name in self.nodes or self.scope_of(name) is not None or self.reader_count(name):
+            name, token = f"{wanted}_token_{token}", token + 1
+        return name
+
+    # Nodes
+
+    def members(self, scope: str = MAIN) -> list[Node]:
+        """The nodes of one scope, in index order."""
+        if scope == MAIN:
+            return sorted((node for node in self.nodes.values() if node.scope == MAIN), key=by_index)
+        return sorted((self.nodes[name] for name in self._members.get(scope, _NOBODY)), key=by_index)
+
+    def scopes(self) -> list[str]:
+        return [scope for scope, body in self.model.bodies.items() if body.owner is None or body.owner in self.nodes]
+
+    def reads(self, node: Node) -> tuple[str, ...]:
+        """The node's inputs, and the outer tensors that its subgraphs capture."""
+        if not node.subgraphs:
+            return tuple(filter(None, node.inputs)) if "" in node.inputs else node.inputs
+        names = dict.fromkeys(filter(None, node.inputs))
+        for scope in node.subgraphs:
+            used = [name for inner in self.members(scope) for name in self.reads(inner)]
+            used += self.model.bodies[scope].outputs
+            names.update((name, None) for name in used if self.scope_of(name) != scope)
+        return tuple(names)
+
+    def feeders(self, node: Node) -> list[Node]:
+        """The nodes of the same scope whose outputs the node reads."""
+        return [feeder for name in self.reads(node) if (feeder := self.producer(name)) and feeder.scope == node.scope]
+
+    def lifted(self, node: Node, scope: str) -> Node:
+        """The node itself, or the If or Loop of `scope` that it lies in."""
+        while node.scope != scope and (owner := self.model.bodies[node.scope].owner):
+            node = self.nodes[owner]
+        return node
+
+    @cached_property
+    def _orders(self) -> dict[str, list[Node]]:
+        return {}
+
+    def order(self, scope: str = MAIN) -> list[Node]:
+        """The nodes of one scope, producers first. A sorted file keeps its order."""
+        if scope not in self._orders:
+            self._orders[scope] = producers_first(self.members(scope), self.feeders)
+        return self._orders[scope]
+
+    def walk(self, scope: str = MAIN) -> Iterator[Node]:
+        """Every node, producers first; an If or Loop is followed by its contents."""
+        for node in self.order(scope):
+            yield node
+            for inner in node.subgraphs:
+                yield from self.walk(inner)
+
+
+def producers_first(roots: Iterable[Node], feeders: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The roots and all that feeds them, depth first, without recursion."""
+    done: dict[str, Node] = {}
+    for root in roots:
+        if root.name in done:
+            continue
+        stack = [(root, iter(feeders(root)))]
+        open_nodes = {root.name: 0}
+        while stack:
+            node, waiting = stack[-1]
+            feeder = next((candidate for candidate in waiting if candidate.name not in done), None)
+            if feeder is None:
+                done[node.name] = node
+                del open_nodes[node.name]
+                stack.pop()
+            elif feeder.name in open_nodes:
+                ring = listed(member.name for member, _ in stack[open_nodes[feeder.name] :])
+                raise InspectorError(f"The graph has a cycle through {ring}. Rewire one of them; use Loop to iterate.")
+            else:
+                open_nodes[feeder.name] = len(stack)
+                stack.append((feeder, iter(feeders(feeder))))
+    return list(done.values())

@@ -1,0 +1,94 @@
+"""Types of tensors, inferred by onnx on a copy of the model that leaves the weights out."""
+
+from collections.abc import Mapping
+
+import onnx
+from onnx import helper
+
+from inspector.graph.core import Graph
+from inspector.graph.nodes import MAIN, Node
+from inspector.graph.schemas import schema_of
+from inspector.graph.tensors import Tensor
+from inspector.graph.types import UNKNOWN, TensorType
+from inspector.graph.writing import fill_node
+
+# Shape inference reads only small constants: shapes, axes, pads.
+_MOST_ELEMENTS_READ = 64
+
+
+def infer_types(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[str, TensorType]:
+    """Declared types of inner tensors are often stale, so they count only where inference has nothing to say."""
+    source = graph.model.proto
+    skeleton = onnx.ModelProto(ir_version=max(source.ir_version, 4), functions=source.functions)
+    skeleton.opset_import.extend(helper.make_opsetid(*entry) for entry in _opsets(graph).items())
+    _fill_skeleton(skeleton.graph, graph, MAIN, declared)
+    types = {name: TensorType.from_proto(proto) for name, proto in declared.items()}
+    try:
+        inferred = onnx.shape_inference.infer_shapes(skeleton)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError):
+        inferred = skeleton  # such a model can still be drawn and stepped through
+    pending = [inferred.graph]
+    while pending:
+        body = pending.pop()
+        pending += [attribute.g for node in body.node for attribute in node.attribute if attribute.HasField("g")]
+        for value in [*body.input, *body.value_info, *body.output]:
+            found, known = TensorType.from_proto(value.type), types.get(value.name, UNKNOWN)
+            if found != UNKNOWN and (found.shape is not None or found.element != known.element or found.container):
+                types[value.name] = found
+    for name, weight in graph.initializers.items():
+        if not (graph.is_input(name) and name in declared):
+            types[name] = weight.tensor.type
+    return types
+
+
+def infer_outputs(graph: Graph, node: Node) -> dict[str, TensorType]:
+    """For a node that a rewrite has made."""
+    if node.constant is not None:
+        return {node.outputs[0]: node.constant.type}
+    schema = schema_of(graph, node)
+    inputs = {name: graph.type(name) for name in node.inputs if name}
+    if schema is None or node.subgraphs or not all(known.element for known in inputs.values()):
+        return {}
+    proto = onnx.NodeProto()
+    fill_node(proto, node)
+    protos = {name: helper.make_tensor_type_proto(known.element or 0, known.shape) for name, known in inputs.items()}
+    try:
+        found = onnx.shape_inference.infer_node_outputs(schema, proto, protos)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        return {}
+    return {name: TensorType.from_proto(known) for name, known in found.items()}
+
+
+def _opsets(graph: Graph) -> dict[str, int]:
+    """One domain without an opset would stop inference for the whole model."""
+    return {node.domain: 1 for node in graph.nodes.values()} | dict(graph.model.opsets)
+
+
+def _fill_skeleton(proto: onnx.GraphProto, graph: Graph, scope: str, declared: Mapping[str, onnx.TypeProto]) -> None:
+    body = graph.model.bodies[scope]
+    for name in body.inputs:
+        proto.input.add(name=name, type=declared.get(name))
+    for name in body.outputs:
+        proto.output.add(name=name)
+    for name, weight in graph.initializers.items():
+        if weight.scope == scope and not graph.is_input(name):
+            _add_constant(proto, name, weight.tensor)
+    for node in graph.order(scope):
+        if node.constant is not None:
+            _add_constant(proto, node.outputs[0], node.constant)
+            continue
+        fill_node(proto.node.add(), node, lambda inner, key: _fill_skeleton(inner, graph, key, declared))
+        if schema_of(graph, node) is None:
+            proto.value_info.extend(helper.make_value_info(n, declared[n]) for n in node.outputs if n in declared)
+    typed = {value.name: value.type for value in [*proto.value_info, *proto.input]}
+    for value in proto.output:
+        if value.name in typed:
+            value.type.CopyFrom(typed[value.name])
+
+
+def _add_constant(proto: onnx.GraphProto, name: str, tensor: Tensor) -> None:
+    proto.value_info.append(helper.make_tensor_value_info(name, tensor.element, tensor.shape))
+    if tensor.size <= _MOST_ELEMENTS_READ and not tensor.is_external and isinstance(tensor.proto, onnx.TensorProto):
+        small = proto.initializer.add()
+        small.CopyFrom(tensor.proto)
+        small.name = name

@@ -1,0 +1,96 @@
+"""The parts of a graph. Subgraphs are flattened: every node and tensor has one key in the whole model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import onnx
+
+from inspector.graph.tensors import Tensor
+
+MAIN = ""  # the scope of the main graph
+
+_CONSTANT_DTYPES = {"float": np.float32, "int": np.int64, "string": object}
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """The value of a graph attribute."""
+
+    scope: str
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """A node as the file has it, so that saving loses nothing."""
+
+    proto: onnx.NodeProto
+    attrs: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a node is on its provider."""
+
+    cause: str  # "kernel", "override", "operator", "opset", "type" or "shape arithmetic"
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str  # unique, and stable across steps
+    op: str
+    inputs: tuple[str, ...]  # "" is an omitted one
+    outputs: tuple[str, ...]
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    domain: str = ""
+    provider: str | None = None
+    reason: Reason | None = field(default=None, repr=False)
+    scope: str = MAIN
+    index: int = -1  # file order, then order of creation; set when the node joins a graph
+    origin: Origin | None = field(default=None, repr=False)
+
+    def is_op(self, *ops: str) -> bool:
+        return self.op in ops and not self.domain
+
+    @property
+    def written_name(self) -> str:
+        return self.origin.proto.name if self.origin else self.name
+
+    @cached_property
+    def subgraphs(self) -> tuple[str, ...]:
+        parts = (part for value in self.attrs.values() for part in (value if isinstance(value, tuple) else [value]))
+        return tuple(part.scope for part in parts if isinstance(part, Subgraph))
+
+    @cached_property
+    def constant(self) -> Tensor | None:
+        """The value of a Constant node, however it is spelt."""
+        if not self.is_op("Constant") or len(self.attrs) != 1:
+            return None
+        ((name, value),) = self.attrs.items()
+        if isinstance(value, Tensor):
+            return value
+        dtype = _CONSTANT_DTYPES.get(name.removeprefix("value_").removesuffix("s"))
+        return Tensor.of(np.array(value, dtype)) if dtype else None
+
+
+@dataclass(frozen=True, eq=False)
+class Initializer:
+    name: str
+    tensor: Tensor
+    scope: str = MAIN
+    index: int = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """The main graph or a subgraph, less its nodes and initializers."""
+
+    scope: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    owner: str | None  # the node that holds it
+    path: tuple[str, ...]  # the scopes from the main graph down to this one
+    proto: onnx.GraphProto = field(repr=False)

@@ -1,0 +1,20 @@
+"""The graph as ONNX Runtime sees it: Constant nodes are initializers, and nodes have its topological order."""
+
+from inspector.graph.core import Graph, by_index, producers_first
+from inspector.graph.nodes import Node
+
+
+def ort_producer(graph: Graph, tensor: str, scope: str) -> Node | None:
+    """Edges do not cross into a subgraph, nor start at a Constant."""
+    producer = graph.producer(tensor)
+    return producer if producer and producer.scope == scope and not producer.is_op("Constant") else None
+
+
+def ort_order(graph: Graph, scope: str) -> list[Node]:
+    """Depth first from the nodes that nothing reads, always taking the highest index first."""
+
+    def feeders(node: Node) -> list[Node]:
+        return sorted((f for f in graph.feeders(node) if not f.is_op("Constant")), key=by_index, reverse=True)
+
+    nodes = [node for node in reversed(graph.members(scope)) if not node.is_op("Constant")]
+    return producers_first((node for node in nodes if not any(map(graph.reader_count, node.outputs))), feeders)

@@ -1,0 +1,72 @@
+"""What the ONNX specification says of a node."""
+
+from collections.abc import Hashable, Mapping
+from functools import cache
+from typing import Any
+
+import onnx
+from onnx.defs import OpSchema
+
+from inspector.graph.attributes import by_bits, decode
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
+
+
+def schema_of(graph: Graph, node: Node) -> OpSchema | None:
+    return _schema(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
+
+
+def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
+    return {**_defaults(node.domain, node.op, graph.model.opsets.get(node.domain, 0)), **node.attrs}
+
+
+def computation(graph: Graph, node: Node) -> Hashable:
+    """Equal for two nodes that apply the same function to their inputs."""
+    attrs = frozenset((name, by_bits(value)) for name, value in attrs_with_defaults(graph, node).items())
+    return node.domain, node.op, attrs
+
+
+def outputs_present(node: Node) -> tuple[bool, ...]:
+    """Omitted outputs at the end count too: they set the number of a Split's parts."""
+    return tuple(map(bool, node.outputs))
+
+
+def given_inputs(node: Node) -> tuple[str, ...]:
+    """The inputs, less omitted ones at the end."""
+    inputs = node.inputs
+    while inputs and not inputs[-1]:
+        inputs = inputs[:-1]
+    return inputs
+
+
+def is_random(graph: Graph, node: Node) -> bool:
+    if node.is_op("Dropout"):
+        return _may_train(graph, node)
+    schema = schema_of(graph, node)
+    # Control flow and AffineGrid are marked non-deterministic too, but only operators that draw take a seed.
+    marked = schema is not None and schema.node_determinism != OpSchema.NodeDeterminism.Deterministic
+    return marked and schema is not None and "seed" in schema.attributes
+
+
+def _may_train(graph: Graph, dropout: Node) -> bool:
+    if graph.model.opsets.get("", 0) < 7:
+        return not dropout.attrs.get("is_test")
+    if len(given_inputs(dropout)) < 3:
+        return False
+    mode = graph.constant(dropout.inputs[2])
+    return mode is None or mode.is_external or bool(mode.array.any())
+
+
+@cache
+def _schema(domain: str, op: str, opset: int) -> OpSchema | None:
+    try:
+        return onnx.defs.get_schema(op, opset, domain)
+    except onnx.defs.SchemaError:
+        return None
+
+
+@cache
+def _defaults(domain: str, op: str, opset: int) -> Mapping[str, Any]:
+    schema = _schema(domain, op, opset)
+    attributes = schema.attributes if schema else {}
+    return {name: decode(spec.default_value) for name, spec in attributes.items() if spec.default_value.type}

@@ -1,0 +1,1 @@
+"""Which execution provider takes each node, as ONNX Runtime decides it, and why."""

@@ -1,0 +1,99 @@
+"""Does ONNX Runtime have a kernel for this node? Answered from tables recorded from a real build."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from onnx.defs import OpSchema
+
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node, Reason
+from inspector.graph.schemas import schema_of
+from inspector.graph.types import ElementType
+from inspector.placement.providers import LABELS, WEBGPU
+
+_TABLES = files("inspector.placement") / "tables"
+
+Retyped = Mapping[ElementType, ElementType]
+_Slot = tuple[str, str, str]  # parameter name, type variable, the type found there
+
+
+@dataclass(frozen=True)
+class _Row:
+    versions: range
+    types: Mapping[str, list[str]]
+
+
+def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | None = None) -> Reason | None:
+    """Why the provider cannot take the node, or `None` if it can. A type that is unknown is assumed to fit."""
+    schema = schema_of(graph, node)
+    version = schema.since_version if schema else graph.model.opsets.get(node.domain, 1)
+    return _missing(provider, node.domain, node.op, version, tuple(_slots(graph, node, schema, retyped or {})))
+
+
+def reads_on_host(node: Node, slot: int) -> bool:
+    """WebGPU kernels take shapes, axes and bounds from host memory."""
+    table = _host_memory()["host_inputs"]
+    return node.provider != WEBGPU or node.is_op("If") or (not node.domain and slot in table.get(node.op, ()))
+
+
+def writes_on_host(node: Node) -> bool:
+    return node.provider != WEBGPU or node.is_op(*_host_memory()["host_outputs"])
+
+
+@cache
+def _missing(provider: str, domain: str, op: str, version: int, slots: tuple[_Slot, ...]) -> Reason | None:
+    label, rows = LABELS[provider], _rows(provider).get((domain, op))
+    if not rows:
+        return Reason("operator", f"ORT has no {label} kernel for {f'{domain}.' if domain else ''}{op}")
+    rows = [row for row in rows if version in row.versions]
+    if not rows:
+        return Reason("opset", f"ORT has no {label} kernel for version {version} of {op}")
+    rejected = min((_rejected(row, slots) for row in rows), key=len)
+    return Reason("type", f"ORT's {label} {op} does not take {rejected[0]}") if rejected else None
+
+
+def _rejected(row: _Row, slots: tuple[_Slot, ...]) -> list[str]:
+    if slots and not slots[0][0]:  # no schema: only the first input's type can be told
+        found = slots[0][2]
+        return [] if not row.types or any(found in allowed for allowed in row.types.values()) else [found]
+    return [
+        f"{found} as `{name}`"
+        for key, allowed in row.types.items()
+        for name, variable, found in slots
+        if key in (name, variable) and found not in allowed
+    ]
+
+
+def _slots(graph: Graph, node: Node, schema: OpSchema | None, retyped: Retyped) -> Iterator[_Slot]:
+    inputs, outputs = _parameters(schema) if schema else ((("", ""),), ())
+    for tensors, parameters in [(node.inputs, inputs), (node.outputs, outputs)]:
+        for tensor, (name, variable) in zip(tensors, parameters):
+            known = graph.type(tensor)
+            if known.container:
+                yield name, variable, known.container
+            elif known.element:
+                yield name, variable, str(retyped.get(known.element, known.element))
+
+
+@cache
+def _parameters(schema: OpSchema) -> tuple[tuple[tuple[str, str], ...], ...]:
+    return tuple(tuple((formal.name, formal.type_str) for formal in side) for side in (schema.inputs, schema.outputs))
+
+
+@cache
+def _rows(provider: str) -> Mapping[tuple[str, str], list[_Row]]:
+    table: dict[tuple[str, str], list[_Row]] = {}
+    for row in csv.DictReader((_TABLES / f"{provider}_kernels.csv").read_text("utf-8").splitlines()):
+        # An open-ended row stands for its first version only: a later schema needs a kernel of its own.
+        versions = range(int(row["opset_from"]), int(row["opset_to"] or row["opset_from"]) + 1)
+        table.setdefault((row["domain"], row["op"]), []).append(_Row(versions, json.loads(row["type_constraints"])))
+    return table
+
+
+@cache
+def _host_memory() -> dict:
+    return json.loads((_TABLES / "webgpu_host_inputs.json").read_text("utf-8"))

@@ -1,0 +1,98 @@
+"""Gives each node to the first provider that takes it: ONNX Runtime's NCHW placement with optimisation off."""
+
+import heapq
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from inspector.errors import InspectorError, choices
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node, Reason
+from inspector.graph.ort_order import ort_order
+from inspector.placement.kernel_tables import missing_kernel, reads_on_host, writes_on_host
+from inspector.placement.providers import CPU, LABELS, WEBGPU, provider_named, providers_named
+
+_LARGEST_SHAPE_CONSTANT = 100
+_SHAPE_ARITHMETIC = Reason(
+    "shape arithmetic", "WebGPU could run it, but it only computes with shapes that are already on the host"
+)
+
+
+def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
+    """`overrides` maps node names or operators to providers; a name outranks an operator."""
+    order, forced = providers_named(providers), _checked(graph, overrides or {})
+    graph = graph.with_nodes(
+        _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
+        for node in graph.nodes.values()
+        if not node.is_op("Constant")
+    )
+    if order[0] != WEBGPU:
+        return graph
+    moved = [node for scope in graph.scopes() for node in _shape_arithmetic(graph, scope)]
+    return graph.with_nodes(replace(node, provider=CPU, reason=_SHAPE_ARITHMETIC) for node in moved)
+
+
+def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
+    if overrides:
+        nodes = [node for node in graph.walk() if not node.is_op("Constant")]
+        known = dict.fromkeys([*(node.op for node in nodes), *(node.name for node in nodes)])
+        for key in overrides:
+            if key not in known:
+                raise InspectorError(f"The override {key!r} names no node and no operator. {choices(key, known)}")
+    return {key: provider_named(provider) for key, provider in overrides.items()}
+
+
+def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str | None) -> Node:
+    if forced:
+        missing = missing_kernel(graph, node, forced)
+        text = f"your override puts it on {LABELS[forced]}" + (f", although {missing.text}" if missing else "")
+        return replace(node, provider=forced, reason=Reason("override", text))
+    declined: list[Reason] = []
+    for provider in providers:
+        missing = missing_kernel(graph, node, provider)
+        if missing is None:
+            guessed = any(name and not graph.type(name).element and not graph.type(name).container for name in node.inputs)
+            text = f"ORT has a {LABELS[provider]} kernel for {node.op}"
+            reason = Reason("kernel", text + (", if its unknown input types fit" if guessed else " with these types"))
+            return replace(node, provider=provider, reason=declined[0] if declined else reason)
+        declined.append(missing)
+    return replace(node, provider=None, reason=Reason(declined[0].cause, "; ".join(each.text for each in declined)))
+
+
+def _shape_arithmetic(graph: Graph, scope: str) -> list[Node]:
+    """The WebGPU nodes that ORT hands to the CPU, because their inputs come from a Shape."""
+    nodes = ort_order(graph, scope)
+    position = {node.name: i for i, node in enumerate(nodes)}
+    on_host: set[str] = set()
+    queue: list[int] = []
+    queued: set[int] = set()
+
+    def leave_on_host(node: Node) -> None:
+        for name in filter(None, node.outputs):
+            on_host.add(name)
+            for i in {position[graph.lifted(reader, scope).name] for reader in graph.readers(name)} - queued:
+                queued.add(i)
+                heapq.heappush(queue, i)
+
+    for node in nodes:
+        if node.provider == WEBGPU and writes_on_host(node):
+            leave_on_host(node)
+    moved = []
+    while queue:
+        node = nodes[heapq.heappop(queue)]
+        if node.provider == WEBGPU:
+            pinned = node.reason is not None and node.reason.cause == "override"
+            if pinned or not all(_cheap_on_host(graph, node, slot, on_host) for slot in range(len(node.inputs))):
+                continue
+            moved.append(node)
+        leave_on_host(node)
+    return moved
+
+
+def _cheap_on_host(graph: Graph, node: Node, slot: int, on_host: set[str]) -> bool:
+    name = node.inputs[slot]
+    element, constant = graph.dtype(name), graph.constant(name)
+    if element and element.is_floating and element.bits < 32:
+        return False
+    if graph.is_input(name) or (constant is not None and constant.size <= _LARGEST_SHAPE_CONSTANT):
+        return True
+    return name in on_host and not reads_on_host(node, slot)

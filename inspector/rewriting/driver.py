@@ -1,0 +1,148 @@
+"""Applies what passes propose, and keeps every graph on the way."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from inspector.errors import InspectorError
+from inspector.graph.core import Graph, Patch
+from inspector.graph.inference import infer_outputs
+from inspector.graph.nodes import Node
+from inspector.graph.types import UNKNOWN
+from inspector.rewriting.proposals import Pass, Refusal, Rewrite
+from inspector.wording import quoted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Change:
+    """One applied rewrite."""
+
+    index: int
+    pass_name: str
+    kind: str
+    why: str
+    before: Graph
+    after: Graph
+    patch: Patch
+
+    @property
+    def removed(self) -> tuple[str, ...]:
+        parts = [*self.patch.nodes.items(), *self.patch.initializers.items()]
+        return tuple(name for name, part in parts if part is None)
+
+    @property
+    def added(self) -> tuple[str, ...]:
+        return tuple(name for name, node in self.patch.nodes.items() if node and name not in self.before.nodes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    start: Graph
+    passes: tuple[Pass, ...]
+    changes: tuple[Change, ...]
+    refusals: tuple[Refusal, ...]
+
+    def graph_at(self, position: int) -> Graph:
+        """After that many steps."""
+        return self.changes[position - 1].after if position else self.start
+
+
+def run_passes(start: Graph, passes: Iterable[Pass]) -> History:
+    graph, passes = start, tuple(passes)
+    changes: list[Change] = []
+    refusals: list[Refusal] = []
+    for each in passes:
+        sweep = each.sweep(graph)
+        proposal = next(sweep, None)
+        while proposal is not None:
+            if isinstance(proposal, Refusal):
+                refusals.append(replace(proposal, pass_name=each.name, position=len(changes)))
+            else:
+                after, patch = apply(graph, proposal)
+                changes.append(Change(len(changes), each.name, proposal.kind, proposal.why, graph, after, patch))
+                graph = after
+            try:
+                proposal = sweep.send(graph)
+            except StopIteration:
+                break
+    return History(start, passes, tuple(changes), tuple(refusals))
+
+
+def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
+    nodes = _replacements(graph, rewrite)
+    for tensor in rewrite.redirect:
+        for reader in graph.readers(tensor):
+            if node := nodes.get(reader.name, reader):
+                nodes[node.name] = replace(node, inputs=tuple(rewrite.redirect.get(n, n) for n in node.inputs))
+    dropped = dict.fromkeys(rewrite.drop_initializers)
+    after = graph.patched(Patch(nodes, dropped))
+    after, types = _with_new_types(graph, after, nodes)
+    for dead in _left_behind(graph, after, nodes, rewrite.prune):
+        nodes[dead.name] = None
+        after = after.patched(Patch({dead.name: None}))
+    return after, Patch(nodes, dropped, types)
+
+
+def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
+    for old in rewrite.replace:
+        if graph.nodes.get(old.name) is not old:
+            raise InspectorError(f"A rewrite replaces {quoted(old.name)} of another graph. Use the graph it is given.")
+    nodes: dict[str, Node | None] = {old.name: None for old in rewrite.replace}
+    indices = count(graph.next_index)
+    for new in filter(None, [*rewrite.replace.values(), *rewrite.add]):
+        if nodes.get(new.name, graph.nodes.get(new.name)):
+            raise InspectorError(f"A rewrite adds a second node {quoted(new.name)}. Name it with graph.unused_name().")
+        nodes[new.name] = new if new.name in graph.nodes and new.index >= 0 else replace(new, index=next(indices))
+    return nodes
+
+
+def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None]) -> tuple[Graph, dict]:
+    """Infers the outputs of the nodes that may now give another type."""
+    types: dict = {}
+    for node in _producers_first([node for node in nodes.values() if node]):
+        old = before.nodes.get(node.name)
+        alike = old and (old.op, old.outputs) == (node.op, node.outputs) and old.attrs is node.attrs
+        if old and alike and list(map(before.dtype, old.inputs)) == list(map(after.dtype, node.inputs)):
+            continue
+        inferred = infer_outputs(after, node)
+        for name in filter(None, node.outputs):
+            found, known = inferred.get(name, UNKNOWN), before.type(name)
+            if found.element and found.element != known.element:
+                types[name] = found
+                after = after.patched(Patch(types={name: found}))
+    return after, types
+
+
+def _producers_first(nodes: list[Node]) -> list[Node]:
+    """Tolerates a cycle: a faulty rewrite is for the checker to report."""
+    ordered: list[Node] = []
+    while nodes:
+        unknown = {name for node in nodes for name in node.outputs if name}
+        ready = [node for node in nodes if unknown.isdisjoint(node.inputs)] or nodes
+        ordered += ready
+        done = set(ready)
+        nodes = [node for node in nodes if node not in done]
+    return ordered
+
+
+def _left_behind(before: Graph, after: Graph, nodes: dict[str, Node | None], prune: bool) -> Iterator[Node]:
+    """The contents of removed subgraphs and, if asked for, the nodes that have lost their last reader."""
+    gone: set[str] = set()
+    pending = [before.nodes[name] for name in nodes if name in before.nodes]
+    while pending:
+        old = pending.pop()
+        kept = after.nodes.get(old.name) if old.name not in gone else None
+        dead = [n for s in old.subgraphs if not kept or s not in kept.subgraphs for n in after.members(s)]
+        feeders = filter(None, map(after.producer, old.inputs)) if prune else ()
+        dead += [feeder for feeder in feeders if not any(_is_read(after, n, gone) for n in feeder.outputs if n)]
+        for node in dead:
+            if node.name not in gone:
+                gone.add(node.name)
+                pending.append(node)
+                yield node
+
+
+def _is_read(graph: Graph, tensor: str, gone: set[str]) -> bool:
+    if graph.is_output(tensor) or graph.reader_count(tensor) > len(gone):
+        return True
+    return any(reader.name not in gone for reader in graph.readers(tensor))
