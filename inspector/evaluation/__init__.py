@@ -1,0 +1,1 @@
+"""Running graphs: the interpreter, the values of a model along a trace, and its inputs."""

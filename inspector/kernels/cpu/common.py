@@ -1,0 +1,19 @@
+"""What the numpy kernels share."""
+
+import numpy as np
+
+from inspector.graph.types import BFLOAT16, FLOAT16, Array
+from inspector.kernels.registry import NUMPY
+
+kernel = NUMPY.add
+
+
+def widened(x: Array) -> Array:
+    return x.astype(np.float32) if x.dtype in (FLOAT16.dtype, BFLOAT16.dtype) else x
+
+
+def same_type(first: Array, *others: Array) -> None:
+    """numpy would promote; ONNX does not."""
+    for other in others:
+        if other.dtype != first.dtype:
+            raise TypeError(f"its inputs have different types, {first.dtype} and {other.dtype}")

@@ -1,0 +1,112 @@
+"""Operators that treat every element alike."""
+
+import math
+from collections.abc import Callable
+from functools import cache, reduce
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from inspector.casts.semantics import convert
+from inspector.graph.types import NUMERIC, Array, ElementType
+from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.registry import UnsupportedError
+
+_ERF_STEPS_PER_UNIT, _ERF_REACH = 256, 4  # erf(4) is 1 in float
+
+
+@kernel("Cast", since=6)
+def cast(x: Array, *, to: DTypeLike, saturate: int = 1, round_mode: str = "up") -> Array:
+    """`saturate` and `round_mode` concern only the float8 types."""
+    source, target = ElementType.of(x.dtype), ElementType.of(to)
+    if source not in NUMERIC or target not in NUMERIC:
+        raise UnsupportedError(f"{source}→{target}")
+    return convert(x, target)
+
+
+@kernel("Where", since=9)
+def where(condition: Array, x: Array, y: Array) -> Array:
+    same_type(x, y)
+    return np.where(condition, x, y)
+
+
+@kernel("Pow", since=7)
+def power(x: Array, y: Array) -> Array:
+    if x.dtype.kind == "i" and y.dtype.kind in "iu" and (y >= 0).all():
+        return np.power(x, y.astype(x.dtype))
+    if y.size == 1 and y.ndim <= x.ndim and y.item() == 2:
+        return np.square(widened(x)).astype(x.dtype, copy=False)
+    return convert(np.asarray(np.power(x.astype(np.float64), y.astype(np.float64))), ElementType.of(x.dtype))
+
+
+def _divide(a: Array, b: Array) -> Array:
+    """Integers truncate toward zero. ONNX leaves their division by zero open; it gives 0 here."""
+    return (a - np.fmod(a, b)) // b if a.dtype.kind in "iu" else a / b
+
+
+def _erf(x: Array) -> Array:
+    """A cubic around the nearest tabled point, as numpy has no erf."""
+    if x.dtype != np.float32:
+        return np.vectorize(math.erf, otypes=[np.float64])(x)
+    reach = np.minimum(np.abs(x), np.float32(_ERF_REACH))
+    nearest = np.rint(reach * _ERF_STEPS_PER_UNIT)
+    point = nearest / _ERF_STEPS_PER_UNIT
+    h, row = reach - point, nearest.astype(np.intp)
+    value, slope = (column.take(row, mode="clip") for column in _erf_table())
+    return np.copysign(value + slope * h * (1 - h * (point - h * (2 * point * point - 1) / 3)), x)
+
+
+@cache
+def _erf_table() -> tuple[Array, Array]:
+    points = np.arange(_ERF_REACH * _ERF_STEPS_PER_UNIT + 1) / _ERF_STEPS_PER_UNIT
+    values, slopes = np.array([math.erf(point) for point in points]), 2 / math.sqrt(math.pi) * np.exp(-(points**2))
+    return values.astype(np.float32), slopes.astype(np.float32)
+
+
+def _unary(function: Callable[[Array], Array]) -> Callable[..., Array]:
+    return lambda x: np.asarray(function(widened(x))).astype(x.dtype, copy=False)
+
+
+def _folding(function: Callable[[Array, Array], Array], gives: DTypeLike | None = None) -> Callable[..., Array]:
+    def apply(*operands: Array) -> Array:
+        same_type(*operands)
+        return np.asarray(reduce(function, map(widened, operands))).astype(gives or operands[0].dtype, copy=False)
+
+    return apply
+
+
+_UNARY: list[tuple[str, int, Callable[[Array], Array]]] = [
+    ("Abs", 6, np.abs),
+    ("Ceil", 6, np.ceil),
+    ("Erf", 9, _erf),
+    ("Exp", 6, np.exp),
+    ("Floor", 6, np.floor),
+    ("Neg", 6, np.negative),
+    ("Not", 1, np.logical_not),
+    ("Relu", 6, lambda x: np.where(x < 0, x.dtype.type(0), x)),
+    ("Sqrt", 6, np.sqrt),
+]
+_ARITHMETIC: list[tuple[str, int, Callable[[Array, Array], Array]]] = [
+    ("Add", 7, np.add),
+    ("And", 7, np.logical_and),
+    ("Div", 7, _divide),
+    ("Max", 8, np.maximum),
+    ("Min", 8, np.minimum),
+    ("Mul", 7, np.multiply),
+    ("Or", 7, np.logical_or),
+    ("Sub", 7, np.subtract),
+]
+_COMPARISONS: list[tuple[str, int, Callable[[Array, Array], Array]]] = [
+    ("Equal", 7, np.equal),
+    ("Greater", 7, np.greater),
+    ("GreaterOrEqual", 12, np.greater_equal),
+    ("Less", 7, np.less),
+    ("LessOrEqual", 12, np.less_equal),
+]
+
+for _op, _since, _one in _UNARY:
+    kernel(_op, _since)(_unary(_one))
+for _op, _since, _two in _ARITHMETIC:
+    kernel(_op, _since)(_folding(_two))
+for _op, _since, _two in _COMPARISONS:
+    kernel(_op, _since)(_folding(_two, gives=np.bool_))

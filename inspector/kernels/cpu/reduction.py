@@ -1,0 +1,61 @@
+"""Operators that fold axes."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from inspector.graph.types import Array
+from inspector.kernels import shapes
+from inspector.kernels.cpu.common import kernel, widened
+from inspector.kernels.shapes import Integers
+
+Fold = Callable[[Array, tuple[int, ...], bool], Array]
+
+
+@kernel("Softmax", since=13)
+def softmax(x: Array, *, axis: int = -1) -> Array:
+    wide = widened(x)
+    powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-np.inf))
+    return (powers / _sum(powers, (axis,), True)).astype(x.dtype, copy=False)
+
+
+@kernel("Softmax", since=1)
+def softmax_over_flattened(x: Array, *, axis: int = 1) -> Array:
+    return softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
+
+
+def _sum(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
+    # numpy's order of addition follows the memory layout, which must not change a result.
+    return np.asarray(x, order="C").sum(axes, keepdims=keep, dtype=x.dtype)
+
+
+def _mean(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
+    total, length = _sum(x, axes, keep), math.prod(x.shape[axis] for axis in axes)
+    return (total - np.fmod(total, length)) // length if x.dtype.kind in "iu" else total / length
+
+
+def _max(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
+    return x.max(axes, keepdims=keep, initial=_bounds(x)[0])
+
+
+def _min(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
+    return x.min(axes, keepdims=keep, initial=_bounds(x)[1])
+
+
+def _bounds(x: Array) -> tuple[float, float]:
+    if x.dtype.kind in "iu":
+        return np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    return (False, True) if x.dtype == bool else (-np.inf, np.inf)
+
+
+def _reduction(fold: Fold) -> Callable[..., Array]:
+    def reduce(data: Array, axes: Integers = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0) -> Array:
+        chosen = shapes.reduced_axes(data.ndim, axes, noop_with_empty_axes)
+        return np.asarray(fold(widened(data), chosen, bool(keepdims))).astype(data.dtype, copy=False)
+
+    return reduce
+
+
+for _op, _fold in {"ReduceSum": _sum, "ReduceMean": _mean, "ReduceMax": _max, "ReduceMin": _min}.items():
+    kernel(_op, since=1)(_reduction(_fold))

@@ -1,0 +1,76 @@
+"""Shape bookkeeping, which both sets of kernels do on the host. No element of a data tensor is touched here."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from inspector.graph.types import Shape
+
+# An attribute in older opsets, an input tensor in newer ones.
+Integers = Any
+
+
+def integers(value: Integers) -> list[int]:
+    return [] if value is None else np.asarray(value).reshape(-1).tolist()
+
+
+def reshaped(shape: Shape, wanted: Integers, allowzero: int) -> Shape:
+    dims = [shape[i] if size == 0 and not allowzero else size for i, size in enumerate(integers(wanted))]
+    if -1 in dims and (rest := -math.prod(dims)) > 0:
+        dims[dims.index(-1)] = math.prod(shape) // rest
+    if min(dims, default=0) < 0 or math.prod(dims) != math.prod(shape):
+        raise ValueError(f"cannot reshape {list(shape)} to {integers(wanted)}")
+    return tuple(dims)
+
+
+def unsqueezed(shape: Shape, axes: Integers) -> Shape:
+    rank = len(shape) + len(integers(axes))
+    new, old = normalize_axis_tuple(integers(axes), rank), iter(shape)
+    return tuple(1 if axis in new else next(old) for axis in range(rank))
+
+
+def squeezed(shape: Shape, axes: Integers) -> Shape:
+    ones = [axis for axis, size in enumerate(shape) if size == 1]
+    dropped = ones if axes is None else normalize_axis_tuple(integers(axes), len(shape))
+    if not set(dropped).issubset(ones):
+        raise ValueError(f"cannot squeeze axes {integers(axes)} of {list(shape)}")
+    return tuple(size for axis, size in enumerate(shape) if axis not in dropped)
+
+
+def flattened(shape: Shape, axis: int) -> Shape:
+    if not -len(shape) <= axis <= len(shape):
+        raise ValueError(f"axis {axis} is out of range for {list(shape)}")
+    return math.prod(shape[:axis]), math.prod(shape[axis:])
+
+
+def sliced(shape: Shape, starts: Integers, ends: Integers, axes: Integers, steps: Integers) -> list[range]:
+    """The indices taken along each axis."""
+    ranges = [range(size) for size in shape]
+    count = len(integers(starts))
+    chosen = normalize_axis_tuple(integers(axes) or range(count), len(shape))
+    for axis, start, end, step in zip(
+        chosen, integers(starts), integers(ends), integers(steps) or [1] * count, strict=True
+    ):
+        size = shape[axis]
+        start, end = (bound + size if bound < 0 else bound for bound in (start, end))
+        low, high = (0, size) if step > 0 else (-1, size - 1)
+        ranges[axis] = range(min(max(start, 0), high), min(max(end, low), high), step)
+    return ranges
+
+
+def split_ranges(shape: Shape, axis: int, sizes: Integers, parts: int) -> list[list[range]]:
+    """For each part, the indices taken along each axis."""
+    axis = normalize_axis_index(axis, len(shape))
+    total, even = shape[axis], -(-shape[axis] // parts)
+    lengths = integers(sizes) or [*[even] * (parts - 1), total - even * (parts - 1)]
+    if sum(lengths) != total or len(lengths) != parts or min(lengths) < 0:
+        raise ValueError(f"cannot split {total} into {parts} parts of {lengths}")
+    ends = np.cumsum(lengths).tolist()
+    return [sliced(shape, [end - length], [end], [axis], None) for length, end in zip(lengths, ends)]
+
+
+def reduced_axes(rank: int, axes: Integers, noop_with_empty_axes: int) -> tuple[int, ...]:
+    chosen = integers(axes) or ([] if noop_with_empty_axes else range(rank))
+    return tuple(sorted(set(normalize_axis_tuple(chosen, rank, allow_duplicate=True))))

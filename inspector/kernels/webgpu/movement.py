@@ -1,0 +1,115 @@
+"""Operators that move elements without changing them. Those that only relabel a shape dispatch nothing."""
+
+import math
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from inspector.graph.types import Array
+from inspector.kernels import shapes
+from inspector.kernels.shapes import Integers
+from inspector.kernels.webgpu.launch import Walk, kernel, launch, same_type, strides_of
+from inspector.kernels.webgpu.tensors import DeviceTensor
+
+
+@kernel("Identity", since=1)
+def copy(x: DeviceTensor) -> DeviceTensor:
+    return launch([], "x(i)", x.element, x.shape, {"x": x}, raw=True)
+
+
+@kernel("Shape", since=1)
+def shape_of(data: DeviceTensor, *, start: int = 0, end: int | None = None) -> DeviceTensor:
+    return DeviceTensor.of(np.array(data.shape[start:end], np.int64))
+
+
+@kernel("Reshape", since=5)
+def reshape(data: DeviceTensor, shape: DeviceTensor, *, allowzero: int = 0) -> DeviceTensor:
+    return data.reshape(shapes.reshaped(data.shape, shape, allowzero))
+
+
+@kernel("Unsqueeze", since=1)
+def unsqueeze(data: DeviceTensor, axes: Integers) -> DeviceTensor:
+    return data.reshape(shapes.unsqueezed(data.shape, axes))
+
+
+@kernel("Squeeze", since=1)
+def squeeze(data: DeviceTensor, axes: Integers = None) -> DeviceTensor:
+    return data.reshape(shapes.squeezed(data.shape, axes))
+
+
+@kernel("Flatten", since=1)
+def flatten(x: DeviceTensor, *, axis: int = 1) -> DeviceTensor:
+    return x.reshape(shapes.flattened(x.shape, axis))
+
+
+@kernel("Transpose", since=1)
+def transpose(data: DeviceTensor, *, perm: tuple[int, ...] | None = None) -> DeviceTensor:
+    order = normalize_axis_tuple(perm or range(data.ndim)[::-1], data.ndim)
+    if len(order) != data.ndim:
+        raise ValueError(f"perm {perm} does not fit rank {data.ndim}")
+    strides = strides_of(data.shape)
+    return _gathered(data, Walk(tuple(data.shape[axis] for axis in order), {"x": [strides[axis] for axis in order]}))
+
+
+@kernel("Expand", since=8)
+def expand(x: DeviceTensor, shape: DeviceTensor) -> DeviceTensor:
+    walk = Walk.broadcasting(x=x.shape, wanted=tuple(shapes.integers(shape)))
+    return _gathered(x, Walk(walk.shape, {"x": walk.strides["x"]}))
+
+
+@kernel("ConstantOfShape", since=9)
+def constant_of_shape(shape: DeviceTensor, *, value: Array | None = None) -> DeviceTensor:
+    return expand(DeviceTensor.of(np.zeros((), np.float32) if value is None else value.reshape(())), shape)
+
+
+@kernel("Slice", since=1)
+def slice_(
+    data: DeviceTensor, starts: Integers, ends: Integers, axes: Integers = None, steps: Integers = None
+) -> DeviceTensor:
+    return _take(data, shapes.sliced(data.shape, starts, ends, axes, steps))
+
+
+@kernel("Split", since=2)
+def split_(
+    x: DeviceTensor, split: Integers = None, *, axis: int = 0, num_outputs: int = 0, outputs: int
+) -> tuple[DeviceTensor, ...]:
+    return tuple(_take(x, ranges) for ranges in shapes.split_ranges(x.shape, axis, split, num_outputs or outputs))
+
+
+@kernel("Concat", since=4)
+def concat(*parts: DeviceTensor, axis: int) -> DeviceTensor:
+    """Two at a time, so that any number of inputs fits the bindings."""
+    if len(parts) == 1:
+        return parts[0]
+    a, b = concat(*parts[: len(parts) // 2], axis=axis), concat(*parts[len(parts) // 2 :], axis=axis)
+    same_type(a, b)
+    axis = normalize_axis_index(axis, a.ndim)
+    if a.ndim != b.ndim or (a.shape[:axis], a.shape[axis + 1 :]) != (b.shape[:axis], b.shape[axis + 1 :]):
+        raise ValueError(f"cannot join {list(a.shape)} and {list(b.shape)} along axis {axis}")
+    shape = (*a.shape[:axis], a.shape[axis] + b.shape[axis], *a.shape[axis + 1 :])
+    runs = {"a_run": math.prod(a.shape[axis:]), "b_run": math.prod(b.shape[axis:])}
+    return launch(["concat"], "concat(i)", a.element, shape, {"a": a, "b": b}, params=runs, raw=True)
+
+
+@kernel("Gather", since=1)
+def gather(data: DeviceTensor, indices: DeviceTensor, *, axis: int = 0) -> DeviceTensor:
+    axis = normalize_axis_index(axis, data.ndim)
+    length, wanted = data.shape[axis], np.asarray(indices)
+    # WebGPU would clamp a bad index and return a plausible number.
+    if wanted.size and not (-length <= wanted.min() and wanted.max() < length):
+        raise IndexError(f"an index is out of bounds for axis {axis} with size {length}")
+    shape = (*data.shape[:axis], *indices.shape, *data.shape[axis + 1 :])
+    params = {"length": length, "picks": indices.size, "inner": math.prod(data.shape[axis + 1 :])}
+    inputs = {"data": data, "indices": indices}
+    return launch(["gather"], "gather(i)", data.element, shape, inputs, params=params, raw=True)
+
+
+def _take(data: DeviceTensor, ranges: list[range]) -> DeviceTensor:
+    strides = strides_of(data.shape)
+    start = sum(taken.start * stride for taken, stride in zip(ranges, strides))
+    steps = [taken.step * stride for taken, stride in zip(ranges, strides)]
+    return _gathered(data, Walk(tuple(map(len, ranges)), {"x": steps}, {"x": start}))
+
+
+def _gathered(x: DeviceTensor, walk: Walk) -> DeviceTensor:
+    return launch([], "x(x_at(i))", x.element, walk.shape, {"x": x}, walk=walk, raw=True)

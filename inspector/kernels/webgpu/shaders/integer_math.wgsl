@@ -1,0 +1,55 @@
+// Arithmetic on integers of any width, and on bool. It is done in 64 bits; storing keeps the low ones.
+// The first input is named `a`.
+
+fn is_negative(v: Wide) -> bool { return A_IS_SIGNED && wide_is_negative(v); }
+
+fn is_below(u: Wide, v: Wide) -> bool {
+    let offset = Wide(0u, select(0u, SIGN, A_IS_SIGNED));
+    return wide_below(u ^ offset, v ^ offset);
+}
+
+fn integer_add(u: Wide, v: Wide) -> Wide { return wide_add(u, v); }
+fn integer_sub(u: Wide, v: Wide) -> Wide { return wide_add(u, wide_negate(v)); }
+fn integer_neg(v: Wide) -> Wide { return wide_negate(v); }
+fn integer_abs(v: Wide) -> Wide { return wide_negate_if(v, is_negative(v)); }
+fn integer_relu(v: Wide) -> Wide { return select(v, ZERO, is_negative(v)); }
+fn integer_max(u: Wide, v: Wide) -> Wide { return select(u, v, is_below(u, v)); }
+fn integer_min(u: Wide, v: Wide) -> Wide { return select(u, v, is_below(v, u)); }
+
+fn integer_equal(u: Wide, v: Wide) -> Wide { return truth(all(u == v)); }
+fn integer_less(u: Wide, v: Wide) -> Wide { return truth(is_below(u, v)); }
+fn integer_greater(u: Wide, v: Wide) -> Wide { return truth(is_below(v, u)); }
+fn integer_less_or_equal(u: Wide, v: Wide) -> Wide { return truth(!is_below(v, u)); }
+fn integer_greater_or_equal(u: Wide, v: Wide) -> Wide { return truth(!is_below(u, v)); }
+
+fn integer_not(v: Wide) -> Wide { return truth(wide_is_zero(v)); }
+fn integer_and(u: Wide, v: Wide) -> Wide { return u & v; }
+fn integer_or(u: Wide, v: Wide) -> Wide { return u | v; }
+
+fn integer_mul(u: Wide, v: Wide) -> Wide {
+    // The carry out of the low words needs their 16-bit halves.
+    let p = vec2u(u.x & 0xffffu, u.x >> 16u);
+    let q = vec2u(v.x & 0xffffu, v.x >> 16u);
+    let outer = Wide(p.x * q.x, p.y * q.y + u.x * v.y + u.y * v.x);
+    return wide_add(outer, wide_left(wide_add(Wide(p.x * q.y, 0u), Wide(p.y * q.x, 0u)), 16u));
+}
+
+// Truncates toward zero. ONNX leaves a zero divisor open; like our numpy kernel, this gives 0.
+fn integer_div(u: Wide, v: Wide) -> Wide {
+    if wide_is_zero(v) { return ZERO; }
+    let divisor = integer_abs(v);
+    var rest = integer_abs(u);
+    var quotient = ZERO;
+    if (rest.y | divisor.y) == 0u {
+        quotient.x = rest.x / divisor.x;
+    } else if !wide_is_zero(rest) {
+        for (var bit = wide_top(rest) - wide_top(divisor); bit >= 0; bit--) {
+            let part = wide_left(divisor, u32(bit));
+            if !wide_below(rest, part) {
+                rest = integer_sub(rest, part);
+                quotient |= wide_left(ONE, u32(bit));
+            }
+        }
+    }
+    return wide_negate_if(quotient, is_negative(u) != is_negative(v));
+}

@@ -1,0 +1,30 @@
+// The entry point of every program. One invocation writes one word, or the two words of a 64-bit element.
+// The launcher supplies Params, OUTPUT_BITS and output_bits.
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read_write> output_words: array<u32>;
+
+const LANE_BITS = min(OUTPUT_BITS, 32u);
+const LANES = 32u / LANE_BITS;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
+    // Two dimensions, because one is limited to 65,535 workgroups.
+    let slot = id.y * grid.x * 64u + id.x;
+    if slot * LANES >= params.count { return; }
+    if LANES == 1u {
+        let bits = output_bits(slot);
+        if OUTPUT_BITS == 64u {
+            output_words[2u * slot] = bits.x;
+            output_words[2u * slot + 1u] = bits.y;
+        } else {
+            output_words[slot] = bits.x;
+        }
+        return;
+    }
+    var word = 0u;
+    for (var lane = 0u; lane < LANES && slot * LANES + lane < params.count; lane++) {
+        word = insertBits(word, output_bits(slot * LANES + lane).x, lane * LANE_BITS, LANE_BITS);
+    }
+    output_words[slot] = word;
+}
