@@ -60,7 +60,9 @@ def run_on_webgpu(
         ) from error
 
 
-def _call(kernels: KernelSet, graph: Graph, node: Node, read: Callable[[str], Value], random: Random) -> Sequence[Value]:
+def _call(
+    kernels: KernelSet, graph: Graph, node: Node, read: Callable[[str], Value], random: Random
+) -> Sequence[Value]:
     opset = graph.model.opsets.get(node.domain, 0)
     kernel = kernels.find(node.domain, node.op, opset)
     if kernel is None:

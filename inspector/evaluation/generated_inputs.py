@@ -20,11 +20,37 @@ _SMALLEST_TABLE = 2  # for indices into a table of unknown size
 
 _INDEXING = frozenset({"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"})
 _PASSING_ON = frozenset(
-    {"Cast", "Concat", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"}
+    {
+        "Cast",
+        "Concat",
+        "Expand",
+        "Flatten",
+        "Identity",
+        "Reshape",
+        "Slice",
+        "Split",
+        "Squeeze",
+        "Transpose",
+        "Unsqueeze",
+    }
 )
 # The first input slot from which on an operator reads sizes, axes or counts.
 _SIZES_FROM = dict.fromkeys(["ConstantOfShape", "Range", "Loop"], 0) | dict.fromkeys(
-    ["CumSum", "Expand", "OneHot", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Tile", "TopK", "Unsqueeze", "Pad"], 1
+    [
+        "CumSum",
+        "Expand",
+        "OneHot",
+        "Reshape",
+        "Resize",
+        "Slice",
+        "Split",
+        "Squeeze",
+        "Tile",
+        "TopK",
+        "Unsqueeze",
+        "Pad",
+    ],
+    1,
 )
 
 
@@ -48,8 +74,8 @@ class InputGenerator:
         return f"generated inputs ({sizes})" if sizes else "generated inputs"
 
     def is_free(self, name: str) -> bool:
-        """May this input take any value of its type?"""
-        return name in self._plans and self._plans[name].role == "data"
+        """Is any value of its type valid for this input, as far as we can tell?"""
+        return name in self._plans and self._plans[name].role in ("data", "size")
 
     def ordinary(self) -> dict[str, Array]:
         random = np.random.default_rng(0)

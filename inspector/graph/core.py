@@ -62,7 +62,7 @@ class Graph:
     _members: HashTrieMap[str, HashTrieSet[str]]  # of subgraphs
 
     @staticmethod
-    def build(model: Model, nodes: Iterable[Node], initializers: Iterable[Initializer]) -> "Graph":
+    def build(model: Model, nodes: Iterable[Node], initializers: Iterable[Initializer]) -> Graph:
         named = {node.name: node for node in nodes}
         weights = {initializer.name: initializer for initializer in initializers}
         readers: dict[str, list[str]] = {}
@@ -83,7 +83,7 @@ class Graph:
             HashTrieMap({scope: HashTrieSet(keys) for scope, keys in members.items()}),
         )
 
-    def patched(self, patch: Patch) -> "Graph":
+    def patched(self, patch: Patch) -> Graph:
         nodes, producers, readers, members = self.nodes, self._producers, self._readers, self._members
         for old in filter(None, map(self.nodes.get, patch.nodes)):
             new = patch.nodes[old.name]
@@ -112,7 +112,7 @@ class Graph:
         types = self.types.update(patch.types) if patch.types else self.types
         return Graph(self.model, nodes, weights, types, next_index, producers, readers, members)
 
-    def with_nodes(self, nodes: Iterable[Node]) -> "Graph":
+    def with_nodes(self, nodes: Iterable[Node]) -> Graph:
         """The same wiring, with these nodes in place of their namesakes."""
         return replace(self, nodes=self.nodes.update({node.name: node for node in nodes}))
 

@@ -50,7 +50,9 @@ def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str |
     for provider in providers:
         missing = missing_kernel(graph, node, provider)
         if missing is None:
-            guessed = any(name and not graph.type(name).element and not graph.type(name).container for name in node.inputs)
+            guessed = any(
+                name and not graph.type(name).element and not graph.type(name).container for name in node.inputs
+            )
             text = f"ORT has a {LABELS[provider]} kernel for {node.op}"
             reason = Reason("kernel", text + (", if its unknown input types fit" if guessed else " with these types"))
             return replace(node, provider=provider, reason=declined[0] if declined else reason)

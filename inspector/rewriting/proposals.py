@@ -32,7 +32,7 @@ class Refusal:
     position: int = 0  # how many steps had been taken
 
     def __str__(self) -> str:
-        return f"{self.pass_name} kept {listed(self.nodes)} ({self.gate}): {self.why}"
+        return f"{self.pass_name} kept {listed(self.nodes)}: {self.why}."
 
 
 # A sweep is sent the current graph after each thing that it yields.

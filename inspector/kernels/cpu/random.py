@@ -24,7 +24,13 @@ def uniform_like(
 
 @kernel("RandomNormal", since=1)
 def normal(
-    *, shape: Shape, dtype: DTypeLike = np.float32, mean: float = 0, scale: float = 1, seed: float = 0, random: Generator
+    *,
+    shape: Shape,
+    dtype: DTypeLike = np.float32,
+    mean: float = 0,
+    scale: float = 1,
+    seed: float = 0,
+    random: Generator,
 ) -> Array:
     return np.asarray(mean + scale * random.standard_normal(shape)).astype(dtype)
 

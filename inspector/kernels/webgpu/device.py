@@ -149,3 +149,10 @@ def _open() -> Device | str:
         return Device(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
     except (RuntimeError, OSError, ValueError):
         return "No WebGPU adapter was found. To get one, run `inspector doctor --install-software-gpu` and start again."
+
+
+def adapter_name() -> str | None:
+    try:
+        return str(device().adapter)
+    except NoAdapterError:
+        return None

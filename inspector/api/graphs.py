@@ -1,0 +1,121 @@
+"""Loading, placing and running a model."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from inspector.drawing.svg import to_svg
+from inspector.drawing.views import opening_view
+from inspector.errors import InspectorError, choices
+from inspector.evaluation.backends import REFERENCE
+from inspector.evaluation.generated_inputs import InputGenerator
+from inspector.evaluation.given_inputs import Inputs, checked_inputs
+from inspector.evaluation.interpreter import PLACED, Interpreter
+from inspector.graph import core
+from inspector.graph.reading import read
+from inspector.graph.saving import save
+from inspector.graph.sources import Source
+from inspector.graph.writing import to_proto
+from inspector.kernels.webgpu.device import device
+from inspector.placement.copies import Copy, copies
+from inspector.placement.partition import place
+from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, LABELS, WEBGPU
+from inspector.wording import count, printable
+
+Providers = Iterable[str] | str
+
+
+class Graph:
+    """A model whose nodes have providers. It never changes: every step of a trace has its own."""
+
+    def __init__(self, graph: core.Graph) -> None:
+        self._core = graph
+
+    @property
+    def placement(self) -> dict[str, str]:
+        """The provider of each node. Constants, and nodes that no provider takes, are left out."""
+        return {node.name: node.provider for node in self._core.walk() if node.provider}
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """Why each node is on its provider, or on none."""
+        return {node.name: node.reason.text for node in self._core.walk() if node.reason}
+
+    @cached_property
+    def copies(self) -> tuple[Copy, ...]:
+        """The copies between host and device, each with a `tensor` and where it goes `to`."""
+        return copies(self._core)
+
+    def to_onnx(self) -> onnx.ModelProto:
+        """A new, self-contained proto, with its nodes sorted."""
+        return to_proto(self._core)
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """External data goes to `<path>.data`. The files that the graph was read from are never overwritten."""
+        save(self._core, Path(path).expanduser(), overwrite)
+
+    def __repr__(self) -> str:
+        nodes = self._core.nodes.values()
+        placed = Counter(node.provider for node in nodes if not node.is_op("Constant"))
+        split = [f"{label} {placed[provider]:,}" for provider, label in LABELS.items() if placed[provider]]
+        size, moves = count(len(self._core.nodes), "node"), count(len(self.copies), "copy", "copies")
+        return " · ".join([printable(self._core.model.label), size, *split, moves])
+
+    def _repr_svg_(self) -> str:
+        return to_svg(opening_view(self._core), caption=repr(self))
+
+
+class Outputs(dict[str, Any]):
+    """A model's outputs by name. `notes` says if inputs were generated, or if onnx.reference ran a node."""
+
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
+
+def load(
+    model: Graph | Source, providers: Providers | None = None, *, overrides: Mapping[str, str] | None = None
+) -> Graph:
+    """Reads a path, bytes, a `ModelProto` or ONNX text, and places its nodes; by default on WebGPU, then the CPU.
+
+    `overrides` maps node names or operators to providers. A `Graph` keeps its placement unless either is given.
+    """
+    if isinstance(model, Graph) and providers is None and overrides is None:
+        return model
+    graph = model._core if isinstance(model, Graph) else read(model)
+    return Graph(place(graph, DEFAULT_PROVIDERS if providers is None else providers, overrides))
+
+
+def run(
+    graph: Graph | Source, inputs: Inputs | None = None, on: str = CPU, *, dims: Mapping[str, int] | None = None
+) -> Outputs:
+    """Runs the model on our kernels: `"cpu"` in numpy, `"webgpu"` in WGSL, `"placed"` each node on its provider."""
+    where = str(on).lower().removesuffix("executionprovider")
+    if where not in (CPU, WEBGPU, PLACED):
+        raise InspectorError(f"Unknown provider {on!r} to run on. {choices(where, [CPU, WEBGPU, PLACED])}")
+    model, notes = load(graph)._core, []
+    if inputs is None:
+        generator = InputGenerator(model, dims)
+        values = generator.ordinary()
+        notes += [f"Ran on {generator}."] if values else []
+    else:
+        values = checked_inputs(model, inputs)
+    if where == WEBGPU:
+        device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
+    interpreter = Interpreter(model, where)
+    # Copies, as a result may be a read-only view of a weight.
+    outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
+    borrowed = {model.nodes[name].op for name, kernel in interpreter.kernels.items() if kernel == REFERENCE}
+    outputs.notes = (*notes, *reference_note(borrowed))
+    return outputs
+
+
+def reference_note(ops: Iterable[str]) -> list[str]:
+    names = ", ".join(map(printable, sorted(ops)))
+    return [f"Run by onnx.reference, as we have no numpy kernel for them: {names}."] if names else []

@@ -1,0 +1,112 @@
+"""The `inspector` command."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from inspector.commands import doctor, lab, stepping
+from inspector.errors import InspectorError
+from inspector.wording import printable
+
+BAD_INPUT = 2
+_OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 70, 130, 141
+_EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 some step was neither run nor proved"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InspectorError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a console may lack the letters of a model's names
+    try:
+        arguments = _parser().parse_args(argv)
+        status = arguments.run(arguments)
+        sys.stdout.flush()
+    except InspectorError as error:
+        print(f"inspector: {printable(str(error), 2000)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except Exception:  # Python's own status, 1, would read as a finding
+        sys.excepthook(*sys.exc_info())
+        return _OUR_FAULT
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="inspector", description="A step debugger for ONNX graph optimisers.", epilog=_EXIT_STATUS)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, run: Callable[[argparse.Namespace], int], text: str, *groups: Callable[[_Parser], None]
+    ) -> _Parser:
+        sub = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        sub.set_defaults(run=run)
+        for add in groups:
+            add(sub)
+        return sub
+
+    sub = command("lab", lab.run, "Open a model in JupyterLab; without one, the tour.", _passes, _placement, _inputs)
+    sub.add_argument("model", nargs="?", metavar="MODEL")
+    sub.add_argument("--port", type=int, help="default: Jupyter's")
+    sub.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    command("steps", stepping.steps, "List every rewrite and refusal.", _model, _passes, _placement, _json)
+
+    text = "Run every step before and after, on numpy and on WebGPU."
+    sub = command("check", stepping.check, text, _model, _passes, _placement, _inputs, _json)
+    sub.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region")
+    sub.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
+    sub.epilog = _EXIT_STATUS
+
+    sub = command("doctor", doctor.run, "Say what works on this machine.", _json)
+    sub.add_argument("--install-software-gpu", action="store_true", help="fetch a WebGPU adapter that needs no GPU")
+    return parser
+
+
+def _model(parser: _Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="an .onnx or .onnxtxt file")
+
+
+def _passes(parser: _Parser) -> None:
+    parser.add_argument("--passes", metavar="A,B", help="default: cse,insert-cast,cast")
+
+
+def _placement(parser: _Parser) -> None:
+    parser.add_argument("--providers", metavar="A,B", help="default: webgpu,cpu")
+    text = "put a node or an operator on a provider; may be repeated"
+    parser.add_argument("--override", type=_assignment, action="append", default=[], metavar="NAME=PROVIDER", help=text)
+
+
+def _inputs(parser: _Parser) -> None:
+    parser.add_argument("--inputs", metavar="FILE", help="an .npz file; default: generated inputs")
+    text = "size a symbolic dimension of generated inputs; may be repeated"
+    parser.add_argument("--dim", type=_dimension, action="append", default=[], metavar="NAME=SIZE", help=text)
+
+
+def _json(parser: _Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value
+
+
+def _dimension(text: str) -> tuple[str, int]:
+    name, size = _assignment(text)
+    if not size.isdecimal():
+        raise argparse.ArgumentTypeError(f"the size in {text!r} is not a whole number")
+    return name, int(size)

@@ -1,0 +1,54 @@
+"""`inspector doctor`: tries each part that depends on the machine."""
+
+import platform
+import sys
+from argparse import Namespace
+from importlib.metadata import version
+
+import numpy as np
+
+from inspector.api.graphs import load
+from inspector.api.graphs import run as run_model
+from inspector.commands.output import print_json
+from inspector.kernels.webgpu import software
+from inspector.kernels.webgpu.device import NoAdapterError, device
+
+_PACKAGES = ["onnx-pass-inspector", "onnx", "numpy", "wgpu", "pygraphviz", "jupyterlab", "anywidget"]
+_PROBE = '<ir_version: 8, opset_import: ["": 17]> probe (float[3] x) => (float[3] y) { y = Mul(x, x) }'
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.install_software_gpu:
+        print("Fetching Mesa's lavapipe from conda-forge, unless it is here already (80 MB).", file=sys.stderr)
+        print(f"The software adapter is in {software.install()}", file=sys.stderr)
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    checks = {"drawing": _drawing(), "cpu": _computes("cpu")}
+    try:
+        gpu = device()
+    except NoAdapterError as error:
+        adapter, backend, notes = None, None, [str(error), "Until then the CPU half works."]
+    else:
+        adapter, backend, notes = f"{gpu.adapter}, {gpu.adapter.driver}", gpu.adapter.backend, []
+        checks["webgpu"] = _computes("webgpu")
+        if gpu.loop_limit:
+            notes.append(
+                f"This driver cuts loops at {gpu.loop_limit:,} iterations, so longer ones are reported as not run. "
+                "`inspector doctor --install-software-gpu` installs one that does not."
+            )
+    if arguments.json:
+        print_json(versions=versions, adapter=adapter, backend=backend, checks=checks, notes=notes)
+    else:
+        rows = {**versions, "adapter": adapter or "none"} | {k: "ok" if ok else "FAILED" for k, ok in checks.items()}
+        print(*(f"{name:<21}{value}" for name, value in rows.items()), *notes, sep="\n")
+    return 0 if all(checks.values()) else 1
+
+
+def _drawing() -> bool:
+    try:
+        return "Mul" in load(_PROBE)._repr_svg_()
+    except (ImportError, OSError, ValueError):
+        return False
+
+
+def _computes(on: str) -> bool:
+    return run_model(_PROBE, {"x": np.float32([1.5, -2, 3])}, on)["y"].tolist() == [2.25, 4, 9]

@@ -1,0 +1,1 @@
+"""Pictures: a bounded view of a graph becomes DOT, and then SVG."""

@@ -1,0 +1,41 @@
+"""The verdict on one step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from inspector.rewriting.driver import Change
+from inspector.verdicts.differences import BROKEN, CHANGED, NOT_RUN
+from inspector.verdicts.region import Region
+from inspector.verdicts.two_by_two import DIFFERS, TwoByTwo
+from inspector.verdicts.witnesses import Witness
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Judgement:
+    change: Change
+    region: Region | None  # `None` if the step made a cycle
+    status: str
+    why: str
+    webgpu: str
+    webgpu_why: str
+    proved: bool
+    ran_on: str  # which inputs, in words
+    values: Callable[[], TwoByTwo]  # large ones are computed again when asked for
+    reference_nodes: tuple[str, ...] = ()  # of the region, run by onnx.reference
+    witness: Witness | None = None
+    largest_error: float = 0.0
+    awaits_outputs: bool = False  # it gains precision, by more than the region's tolerance
+    harmful_rounding: bool = False  # a finding, although each value that leaves the region is within tolerance
+
+    @property
+    def is_finding(self) -> bool:
+        return self.status in (CHANGED, BROKEN) or self.webgpu == DIFFERS or self.harmful_rounding
+
+    @property
+    def is_risk(self) -> bool:
+        return self.witness is not None and not self.is_finding
+
+    @property
+    def is_open(self) -> bool:
+        """Neither run nor proved."""
+        return self.status == NOT_RUN and not self.proved

@@ -1,0 +1,137 @@
+"""The part of the graph that a step can affect, back to the tensors that both sides share."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.graph.core import Graph, producers_first
+from inspector.graph.nodes import MAIN, Node
+from inspector.rewriting.driver import Change
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The region in one of the two graphs."""
+
+    graph: Graph
+    nodes: tuple[Node, ...]  # producers first
+    exits: Mapping[str, str]  # from the name that both sides use for a value that leaves, to this side's tensor
+
+    @cached_property
+    def producers(self) -> Mapping[str, Node]:
+        return {name: node for node in self.nodes for name in node.outputs if name}
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """What the side needs from the running model. Constants come from its own graph."""
+        read = dict.fromkeys([*(name for node in self.nodes for name in self.graph.reads(node)), *self.exits.values()])
+        return tuple(name for name in read if name not in self.producers and self.graph.constant(name) is None)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    before: Side
+    after: Side
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        defined = (name for name in self.after.inputs if self.after.graph.scope_of(name) is not None)
+        return tuple(dict.fromkeys([*self.before.inputs, *defined]))
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        return {"before": self.before, "after": self.after}
+
+    @cached_property
+    def scope(self) -> str | None:
+        """The innermost graph that sees all the region's inputs, if one does."""
+        graph = self.before.graph
+        paths = [graph.model.bodies[graph.scope_of(name) or MAIN].path for name in self.inputs]
+        if self.inputs:
+            paths += (graph.model.bodies[node.scope].path for side in self.sides.values() for node in side.nodes)
+        deepest = max(paths, key=len, default=(MAIN,))
+        return deepest[-1] if all(path == deepest[: len(path)] for path in paths) else None
+
+    @cached_property
+    def signature(self) -> tuple[str, ...]:
+        """Equal for regions that make the same change in different places."""
+        described = (
+            f"{label} {node.op} {[side.graph.dtype(name) for name in node.inputs + node.outputs]}"
+            for label, side in self.sides.items()
+            for node in side.nodes
+        )
+        return tuple(dict.fromkeys(described))
+
+
+def region_of(change: Change) -> Region:
+    before, after = change.before, change.after
+    inside = set(_changed_nodes(change))
+    exits = _exits(change, inside)
+    while True:
+        region = Region(
+            _side(before, inside, {name: old for name, (old, _) in exits.items()}),
+            _side(after, inside, {name: new for name, (_, new) in exits.items()}),
+        )
+        bridges = {node.name for node in _bridges(region)} - inside
+        if not bridges:
+            return region
+        inside |= bridges
+
+
+def is_only_rewired(change: Change, name: str) -> bool:
+    """Such a reader lies beyond the region: what it reads, before and after, is what gets compared."""
+    old, new = change.before.nodes.get(name), change.after.nodes.get(name)
+    if old is None or new is None or old.attrs is not new.attrs:
+        return False
+    same_node = (old.op, old.domain, old.outputs, old.provider) == (new.op, new.domain, new.outputs, new.provider)
+    slots = [
+        [(bool(n), graph.dtype(n)) for n in node.inputs] for graph, node in [(change.before, old), (change.after, new)]
+    ]
+    return same_node and slots[0] == slots[1]
+
+
+def _changed_nodes(change: Change) -> Iterator[str]:
+    yield from (name for name in change.patch.nodes if not is_only_rewired(change, name))
+    for name in change.patch.types:
+        if change.before.dtype(name) not in (None, change.after.dtype(name)):
+            yield from (reader.name for reader in change.after.readers(name))
+
+
+def _exits(change: Change, inside: Collection[str]) -> dict[str, tuple[str, str]]:
+    pairs: list[tuple[str, str]] = []
+    for name, new in change.patch.nodes.items():
+        if new and name not in inside:
+            pairs += ((a, b) for a, b in zip(change.before.nodes[name].inputs, new.inputs) if a != b)
+    old_nodes = sorted(filter(None, map(change.before.nodes.get, inside)), key=lambda node: node.index)
+    for name in [*(name for node in old_nodes for name in node.outputs if name), *change.patch.initializers]:
+        scope = change.before.scope_of(name) or MAIN
+        owner = change.before.model.bodies[scope].owner
+        if owner is not None and owner not in change.after.nodes:
+            continue  # it went with its subgraph, whose owner is compared instead
+        if change.after.is_output(name) or any(reader.name not in inside for reader in change.after.readers(name)):
+            pairs.append((name, name))
+    exits: dict[str, tuple[str, str]] = {}
+    for old, new_name in dict.fromkeys(pairs):
+        exits[f"{old} → {new_name}" if old in exits else old] = (old, new_name)
+    return exits
+
+
+def _side(graph: Graph, inside: Collection[str], exits: Mapping[str, str]) -> Side:
+    def producers(names: Collection[str]) -> list[Node]:
+        return [node for node in map(graph.producer, names) if node and node.name in inside]
+
+    nodes = producers_first(producers(exits.values()), lambda node: producers(graph.reads(node)))
+    return Side(graph, tuple(nodes), exits)
+
+
+def _bridges(region: Region) -> Iterator[Node]:
+    """Unchanged nodes that make one side's input out of the other's: a merge's survivor, or a Cast that stays."""
+    graph = region.before.graph
+    for own, other in [(region.before, region.after), (region.after, region.before)]:
+        for name in own.inputs:
+            node = graph.producer(name)
+            if node is None or name in other.inputs:
+                continue
+            known = {*other.inputs, *other.producers}
+            if all(read in known or graph.constant(read) is not None for read in graph.reads(node)):
+                yield node

@@ -1,0 +1,111 @@
+"""How far two floating tensors may differ and still count as rounding. docs/verdicts.md gives the reasons."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from inspector.errors import InspectorError
+from inspector.evaluation.backends import on_host
+from inspector.evaluation.interpreter import needed_for
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
+from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
+
+_EPSILONS = 4
+_GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
+_AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
+_SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
+_SAMPLE = 1 << 16
+
+_EXACT_OPS = frozenset({"Cast", "Constant", "Identity"})
+_SUMS = frozenset({"ReduceSum", "ReduceMean", "Softmax"})
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """`b` is close to `a` where |a - b| ≤ relative · (|a| + the tensor's magnitude) + absolute."""
+
+    relative: float
+    absolute: float = 0.0
+
+
+@dataclass(frozen=True)
+class Tolerances:
+    """The user's relative tolerances. `None` derives one from the types."""
+
+    region: float | None = None
+    outputs: float | None = None
+
+    def __post_init__(self) -> None:
+        for value in (self.region, self.outputs):
+            if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
+                raise InspectorError(f"A tolerance cannot be {value!r}. Give a number, 0 or more.")
+
+    def for_nodes(self, nodes: Sequence[Node], values: Mapping[str, Any], on_gpu: bool = False) -> Tolerance:
+        """`values` holds what the nodes read and wrote."""
+        if on_gpu and all(node.op in _EXACT_OPS for node in nodes):
+            return Tolerance(0.0)
+        if self.region is not None:
+            return Tolerance(self.region)
+        arrays = [value for value in map(on_host, values.values()) if isinstance(value, np.ndarray)]
+        narrowest = _narrowest(ElementType.of(array.dtype) for array in arrays)
+        # Both sets of kernels accumulate narrow floats in float.
+        accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
+        relative, absolute = _EPSILONS * _epsilon(narrowest), 0.0
+        for length, term in filter(None, (_summation(node, values) for node in nodes)):
+            relative += accumulated * math.sqrt(length)
+            absolute += accumulated * math.sqrt(length) * term  # a sum may cancel to far less than its terms
+        if on_gpu:
+            flushed = float(np.finfo(np.float32).smallest_normal)
+            return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + flushed)
+        return Tolerance(relative, absolute)
+
+    def for_output(self, graph: Graph, output: str) -> Tolerance:
+        """By the narrowest float that the output is computed in. Passing through a type is not computing in it."""
+        if self.outputs is not None:
+            return Tolerance(self.outputs)
+        outer = needed_for(graph, [output], known=())
+        nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
+        computed = [name for node in nodes if node.op not in _EXACT_OPS for name in node.outputs]
+        return Tolerance(_AT_OUTPUTS[_narrowest(map(graph.dtype, [output, *computed]))])
+
+
+def magnitude(x: Array) -> float:
+    """The size of a tensor's ordinary large elements. Zeros, infinities, masks and lone giants do not count."""
+    flat = x.reshape(-1)
+    with np.errstate(all="ignore"):
+        sizes = np.abs(flat[:: flat.size // _SAMPLE | 1].astype(np.float64))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    exponents = np.unique(np.frexp(sizes)[1]).tolist()
+    while exponents and 2.0 ** (exponents[-1] - 1) >= _SMALLEST_MASK:
+        below = [exponent for exponent in exponents if exponent < exponents[-1] - 1]
+        if below and exponents[-1] - below[-1] <= _MASK_GAP:
+            break
+        exponents = below
+    sizes = sizes[np.frexp(sizes)[1] <= exponents[-1]] if exponents else sizes[:0]
+    return min(float(sizes.max()), 8 * float(np.median(sizes))) if sizes.size else 0.0
+
+
+def _summation(node: Node, values: Mapping[str, Any]) -> tuple[int, float] | None:
+    """How many terms the node adds up for one element, and the size of a term."""
+    if node.op not in _SUMS and node.op != "MatMul":
+        return None
+    first, result = on_host(values[node.inputs[0]]), on_host(values[node.outputs[0]])
+    if node.op == "MatMul":
+        return first.shape[-1], magnitude(first) * magnitude(on_host(values[node.inputs[1]])) / 8
+    if node.op == "Softmax":
+        return max(first.shape, default=1), 0.0
+    length = first.size // max(1, result.size)
+    return length, magnitude(first) / (math.sqrt(length or 1) if node.op == "ReduceMean" else 1)
+
+
+def _narrowest(elements: Iterable[ElementType | None]) -> ElementType:
+    return max((element for element in elements if element and element in FLOATING), key=_epsilon, default=FLOAT)
+
+
+def _epsilon(element: ElementType) -> float:
+    return float(ml_dtypes.finfo(element.dtype).eps)

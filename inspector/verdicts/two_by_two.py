@@ -1,0 +1,156 @@
+"""Runs a region before and after, on numpy and on WebGPU. Rows that differ blame the step; columns, a kernel."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from inspector.casts.semantics import undefined
+from inspector.errors import CannotRunError, InspectorError, NodeFailedError
+from inspector.evaluation.backends import Value, on_device, on_host
+from inspector.evaluation.interpreter import Interpreter
+from inspector.graph.nodes import Node
+from inspector.graph.types import NUMERIC, Array
+from inspector.kernels.registry import UnsupportedError
+from inspector.kernels.webgpu.device import device
+from inspector.kernels.webgpu.movement import copy
+from inspector.placement.providers import CPU, WEBGPU
+from inspector.verdicts.differences import (
+    BROKEN,
+    CHANGED,
+    MOST_EXAMPLES,
+    NOT_RUN,
+    Difference,
+    compare_all,
+    share_of,
+    worst,
+)
+from inspector.verdicts.region import Region, Side
+from inspector.verdicts.tolerances import Tolerance, Tolerances
+from inspector.wording import quoted
+
+AGREES, DIFFERS = "agrees", "differs"
+Cell = tuple[str, str]  # ("before" or "after", "cpu" or "webgpu")
+CELLS: tuple[Cell, ...] = tuple((row, column) for row in ("before", "after") for column in (CPU, WEBGPU))
+
+
+@dataclass(frozen=True, eq=False)
+class SideRun:
+    exits: dict[str, Value]
+    values: dict[str, Value]  # all that the nodes read and wrote
+    kernels: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class TwoByTwo:
+    """A cell that was not run is empty."""
+
+    inputs: Mapping[str, Value] = field(default_factory=dict)
+    cells: Mapping[Cell, dict[str, Value]] = field(default_factory=lambda: {cell: {} for cell in CELLS})
+    kernels: Mapping[str, str] = field(default_factory=dict)  # whose CPU kernel ran each node
+    status: str = NOT_RUN
+    difference: Difference | None = None
+    why: str = ""  # if the numpy column did not run to the end
+    webgpu: str = NOT_RUN
+    webgpu_why: str = "The region was not run."
+    webgpu_differences: Mapping[str, Difference] = field(default_factory=dict)  # from numpy, by row
+
+    @property
+    def nbytes(self) -> int:
+        values = [*self.inputs.values(), *(value for cell in self.cells.values() for value in cell.values())]
+        return sum(value.nbytes for value in values if isinstance(value, np.ndarray))
+
+
+def run_region(
+    region: Region, inputs: Mapping[str, Value], tolerances: Tolerances, gpu: bool = True, defined_only: bool = False
+) -> TwoByTwo:
+    """With `defined_only`, elements whose result ONNX already left open before the step are not compared."""
+    runs: dict[str, SideRun] = {}
+    result = TwoByTwo(inputs)
+    for row, side in region.sides.items():
+        try:
+            runs[row] = run_side(side, inputs, CPU)
+        except InspectorError as error:
+            broken = row == "after" and isinstance(error, NodeFailedError)
+            result = replace(result, status=BROKEN if broken else NOT_RUN, why=str(error))
+            break
+    else:
+        difference = _compare_rows(region, runs["before"], runs["after"], tolerances, defined_only)
+        result = replace(result, status=difference.status, difference=difference)
+    cells = {**result.cells, **{(row, CPU): run.exits for row, run in runs.items()}}
+    result = replace(result, cells=cells, kernels={n: k for run in runs.values() for n, k in run.kernels.items()})
+    return _with_webgpu(result, region, runs, tolerances) if gpu and runs else result
+
+
+def run_side(side: Side, inputs: Mapping[str, Value], on: str) -> SideRun:
+    interpreter, values = Interpreter(side.graph, on), {name: inputs[name] for name in side.inputs if name in inputs}
+    interpreter.run(side.nodes, values)
+    values |= {name: interpreter.read(name, values) for node in side.nodes for name in node.inputs if name}
+    leaving = {name: interpreter.read(tensor, values) for name, tensor in side.exits.items()}
+    if on == WEBGPU:
+        leaving = {name: _from_a_shader(name, value) for name, value in leaving.items()}
+    return SideRun({name: on_host(value) for name, value in leaving.items()}, values, interpreter.kernels)
+
+
+def _from_a_shader(name: str, value: Value) -> Value:
+    """A constant or a passed-on input goes through the device too, so that no host value stands in its column."""
+    try:
+        tensor = on_device(value)
+        return tensor if tensor.was_computed else copy(tensor)
+    except UnsupportedError as error:
+        raise CannotRunError(f"We cannot put {quoted(name)} on the device: {error}.") from error
+
+
+def _on_demand(
+    tolerances: Tolerances, nodes: Sequence[Node], values: Mapping[str, Value], on_gpu: bool
+) -> Callable[[str], Tolerance]:
+    return lambda _: tolerances.for_nodes(nodes, values, on_gpu)
+
+
+def _compare_rows(region: Region, old: SideRun, new: SideRun, tolerances: Tolerances, defined_only: bool) -> Difference:
+    nodes = [*region.before.nodes, *region.after.nodes]
+    tolerance = _on_demand(tolerances, nodes, new.values | old.values, on_gpu=False)
+    old_open, new_open = _undefined(region.before, old), _undefined(region.after, new)
+    difference = compare_all(old.exits, new.exits, tolerance, old_open if defined_only else None)
+    for name, opened in new_open.items():
+        if np.shape(old.exits[name]) == opened.shape and (lost := opened & ~old_open.get(name, np.False_)).any():
+            was = old.exits[name][lost].flat[0]
+            text = f"{share_of(name, lost)}: {was!s} becomes undefined, as a Cast is now out of range"
+            return Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist()))
+    return difference
+
+
+def _undefined(side: Side, run: SideRun) -> dict[str, Array]:
+    """For the exits that have any, the elements that rest on a Cast out of range."""
+    masks: dict[str, Array] = {}
+    for node in side.nodes:
+        found = [masks[name] for name in node.inputs if name in masks]
+        if node.is_op("Cast") and node.attrs.get("to") in NUMERIC:
+            found.append(undefined(on_host(run.values[node.inputs[0]]), node.attrs["to"]))
+        for name in filter(None, node.outputs) if any(mask.any() for mask in found) else ():
+            shape = np.shape(on_host(run.values[name]))
+            traceable = node.is_op("Cast", "Identity")
+            masks[name] = np.logical_or.reduce(found) if traceable else np.ones(shape, bool)
+    return {name: masks[tensor] for name, tensor in side.exits.items() if tensor in masks}
+
+
+def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> TwoByTwo:
+    cells, differences, obstacle = dict(result.cells), {}, ""
+    for row, on_cpu in runs.items():
+        side = region.sides[row]
+        try:
+            device()
+            exits = run_side(side, result.inputs, WEBGPU).exits
+            if not any(value.size for value in exits.values()):
+                raise CannotRunError("No element leaves the region, so there is nothing to compute.")
+        except InspectorError as error:
+            obstacle = str(error)
+            continue
+        cells[row, WEBGPU] = exits
+        differences[row] = compare_all(on_cpu.exits, exits, _on_demand(tolerances, side.nodes, on_cpu.values, True))
+    result = replace(result, cells=cells, webgpu_differences=differences)
+    if (difference := worst(differences.values())).status == CHANGED:
+        return replace(result, webgpu=DIFFERS, webgpu_why=f"WebGPU differs from numpy in {difference.text}.")
+    if len(differences) < 2:
+        return replace(result, webgpu_why=obstacle or "The region did not run on numpy.")
+    return replace(result, webgpu=AGREES, webgpu_why="WebGPU agrees with numpy, before and after.")

@@ -1,0 +1,1 @@
+"""The notebook widget. Nothing else imports Jupyter's libraries."""

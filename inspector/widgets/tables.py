@@ -1,0 +1,123 @@
+"""The two-by-two as the few values that fit on the screen, and the inputs that a user may edit."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from inspector.casts.semantics import different_bits
+from inspector.errors import InspectorError
+from inspector.evaluation.backends import on_host
+from inspector.evaluation.given_inputs import as_declared
+from inspector.graph.types import NUMERIC, Array, ElementType
+from inspector.placement.providers import CPU, WEBGPU
+from inspector.verdicts.differences import CHANGED, MOST_EXAMPLES, ROUNDING, Difference, type_of
+from inspector.verdicts.region import Region
+from inspector.verdicts.two_by_two import CELLS, TwoByTwo
+from inspector.wording import printable, quoted
+
+_MOST_TENSORS = 3
+_MOST_EDITED = 64
+
+
+def value_tables(result: TwoByTwo, status: str) -> list[dict[str, Any]]:
+    worst = result.difference.tensor if result.difference else None
+    names = sorted(result.cells["before", CPU], key=lambda name: name != worst)
+    return [_table(result, name, status) for name in names[:_MOST_TENSORS]]
+
+
+def editable_inputs(region: Region, result: TwoByTwo) -> list[dict[str, str]]:
+    """A region of Casts takes any shape, so for a large one the elements on the screen stand in."""
+    arrays = {name: on_host(value) for name, value in result.inputs.items()}
+    if not all(isinstance(array, np.ndarray) and ElementType.of(array.dtype) in NUMERIC for array in arrays.values()):
+        return []
+    if sum(array.size for array in arrays.values()) > _MOST_EDITED:
+        only_casts = all(node.is_op("Cast") for side in region.sides.values() for node in side.nodes)
+        if not only_casts or len(arrays) > 1:
+            return []
+        shown = _indices(result, next(iter(arrays.values())).size, result.difference and result.difference.tensor)
+        arrays = {name: array.flat[shown] for name, array in arrays.items()}
+    return [
+        {"name": name, "label": printable(name), "type": str(ElementType.of(array.dtype)), "text": _as_json(array)}
+        for name, array in arrays.items()
+    ]
+
+
+def parsed_inputs(real: Mapping[str, Any], texts: Mapping[str, str]) -> dict[str, Array]:
+    values = {}
+    for name, value in real.items():
+        element = ElementType.of(on_host(value).dtype)
+        try:
+            values[name] = as_declared(name, json.loads(texts[name]), element)
+        except (ValueError, InspectorError) as error:
+            raise InspectorError(
+                f"The text for {quoted(name)} is not a tensor of {element}. "
+                "Write values that fit the type, as in [1, -2], [0.5, NaN, -Infinity] or [true, false]."
+            ) from error
+    return values
+
+
+def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
+    values = {cell: result.cells[cell].get(name) for cell in CELLS}
+    first = values["before", CPU]
+    if not isinstance(first, np.ndarray):
+        return {"name": printable(name), "type": type_of(first), "indices": [], "inputs": [], "cells": {}}
+    shown = _indices(result, first.size, name)
+    cells = {}
+    for (row, column), array in values.items():
+        if isinstance(array, np.ndarray):
+            across = result.difference if status == CHANGED else None
+            marks = _marks(values["before", column], array, shown, name, across) if row == "after" else {}
+            down = result.webgpu_differences.get(row)
+            kernel_marks = _marks(values[row, CPU], array, shown, name, down) if column == WEBGPU else {}
+            items = [
+                {"text": _text(array, i), "step": marks.get(i, ""), "kernel": kernel_marks.get(i, "")} for i in shown
+            ]
+            cells[f"{row} {column}"] = {
+                "values": items,
+                "type": type_of(array) if type_of(array) != type_of(first) else "",
+            }
+    inputs = {label: on_host(value) for label, value in result.inputs.items()}
+    return {
+        "name": printable(name),
+        "type": type_of(first),
+        "indices": [str(list(map(int, np.unravel_index(i, first.shape)))).replace(" ", "") for i in shown],
+        "inputs": [
+            {"name": printable(label), "values": [_text(array, i) for i in shown]}
+            for label, array in inputs.items()
+            if isinstance(array, np.ndarray) and array.shape == first.shape
+        ][:_MOST_TENSORS],
+        "cells": cells,
+    }
+
+
+def _indices(result: TwoByTwo, size: int, name: str | None) -> list[int]:
+    """The elements that differ most, filled up with the first ones."""
+    differences = [result.difference, *result.webgpu_differences.values()]
+    relevant = sorted((each for each in differences if each and each.tensor == name), key=lambda d: d.status != CHANGED)
+    wanted = [*(i for each in relevant for i in each.examples), *range(MOST_EXAMPLES)]
+    return sorted([i for i in dict.fromkeys(wanted) if i < size][:MOST_EXAMPLES])
+
+
+def _marks(old: Any, new: Array, shown: list[int], name: str, difference: Difference | None) -> dict[int, str]:
+    if not isinstance(old, np.ndarray):
+        return {}
+    if (old.dtype, old.shape) != (new.dtype, new.shape):
+        return dict.fromkeys(shown, CHANGED)
+    far = difference.examples if difference and (difference.tensor, difference.status) == (name, CHANGED) else ()
+    mild = ROUNDING if ElementType.of(new.dtype).is_floating else CHANGED
+    differs = different_bits(old.flat[shown], new.flat[shown])
+    return {i: CHANGED if i in far else mild for i, differing in zip(shown, differs) if differing or i in far}
+
+
+def _text(array: Array, index: int) -> str:
+    return printable(str(array.flat[index]), 40) if index < array.size else ""
+
+
+def _as_json(array: Array) -> str:
+    if not ElementType.of(array.dtype).is_floating:
+        return json.dumps(array.tolist())
+    # The shortest digits that name each value in its own type.
+    shortest = np.array([float(str(value)) for value in array.flat]).reshape(array.shape)
+    return json.dumps((shortest if array.dtype.kind == "f" else array.astype(np.float64)).tolist())

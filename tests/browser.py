@@ -1,0 +1,106 @@
+"""A real JupyterLab on loopback, and Chromium to drive it."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+
+import nbformat
+from playwright.sync_api import sync_playwright
+
+PATIENCE_MS = 180_000
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+LAB_CONFIG = """
+c.LabApp.expose_app_in_browser = True
+c.LabApp.news_url = None
+c.LabApp.check_for_updates_class = "jupyterlab.NeverCheckForUpdate"
+c.LabApp.extension_manager = "readonly"
+"""
+
+
+class Lab:
+    def __init__(self, folder, base, token, browser):
+        self.folder, self.base, self.token, self.browser = folder, base, token, browser
+        self.errors, self.requests = [], []
+
+    def write(self, name, *cells):
+        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in cells], metadata=kernel)
+        nbformat.write(notebook, self.folder / name)
+        return name
+
+    @contextmanager
+    def running(self, name, width=1300, height=1500):
+        """The page, after Run All Cells."""
+        page = self.browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.goto(f"{self.base}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        page.evaluate(
+            "() => { jupyterapp.shell.collapseLeft(); jupyterapp.commands.execute('notebook:run-all-cells') }"
+        )
+        try:
+            yield page
+        finally:
+            page.evaluate("() => jupyterapp.serviceManager.sessions.shutdownAll()")
+            page.close()
+
+
+@contextmanager
+def lab_in(folder, *arguments):
+    """Starts `inspector lab` as a user would, with Jupyter's folders under `folder`."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    token, base, home = secrets.token_hex(16), f"http://127.0.0.1:{port}", folder / "jupyter"
+    home.mkdir()
+    (home / "jupyter_lab_config.py").write_text(LAB_CONFIG)
+    names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    environment = os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
+    command = [sys.executable, "-m", "inspector", "lab", *arguments, "--no-browser", f"--port={port}"]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+    try:
+        wait_for_server(server, f"{base}/api/status?token={token}", home / "log")
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=system_chromium(), args=QUIET)
+            yield Lab(folder, base, token, browser)
+            browser.close()
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+def system_chromium():
+    """`None` makes Playwright use its own."""
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+def wait_for_server(server, url, log):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            return direct.open(url, timeout=5).close()
+        except OSError:
+            time.sleep(0.2)
+    raise AssertionError(f"JupyterLab did not start:\n{log.read_text()}")
+
+
+def press(widget, name):
+    widget.get_by_role("button", name=name, exact=True).click()
+
+
+def wait_for(widget, **state):
+    """Waits for data attributes that the widget sets once it has painted."""
+    selector = "".join(f'[data-{key}="{value}"]' for key, value in state.items())
+    widget.and_(widget.page.locator(selector)).wait_for()
