@@ -5,11 +5,10 @@ import sys
 from argparse import Namespace
 from importlib.metadata import version
 
-import numpy as np
-
 from inspector.api.graphs import load
 from inspector.api.graphs import run as run_model
 from inspector.commands.output import print_json
+from inspector.errors import InspectorError
 from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.device import NoAdapterError, device
 
@@ -46,9 +45,9 @@ def run(arguments: Namespace) -> int:
 def _drawing() -> bool:
     try:
         return "Mul" in load(_PROBE)._repr_svg_()
-    except (ImportError, OSError, ValueError):
+    except (InspectorError, OSError):
         return False
 
 
 def _computes(on: str) -> bool:
-    return run_model(_PROBE, {"x": np.float32([1.5, -2, 3])}, on)["y"].tolist() == [2.25, 4, 9]
+    return run_model(_PROBE, {"x": [1.5, -2.0, 3.0]}, on)["y"].tolist() == [2.25, 4, 9]

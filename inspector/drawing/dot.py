@@ -71,7 +71,7 @@ def _draw(dot: graphviz.Digraph, view: View, prefix: str) -> None:
             if producer and producer.name in ids:
                 dot.edge(ids[producer.name], ids[node.name], tooltip=_text(tensor, 200))
             elif tensor in view.constants or graph.constant(tensor) is None:
-                role = "… " if producer else "input " if graph.is_input(tensor) else "DANGLING "
+                role = "" if producer else "input " if graph.is_input(tensor) else "DANGLING "
                 dot.edge(box(tensor, role), ids[node.name], tooltip=_text(tensor, 200))
         for tensor in filter(None, node.outputs):
             owner = graph.model.bodies[node.scope].owner

@@ -59,8 +59,9 @@ def step_views(change: Change) -> tuple[View, View]:
     names += (node.name for node in map(after.producer, sources) if node)
     for name in list(names):
         for graph in (before, after):
-            if (node := graph.nodes.get(name)) and len(names) < _MOST_PER_STEP and _is_drawn(graph, node):
-                names += (each.name for each in _neighbours(graph, node, readers=marks.get(name) is not None))
+            node = graph.nodes.get(name) if marks.get(name) in (REMOVED, ADDED) or not change.removed else None
+            if node and len(names) < _MOST_PER_STEP and _is_drawn(graph, node):
+                names += (each.name for each in _neighbours(graph, node))
 
     def view(graph: Graph, title: str) -> View:
         nodes = (node for node in map(graph.nodes.get, dict.fromkeys(names)) if node and _is_drawn(graph, node))
@@ -81,12 +82,11 @@ def _is_drawn(graph: Graph, node: Node) -> bool:
     return node.constant is None or graph.is_output(node.outputs[0])
 
 
-def _neighbours(graph: Graph, node: Node, readers: bool = True) -> Iterator[Node]:
+def _neighbours(graph: Graph, node: Node) -> Iterator[Node]:
     producers = [each for each in map(graph.producer, node.inputs) if each and _is_drawn(graph, each)]
     yield from producers[:_MOST_NEIGHBOURS]
-    if readers:
-        yield from [each for name in node.outputs if name for each in graph.readers(name)][:_MOST_NEIGHBOURS]
-        yield from [each for scope in node.subgraphs for each in graph.members(scope)[-1:] if _is_drawn(graph, each)]
+    yield from [each for name in node.outputs if name for each in graph.readers(name)][:_MOST_NEIGHBOURS]
+    yield from [each for scope in node.subgraphs for each in graph.members(scope)[-1:] if _is_drawn(graph, each)]
 
 
 def _grown(graph: Graph, seeds: Iterable[Node], most: int) -> list[Node]:

@@ -43,9 +43,8 @@ def is_random(graph: Graph, node: Node) -> bool:
     if node.is_op("Dropout"):
         return _may_train(graph, node)
     schema = schema_of(graph, node)
-    # Control flow and AffineGrid are marked non-deterministic too, but only operators that draw take a seed.
-    marked = schema is not None and schema.node_determinism != OpSchema.NodeDeterminism.Deterministic
-    return marked and schema is not None and "seed" in schema.attributes
+    # The schema's `node_determinism` marks control flow too. Only the operators that draw take a seed.
+    return schema is not None and "seed" in schema.attributes
 
 
 def _may_train(graph: Graph, dropout: Node) -> bool:

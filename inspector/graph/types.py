@@ -27,9 +27,8 @@ class ElementType(int):
         return ElementType(_SPELLINGS[name.lower()])
 
     @staticmethod
-    @cache
     def of(dtype: DTypeLike) -> "ElementType":
-        return ElementType(onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        return _element_of(np.dtype(dtype))
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -48,6 +47,11 @@ class ElementType(int):
         return _NAMES.get(self, f"type {int(self)}")
 
     __str__ = __repr__
+
+
+@cache
+def _element_of(dtype: np.dtype[Any]) -> ElementType:
+    return ElementType(onnx.helper.np_dtype_to_tensor_dtype(dtype))
 
 
 BOOL, FLOAT16, BFLOAT16, FLOAT, DOUBLE = map(ElementType.named, ["bool", "float16", "bfloat16", "float", "double"])

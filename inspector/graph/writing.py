@@ -98,7 +98,7 @@ def fill_node(
         _copy_fields(attribute, written[name], but={"g", "graphs"})
         if fill_inner and isinstance(value, Subgraph):
             fill_inner(attribute.g, value.scope)
-        elif fill_inner and attribute.type == onnx.AttributeProto.GRAPHS:
+        elif fill_inner and attribute.type == onnx.AttributeProto.GRAPHS and value:
             for part in value:
                 fill_inner(attribute.graphs.add(), part.scope)
 

@@ -72,7 +72,7 @@ class Trial:
         return compare_all(old, new, self._output_tolerance)
 
     def settle(self, judgements: Sequence[Judgement]) -> list[Judgement]:
-        """Holds rounding against the model's outputs. A step known to be at fault ends a stretch, or it would hide others."""
+        """Holds rounding against the model's outputs. A faulty step ends a stretch, or it would hide the others."""
         settled = {each.change.index: each for each in judgements}
         stretch: list[Judgement] = []
         for each in [*judgements, None]:

@@ -84,7 +84,7 @@ function pannable(panel, onSelect, onOpen) {
 
   const tools = element("div", "oi-zoom",
     button("+", "zoom in", () => zoom(1.3)), button("−", "zoom out", () => zoom(1 / 1.3)), button("fit", "fit", () => fit(0)));
-  const figure = element("figure", "oi-panel", panel.title && element("figcaption", "", panel.title), tools, frame);
+  const figure = element("figure", "oi-panel", element("figcaption", "", panel.title, tools), frame);
   // A notebook may attach the widget long after it is rendered.
   const sized = new ResizeObserver(() => frame.clientWidth && fit(SMALLEST_OPENING_SCALE));
   sized.observe(frame);
@@ -108,14 +108,14 @@ function valueTable(table, result) {
     return made;
   }
   function context(label, texts) {
-    const heading = element("th", "", label.length > 20 ? `…${label.slice(-19)}` : label);
+    const heading = element("th", "", label.length > 18 ? `…${label.slice(-17)}` : label);
     heading.title = label;
     return element("tr", "oi-context", heading, element("td", "", plain(texts)), element("td", "", plain(texts)));
   }
   return element("table", "oi-table",
     element("caption", "", element("code", "", table.name), ` ${table.type}`),
     element("tr", "", element("th"), element("th", "", result.columns.cpu), element("th", "", result.columns.webgpu)),
-    context("index", table.indices),
+    table.indices[0] !== "[]" && context("index", table.indices),
     ...table.inputs.map((input) => context(input.name, input.values)),
     ...["before", "after"].map((row) => element("tr", "", element("th", "", row), cell(row, "cpu"), cell(row, "webgpu"))));
 }

@@ -36,7 +36,8 @@ def editable_inputs(region: Region, result: TwoByTwo) -> list[dict[str, str]]:
         only_casts = all(node.is_op("Cast") for side in region.sides.values() for node in side.nodes)
         if not only_casts or len(arrays) > 1:
             return []
-        shown = _indices(result, next(iter(arrays.values())).size, result.difference and result.difference.tensor)
+        worst = result.difference.tensor if result.difference else None
+        shown = _indices(result, next(iter(arrays.values())).size, worst)
         arrays = {name: array.flat[shown] for name, array in arrays.items()}
     return [
         {"name": name, "label": printable(name), "type": str(ElementType.of(array.dtype)), "text": _as_json(array)}

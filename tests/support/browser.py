@@ -64,6 +64,9 @@ def lab_in(folder, *arguments):
     token, base, home = secrets.token_hex(16), f"http://127.0.0.1:{port}", folder / "jupyter"
     home.mkdir()
     (home / "jupyter_lab_config.py").write_text(LAB_CONFIG)
+    notices = home / "lab/user-settings/@jupyterlab/apputils-extension"
+    notices.mkdir(parents=True)
+    (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
     command = [sys.executable, "-m", "inspector", "lab", *arguments, "--no-browser", f"--port={port}"]

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from inspector.kernels.webgpu import device as device_module
+from tests.support import real_models
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    try:
+        return device_module.device()
+    except device_module.NoAdapterError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def no_adapter(monkeypatch):
+    """wgpu as it is on a machine without any driver."""
+    import wgpu
+
+    def refuse(**_):
+        raise RuntimeError("Request adapter failed")
+
+    monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", refuse)
+    monkeypatch.setattr(device_module, "_open", device_module._open.__wrapped__)
+
+
+@pytest.fixture(scope="session")
+def real(tmp_path_factory):
+    """`real("minilm")` is the path of that model."""
+    folder = tmp_path_factory.mktemp("models")
+
+    def path_of(name):
+        try:
+            return real_models.fetch(name, folder)
+        except OSError as error:
+            pytest.skip(f"{name} could not be downloaded: {error}")
+
+    return path_of

@@ -1,0 +1,95 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import lab_in, press, wait_for
+from tests.support.models import case
+
+
+@pytest.fixture(scope="module")
+def server(gpu, tmp_path_factory):
+    with lab_in(tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture
+def lab(server):
+    yield server
+    assert server.errors == []
+    assert [url for url in server.requests if not url.startswith((server.base, "blob:", "data:"))] == []
+
+
+def cell(widget, name):
+    return widget.locator(f'td[data-cell="{name}"] span').all_inner_texts()
+
+
+def test_next_finding_leads_to_the_planted_gate(lab, real):
+    path = real("minilm_gated")
+    show = f"inspector.show({str(path)!r}, inputs={str(path.with_suffix('.npz'))!r}, passes=['cse', %r])"
+    with lab.running(lab.write("gated.ipynb", f"import inspector\n{show % 'cast@1.25'}", show % "cast")) as page:
+        faulty, fixed = (page.locator(".onnx-inspector").nth(i) for i in (0, 1))
+        wait_for(faulty, step=0)
+        press(faulty, "next finding")
+        wait_for(faulty, verdict="changed")
+        expect(faulty.locator(".oi-caption")).to_contain_text("Removed gate/Cast:")
+        expect(faulty).to_contain_text("Before and after differ on both numpy and WebGPU.")
+        expect(faulty.locator(".oi-adapter")).not_to_contain_text("none")
+        for column in ("cpu", "webgpu"):
+            assert (cell(faulty, f"before {column}"), cell(faulty, f"after {column}")) == (
+                ["False"] * 5,
+                ["True ✕"] * 5,
+            )
+
+        wait_for(fixed, checked="true")
+        expect(fixed.locator(".oi-progress")).to_have_text("No finding.")
+        expect(fixed.locator(".oi-refusals")).to_contain_text("gate/Cast and gate/Cast_1: gate 3, the bool gate")
+        assert page.locator('[data-mime-type="application/vnd.jupyter.stderr"]').count() == 0
+
+
+def test_the_tour(lab):
+    with lab.running("inspector-tour.ipynb", height=3200) as page:
+        faulty, fixed = (page.locator(".onnx-inspector").nth(i) for i in (0, 1))
+        wait_for(fixed, checked="true")
+        expect(fixed).to_contain_text("bool gate")
+        expect(faulty.locator(".oi-legend")).to_contain_text("WebGPU")
+        for name, position in [("next", 1), ("last", 2), ("back", 1), ("first", 0)]:
+            press(faulty, name)
+            wait_for(faulty, step=position)
+        faulty.get_by_label("step", exact=True).fill("2")
+        wait_for(faulty, step=2, verdict="changed")
+
+        sheet = faulty.locator(".oi-sheet").first
+        start = sheet.bounding_box()
+        faulty.get_by_role("button", name="zoom in").first.click()
+        zoomed = sheet.bounding_box()
+        frame = faulty.locator(".oi-frame").first
+        frame.drag_to(frame, source_position={"x": 20, "y": 20}, target_position={"x": 90, "y": 20})
+        assert zoomed["width"] == pytest.approx(1.3 * start["width"], abs=1)
+        assert sheet.bounding_box()["x"] == pytest.approx(zoomed["x"] + 70, abs=1)
+
+        faulty.get_by_text("edit inputs").click()
+        field = faulty.get_by_label("values of score")
+        field.fill("[0.25, 3]")
+        field.press("Enter")
+        expect(faulty.locator('td[data-cell="after webgpu"] span')).to_have_text(["True ✕", "True"], timeout=60_000)
+        field.fill("banana")
+        field.press("Enter")
+        expect(faulty.get_by_role("alert")).to_contain_text("not a tensor of float", timeout=60_000)
+
+
+def test_names_from_a_model_stay_text(lab):
+    code = f"""
+import inspector, onnx
+proto = onnx.parser.parse_model(open({str(case("file-awkward-names").model)!r}, encoding="utf-8").read())
+twin = proto.graph.node.add()
+twin.CopyFrom(proto.graph.node[0])
+twin.name, twin.output[0] = "<img src=x onerror=alert(1)>", "<script>x</script>"
+proto.graph.node[1].input[0] = twin.output[0]
+inspector.show(proto)"""
+    with lab.running(lab.write("names.ipynb", code)) as page:
+        widget = page.locator(".onnx-inspector")
+        expect(widget).to_contain_text("<lambda> & <b>", timeout=60_000)
+        press(widget, "next")
+        wait_for(widget, verdict="same")
+        expect(widget.locator(".oi-caption")).to_contain_text("<img src=x onerror=alert(1)>")
+        expect(widget.locator("caption")).to_contain_text("<script>x</script>")
+        assert widget.locator("img, script, b").count() == 0
