@@ -3,17 +3,34 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from inspector.api.chains import cast_chain
 from inspector.api.graphs import Graph, Providers, load, run
 from inspector.api.traces import Passes, Step, Trace, trace
 from inspector.api.verdicts import Verdict
 from inspector.errors import InspectorError
 from inspector.evaluation.given_inputs import Inputs
 from inspector.graph.sources import Source
+from inspector.rewriting.proposals import Refusal, Rewrite
+from inspector.rewriting.rules import rule
 
 if TYPE_CHECKING:
     from inspector.widgets.stepper import Stepper
 
-__all__ = ["Graph", "InspectorError", "Step", "Trace", "Verdict", "load", "run", "show", "trace"]
+__all__ = [
+    "Graph",
+    "InspectorError",
+    "Refusal",
+    "Rewrite",
+    "Step",
+    "Trace",
+    "Verdict",
+    "cast_chain",
+    "load",
+    "rule",
+    "run",
+    "show",
+    "trace",
+]
 
 
 def show(

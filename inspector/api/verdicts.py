@@ -60,7 +60,8 @@ def sentences(judgement: Judgement) -> list[str]:
     if judgement.proved:
         lines.append("The step is proved for every input.")
     if judgement.witness:
-        lead = "Witness" if judgement.is_finding else "Possible, not shown reachable"
+        reachable = judgement.is_finding or set(judgement.witness.inputs).issubset(judgement.change.before.inputs)
+        lead = "Witness" if reachable else "Possible, not shown reachable"
         lines.append(f"{lead}: {judgement.witness.text}.")
     return list(filter(None, lines))
 

@@ -19,9 +19,8 @@ class ChainWitness:
     after: np.generic | None  # `None` where the result has become undefined
 
     def __str__(self) -> str:
-        return (
-            f"{self.value!s} gives {self.before!s}, and then {'is undefined' if self.after is None else self.after!s}"
-        )
+        after = "is undefined" if self.after is None else f"gives {self.after!s}"
+        return f"{self.value!s} gives {self.before!s} before, and {after} after"
 
 
 def run_chain(x: Array, chain: Chain) -> tuple[Array, Array]:

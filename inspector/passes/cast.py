@@ -6,6 +6,7 @@ from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Node
 from inspector.graph.ort_order import ort_producer
 from inspector.graph.types import BOOL, FLOATING, NUMERIC, SIGNED, UNSIGNED, ElementType
+from inspector.passes.releases import Release
 from inspector.placement.providers import LABELS
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import listed, quoted
@@ -15,12 +16,14 @@ PRECISION_FREE = "InsertedPrecisionFreeCast_"
 
 @dataclass(frozen=True)
 class CastRules:
-    """The defaults are the newest release's."""
+    counts_bits: bool  # else only bool < integer < floating is known
+    narrowing_gate: bool
+    provider_gate: bool
+    bool_gate: bool
 
-    counts_bits: bool = True  # else only bool < integer < floating is known, as up to 1.16
-    narrowing_gate: bool = True
-    provider_gate: bool = True
-    bool_gate: bool = True
+    @staticmethod
+    def of(release: Release) -> "CastRules":
+        return CastRules(release >= (1, 17), True, release >= (1, 25), release >= (1, 26))
 
 
 def remove_duplicate_casts(graph: Graph, rules: CastRules) -> Sweep:
@@ -42,6 +45,14 @@ def remove_duplicate_casts(graph: Graph, rules: CastRules) -> Sweep:
             graph = yield _cancel(graph, source, cast, returning, drop_first=droppable and not remaining)
         if droppable and remaining:
             graph = yield _later_gates(rules, source, cast, remaining) or _drop(source, cast, remaining)
+
+
+def fuses(rules: CastRules, source: ElementType, middle: ElementType, target: ElementType) -> bool:
+    """Does a lone chain on one provider, which feeds some other node, lose its middle Cast?"""
+    cast, child = (Node("", "Cast", (), (), {"to": to}) for to in (middle, target))
+    if _first_gate(rules, source, cast, [child]):
+        return False
+    return source == target or not _later_gates(rules, source, cast, [child])
 
 
 def is_lossy(rules: CastRules, a: ElementType, b: ElementType, node_name: str) -> bool:

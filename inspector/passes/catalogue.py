@@ -1,32 +1,76 @@
-"""Finds a pass by its name."""
+"""Finds a pass by its name: `pass`, `pass@release`, and for `cast` also `:gate` and `:no-gate`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from inspector.errors import InspectorError, choices
+from inspector.graph.core import Graph
+from inspector.passes import cast_chain_elimination
 from inspector.passes.cast import CastRules, remove_duplicate_casts
 from inspector.passes.cse import eliminate_common_subexpressions
+from inspector.passes.exact_cast import remove_needless_casts
 from inspector.passes.insert_cast import insert_casts
-from inspector.rewriting.proposals import Pass
+from inspector.passes.ort_cse import merge_as_ort_does
+from inspector.passes.releases import NEWEST, Release, release_named, spelt
+from inspector.rewriting.proposals import Pass, Sweep
 
 DEFAULT_PASSES = ("cse", "insert-cast", "cast")
 
-_PASSES = [
-    Pass("cse", eliminate_common_subexpressions),
-    Pass("insert-cast", insert_casts),
-    Pass("cast", partial(remove_duplicate_casts, rules=CastRules())),
-    Pass("cast@1.25", partial(remove_duplicate_casts, rules=CastRules(bool_gate=False))),
-    Pass("cast@1.24", partial(remove_duplicate_casts, rules=CastRules(bool_gate=False, provider_gate=False))),
-]
+_OURS = {"cse": eliminate_common_subexpressions, "cast@exact": remove_needless_casts.sweep}
+_FAMILIES = ("cse", "insert-cast", "cast", "cast-chain-elimination")
+_GATES = {"narrowing-gate": "narrowing_gate", "cross-ep-gate": "provider_gate", "bool-gate": "bool_gate"}
 
 
-def passes_named(names: Iterable[str | Pass] | str) -> list[Pass]:
-    listed = filter(None, names.split(",")) if isinstance(names, str) else names
-    return [name if isinstance(name, Pass) else _pass_named(name) for name in listed]
+def passes_named(names: Iterable[str | Pass] | str | Pass) -> list[Pass]:
+    if isinstance(names, str):
+        names = filter(None, names.split(","))
+    return [_pass_named(name) for name in ([names] if isinstance(names, Pass) else names)]
 
 
-def _pass_named(name: str) -> Pass:
-    known = {each.name: each for each in _PASSES}
-    if (found := known.get(str(name).strip().lower())) is None:
-        raise InspectorError(f"Unknown pass {name!r}. {choices(str(name), known)}")
-    return found
+def passes_of(release: str) -> list[str]:
+    """What that release does to every model, of the passes that we replay."""
+    release_named(release)
+    return [f"{family}@{release}" for family in DEFAULT_PASSES]
+
+
+def _pass_named(given: str | Pass) -> Pass:
+    if isinstance(given, Pass):
+        return given
+    if not isinstance(given, str):
+        raise InspectorError(f"Unknown pass {given!r}. Give a name, or a function decorated with inspector.rule().")
+    name = given.strip().lower()
+    if name in _OURS:
+        return Pass(name, _OURS[name])
+    stem, *switches = name.split(":")
+    family, at, version = stem.partition("@")
+    if family not in _FAMILIES or version == "exact":
+        known = [*_FAMILIES, "cast@exact", "cast@1.25", f"cse@{spelt(NEWEST)}"]
+        raise InspectorError(f"Unknown pass {given!r}. {choices(name, known)}")
+    if switches and family != "cast":
+        raise InspectorError(f"Unknown pass {given!r}: only `cast` has switches. Write {stem}.")
+    release = release_named(version) if at else NEWEST
+    note = f"{name}: the newest release that we know is {spelt(NEWEST)}, so its rules are used."
+    return Pass(name, _sweep(family, release, switches), note if release > NEWEST else None)
+
+
+def _sweep(family: str, release: Release, switches: list[str]) -> Callable[[Graph], Sweep]:
+    match family:
+        case "cse":
+            return partial(merge_as_ort_does, release=release)
+        case "insert-cast":
+            return partial(insert_casts, release=release)
+        case "cast":
+            return partial(remove_duplicate_casts, rules=_switched(CastRules.of(release), switches))
+    if release < cast_chain_elimination.SINCE:
+        raise InspectorError(f"{family} came with {spelt(cast_chain_elimination.SINCE)}. Name that release or later.")
+    return cast_chain_elimination.drop_cast_before_cast.sweep
+
+
+def _switched(rules: CastRules, switches: list[str]) -> CastRules:
+    known = {prefix + name: {gate: not prefix} for name, gate in _GATES.items() for prefix in ("", "no-")}
+    for switch in switches:
+        if switch not in known:
+            raise InspectorError(f"Unknown switch {switch!r} of the pass `cast`. {choices(switch, known)}")
+        rules = replace(rules, **known[switch])
+    return rules

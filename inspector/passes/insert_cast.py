@@ -8,6 +8,7 @@ from inspector.graph.ort_order import ort_order, ort_producer
 from inspector.graph.schemas import schema_of
 from inspector.graph.types import FLOAT, FLOAT16, ElementType
 from inspector.passes.cast import PRECISION_FREE
+from inspector.passes.releases import Release
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.placement.providers import CPU
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
@@ -17,7 +18,7 @@ _WIDENED = Reason("type", "insert-cast widened it to float for the CPU")
 _INSERTED = Reason("type", "insert-cast added it for a node that the CPU computes in float")
 
 
-def insert_casts(graph: Graph, prefix: str = PRECISION_FREE) -> Sweep:
+def insert_casts(graph: Graph, release: Release) -> Sweep:
     for scope in graph.scopes():
         needy = {node.name for node in graph.members(scope) if _needs_widening(graph, node)}
         isolated = set()
@@ -32,7 +33,7 @@ def insert_casts(graph: Graph, prefix: str = PRECISION_FREE) -> Sweep:
             if missing := missing_kernel(graph, node, CPU, {FLOAT16: FLOAT}):
                 yield Refusal(f"widening to float would not help: {missing.text}", (node.name,), "no float kernel")
             else:
-                graph = yield _widen(graph, node, widened, prefix, node.name in isolated)
+                graph = yield _widen(graph, node, widened, release, node.name in isolated)
 
 
 def _halves(graph: Graph, tensors: tuple[str, ...]) -> list[str]:
@@ -59,8 +60,9 @@ def _is_isolated(graph: Graph, node: Node, needy: set[str]) -> bool:
     return surrounded and missing_kernel(graph, node, CPU, {FLOAT16: FLOAT}) is None
 
 
-def _widen(graph: Graph, node: Node, widened: dict[str, str], prefix: str, isolated: bool) -> Rewrite:
+def _widen(graph: Graph, node: Node, widened: dict[str, str], release: Release, isolated: bool) -> Rewrite:
     casts: list[Node] = []
+    prefix = PRECISION_FREE if release >= (1, 17) else "InsertedCast_"
 
     def add_cast(half: str, to: ElementType) -> str:
         name = graph.unused_name(prefix + half)
@@ -72,7 +74,8 @@ def _widen(graph: Graph, node: Node, widened: dict[str, str], prefix: str, isola
         if name not in widened:
             widened[name] = add_cast(name, FLOAT)
     results = {name: add_cast(name, FLOAT16) for name in _halves(graph, node.outputs)}
-    type_attribute = "to" if node.is_op("Cast") else "dtype"
+    # Older releases leave a widened Cast's `to` alone, and then fail to load their own graph.
+    type_attribute = "to" if node.is_op("Cast") and release >= (1, 31) else "dtype"
     wide = replace(
         node,
         inputs=tuple(widened.get(name, name) for name in node.inputs),
@@ -83,4 +86,5 @@ def _widen(graph: Graph, node: Node, widened: dict[str, str], prefix: str, isola
     )
     cause = "its float16 neighbours all are" if isolated else f"no provider has a float16 kernel for this {node.op}"
     why = f"Widened {quoted(node.name)} to float on the CPU: {cause}."
-    return Rewrite({node: wide}, why, add=casts, kind="widened nodes", prune=False)
+    types = {wide_name: replace(graph.type(name), element=FLOAT) for name, wide_name in results.items()}
+    return Rewrite({node: wide}, why, add=casts, types=types, kind="widened nodes", prune=False)

@@ -11,6 +11,7 @@ from inspector.graph.ort_order import ort_order
 from inspector.placement.kernel_tables import missing_kernel, reads_on_host, writes_on_host
 from inspector.placement.providers import CPU, LABELS, WEBGPU, provider_named, providers_named
 
+_NOWHERE = "none"
 _LARGEST_SHAPE_CONSTANT = 100
 _SHAPE_ARITHMETIC = Reason(
     "shape arithmetic", "WebGPU could run it, but it only computes with shapes that are already on the host"
@@ -18,7 +19,7 @@ _SHAPE_ARITHMETIC = Reason(
 
 
 def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
-    """`overrides` maps node names or operators to providers; a name outranks an operator."""
+    """`overrides` maps node names or operators to providers or to "none"; a name outranks an operator."""
     order, forced = providers_named(providers), _checked(graph, overrides or {})
     graph = graph.with_nodes(
         _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
@@ -38,10 +39,12 @@ def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
         for key in overrides:
             if key not in known:
                 raise InspectorError(f"The override {key!r} names no node and no operator. {choices(key, known)}")
-    return {key: provider_named(provider) for key, provider in overrides.items()}
+    return {key: _NOWHERE if str(to).lower() == _NOWHERE else provider_named(to) for key, to in overrides.items()}
 
 
 def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str | None) -> Node:
+    if forced == _NOWHERE:
+        return replace(node, provider=None, reason=Reason("override", "your override leaves it without a provider"))
     if forced:
         missing = missing_kernel(graph, node, forced)
         text = f"your override puts it on {LABELS[forced]}" + (f", although {missing.text}" if missing else "")

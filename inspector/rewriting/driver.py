@@ -8,7 +8,7 @@ from inspector.errors import InspectorError
 from inspector.graph.core import Graph, Patch
 from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Node
-from inspector.graph.types import UNKNOWN
+from inspector.graph.types import UNKNOWN, TensorType
 from inspector.rewriting.proposals import Pass, Refusal, Rewrite
 from inspector.wording import quoted
 
@@ -75,8 +75,8 @@ def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
             if node := nodes.get(reader.name, reader):
                 nodes[node.name] = replace(node, inputs=tuple(rewrite.redirect.get(n, n) for n in node.inputs))
     dropped = dict.fromkeys(rewrite.drop_initializers)
-    after = graph.patched(Patch(nodes, dropped))
-    after, types = _with_new_types(graph, after, nodes)
+    after = graph.patched(Patch(nodes, dropped, rewrite.types))
+    after, types = _with_new_types(graph, after, nodes, dict(rewrite.types))
     for dead in _left_behind(graph, after, nodes, rewrite.prune):
         nodes[dead.name] = None
         after = after.patched(Patch({dead.name: None}))
@@ -96,9 +96,10 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
     return nodes
 
 
-def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None]) -> tuple[Graph, dict]:
-    """Infers the outputs of the nodes that may now give another type."""
-    types: dict = {}
+def _with_new_types(
+    before: Graph, after: Graph, nodes: dict[str, Node | None], types: dict[str, TensorType]
+) -> tuple[Graph, dict[str, TensorType]]:
+    """Adds to `types` the outputs of the nodes that now give another type."""
     for node in _producers_first([node for node in nodes.values() if node]):
         old = before.nodes.get(node.name)
         alike = old and (old.op, old.outputs) == (node.op, node.outputs) and old.attrs is node.attrs
@@ -107,7 +108,7 @@ def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None]) 
         inferred = infer_outputs(after, node)
         for name in filter(None, node.outputs):
             found, known = inferred.get(name, UNKNOWN), before.type(name)
-            if found.element and found.element != known.element:
+            if found.element and found.element != known.element and name not in types:
                 types[name] = found
                 after = after.patched(Patch(types={name: found}))
     return after, types

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.graph.types import TensorType
 from inspector.wording import listed
 
 
@@ -17,6 +18,7 @@ class Rewrite:
     add: Sequence[Node] = ()
     redirect: Mapping[str, str] = field(default_factory=dict)  # the readers of a key read its value instead
     drop_initializers: Sequence[str] = ()
+    types: Mapping[str, TensorType] = field(default_factory=dict)  # of new tensors, in place of inferred ones
     kind: str = "rewrites"  # a plural noun; steps of one kind are shown together
     prune: bool = True  # also remove the nodes that this leaves unread
 

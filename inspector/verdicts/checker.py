@@ -45,7 +45,7 @@ class Checker:
             except CannotRunError as error:
                 # Steps that need no input can still be checked; the others fail with this reason.
                 values, label = dict.fromkeys(history.start.inputs, error), "no inputs"
-        self._trial = Trial(history, values, label, tolerances)
+        self._trial = Trial(history, values, label, tolerances, invented=inputs is None)
 
     @property
     def label(self) -> str:

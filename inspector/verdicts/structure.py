@@ -1,6 +1,8 @@
 """Faults of a step that show without running anything."""
 
+from inspector.graph.inference import infer_outputs
 from inspector.graph.schemas import is_random
+from inspector.graph.types import UNKNOWN
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.rewriting.driver import Change
 from inspector.verdicts.region import Region
@@ -8,7 +10,7 @@ from inspector.wording import quoted
 
 
 def why_broken(change: Change) -> str | None:
-    return _dangling(change) or _without_kernel(change)
+    return _dangling(change) or _mistyped(change) or _without_kernel(change)
 
 
 def merged_draws(region: Region) -> str | None:
@@ -35,6 +37,17 @@ def _dangling(change: Change) -> str | None:
         for name in node.inputs:
             if name and name not in known and not after.is_visible(name, node.scope):
                 return f"{quoted(node.name)} reads {quoted(name)}, a dangling name that nothing in its scope defines."
+    return None
+
+
+def _mistyped(change: Change) -> str | None:
+    for name, declared in change.patch.types.items():
+        node = change.after.producer(name)
+        given = infer_outputs(change.after, node).get(name, UNKNOWN).element if node else None
+        if node and given not in (None, declared.element):
+            return (
+                f"A type error: {quoted(name)} is declared {declared.element}, but {quoted(node.name)} gives {given}."
+            )
     return None
 
 

@@ -149,7 +149,7 @@ def explain(region: Region, result: TwoByTwo) -> tuple[str, str]:
     if result.status in (ROUNDING, CHANGED) and only_gains_precision(region):
         return ROUNDING, f"It only gains precision: {text if result.status == ROUNDING else f'it changes {text}'}."
     sentences = {
-        SAME: "It gives the same bits." if any(result.cells.values()) else "No value leaves the region.",
+        SAME: f"It gives the same bits{text}." if any(result.cells.values()) else "No value leaves the region.",
         ROUNDING: f"It only rounds differently: {text}.",
         CHANGED: f"It changes {text}.",
         BROKEN: "The graph can no longer run.",

@@ -32,6 +32,10 @@ from inspector.wording import quoted
 AGREES, DIFFERS = "agrees", "differs"
 Cell = tuple[str, str]  # ("before" or "after", "cpu" or "webgpu")
 CELLS: tuple[Cell, ...] = tuple((row, column) for row in ("before", "after") for column in (CPU, WEBGPU))
+_UNDEFINED_NOTES = {
+    True: ", leaving aside values that ONNX left undefined before the step",
+    False: "; some of these ONNX left undefined before the step, as a Cast was out of range",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +121,8 @@ def _compare_rows(region: Region, old: SideRun, new: SideRun, tolerances: Tolera
             was = old.exits[name][lost].flat[0]
             text = f"{share_of(name, lost)}: {was!s} becomes undefined, as a Cast is now out of range"
             return Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist()))
+    if old_open and compare_all(old.exits, new.exits, tolerance, None if defined_only else old_open) != difference:
+        return replace(difference, text=f"{difference.text}{_UNDEFINED_NOTES[defined_only]}")
     return difference
 
 

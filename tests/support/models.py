@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 DATA = Path(__file__).parent.parent / "data"
+NUMERIC = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float double".split()  # noqa: SIM905
 
 
 def model(text, opset=21):

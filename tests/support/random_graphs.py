@@ -2,7 +2,8 @@
 
 import random
 
-from tests.support.models import model
+from tests.support.models import NUMERIC, model
+from tests.support.recorded import code_of
 
 _FORMS = [
     "Neg({0})",
@@ -57,3 +58,25 @@ def with_duplicates(seed):
     outputs = ", ".join(f"float[2,2] {name}" for name in sorted({*draw.sample(made, 4), made[-1]}))
     weights = "<float[2,2] u = {1,2,3,4}, float[2,2] v = {1,2,3,4}, int64 trips = {3}>"
     return model(f"(float[2,2] x, float[2,2] w, bool c) => ({outputs}) {weights} {{ {text} }}")
+
+
+def of_casts(seed):
+    """Casts that fan out, or float16 arithmetic of which the CPU can run some."""
+    draw = random.Random(seed)
+    half = seed % 2
+    palette = ["float16", "float16", "float", "bool", "int32"] if half else draw.sample(NUMERIC, 4)
+    types, lines, unread = {"x": palette[0]}, [], set()
+    for i in range(draw.randint(3, 12)):
+        source = draw.choice(list(types)[-3:])
+        other = draw.choice([name for name, element in types.items() if element == types[source]])
+        target = draw.choice(palette)
+        cast = f"Cast<to={code_of(target)}>({source})"
+        forms = [cast] * 4 + [f"Flatten({source})"]
+        if half and types[source].startswith("float"):
+            forms += [f"{op}({source}, {other})" for op in ("Add", "Mul", "Mul", "Max")] + [f"Sqrt({source})"] * 2
+        call = draw.choice(forms)
+        types[f"t{i}"] = target if call == cast else types[source]
+        lines.append(f"[n{i}] t{i} = {call}")
+        unread = {name for name in unread if f"{name})" not in call and f"{name}," not in call} | {f"t{i}"}
+    outputs = ", ".join(f"{types[n]}[2,2] {n}" for n in sorted(unread | {draw.choice(list(types)[1:])}))
+    return model(f"({types['x']}[2,2] x) => ({outputs}) {{ {' '.join(lines)} }}", opset=17)

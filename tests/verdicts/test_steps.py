@@ -65,6 +65,13 @@ def test_a_result_that_becomes_undefined_has_changed():
     assert (verdict.status, "undefined" in verdict.why) == ("changed", True)
 
 
+def test_a_value_that_was_undefined_counts_on_the_users_inputs_only():
+    step = old_cast("(int8[8] x) => (uint64[8] y) { a = Cast<to=1>(x) y = Cast<to=13>(a) }", ["cpu"])[0]
+    given, generated = step.check({"x": [-2] * 8}), step.check()
+    assert (given.status, given.proved, generated.status) == ("changed", True, "same")
+    assert "left undefined" in given.why and "left undefined" in generated.why
+
+
 @pytest.mark.parametrize(
     ("first", "second", "said"),
     [

@@ -1,0 +1,117 @@
+"""A rule looks at one node and proposes a rewrite, refuses, or has nothing to say. `rule` makes a pass of it."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from inspector.errors import InspectorError
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
+from inspector.graph.types import Array, ElementType
+from inspector.placement.kernel_tables import missing_kernel
+from inspector.rewriting.proposals import Pass, Refusal, Rewrite, Sweep
+from inspector.wording import quoted
+
+_MOST_REWRITES_PER_NODE = 20
+
+
+class GraphReader:
+    """The graph as a rule sees it. Tensors go by name, and subgraphs are seen through."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Producers first. Unlike the other members, it takes time that grows with the model."""
+        return list(self._graph.walk())
+
+    def producer(self, tensor: str) -> Node | None:
+        return self._graph.producer(tensor)
+
+    def readers(self, tensor: str) -> list[Node]:
+        return self._graph.readers(tensor)
+
+    def dtype(self, tensor: str) -> ElementType | None:
+        """An `onnx.TensorProto` code that prints as its name."""
+        return self._graph.dtype(tensor)
+
+    def shape(self, tensor: str) -> tuple[int | str | None, ...] | None:
+        return self._graph.type(tensor).shape
+
+    def constant(self, tensor: str) -> Array | None:
+        """The value of a Constant, or of an initializer that no input can override."""
+        found = self._graph.constant(tensor)
+        return None if found is None else found.array
+
+    def is_output(self, tensor: str) -> bool:
+        return self._graph.is_output(tensor)
+
+    def can_run(self, node: Node) -> bool:
+        """Has ONNX Runtime a kernel for the node on its provider?"""
+        return node.provider is not None and missing_kernel(self._graph, node, node.provider) is None
+
+    def unused_name(self, wanted: str) -> str:
+        return self._graph.unused_name(wanted)
+
+
+Rule = Callable[[GraphReader, Node], Rewrite | Refusal | None]
+
+
+def rule(*ops: str, name: str | None = None) -> Callable[[Rule], Pass]:
+    """Turns `function(graph, node)` into a pass, to be listed in `passes=`.
+
+    It is tried on each node with one of these operators (any node, if none is named), and again on the
+    neighbours of each rewrite, until it has no more to propose.
+    """
+    if not all(isinstance(op, str) for op in ops):
+        raise InspectorError(
+            '`rule` takes the names of operators. Write @inspector.rule("Cast"), or @inspector.rule().'
+        )
+
+    def make_pass(function: Rule) -> Pass:
+        label = name or function.__name__
+        return Pass(label, partial(_until_done, function=function, ops=ops, label=label))
+
+    return make_pass
+
+
+def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...], label: str) -> Sweep:
+    waiting = sorted((node.index, node.name) for node in graph.nodes.values())
+    queued = {name for _, name in waiting}
+    refusals: dict[str, Refusal] = {}  # only a node's last answer counts
+    rewrites_left = _MOST_REWRITES_PER_NODE * len(waiting)
+    while waiting:
+        _, name = heapq.heappop(waiting)
+        queued.remove(name)
+        node = graph.nodes.get(name)
+        if node is None or (ops and node.op not in ops):
+            continue
+        refusals.pop(name, None)
+        match function(GraphReader(graph), node):
+            case Refusal() as refusal:
+                refusals[name] = replace(refusal, nodes=refusal.nodes or (name,))
+            case Rewrite() as rewrite:
+                if (rewrites_left := rewrites_left - 1) < 0:
+                    raise InspectorError(f"The rule {label} never ends, at {quoted(name)}. Return None when done.")
+                before, graph = graph, (yield rewrite)
+                for near in _neighbours(before, graph, node, rewrite):
+                    if near.name not in queued:
+                        queued.add(near.name)
+                        heapq.heappush(waiting, (near.index, near.name))
+            case None:
+                pass
+            case other:
+                raise InspectorError(f"The rule {label} returned {other!r}. Return a Rewrite, a Refusal or None.")
+    for refusal in refusals.values():
+        if all(name in graph.nodes for name in refusal.nodes):
+            yield refusal
+
+
+def _neighbours(before: Graph, after: Graph, matched: Node, rewrite: Rewrite) -> Iterator[Node]:
+    rewired = (reader for tensor in rewrite.redirect for reader in before.readers(tensor))
+    changed = [matched, *rewrite.replace, *filter(None, rewrite.replace.values()), *rewrite.add, *rewired]
+    for node in [*changed, *filter(None, (after.nodes.get(each.name) for each in changed))]:
+        yield from filter(None, [after.nodes.get(node.name), *map(after.producer, node.inputs)])
+        yield from (reader for name in node.outputs if name for reader in after.readers(name))
