@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from inspector.commands import doctor, lab, stepping
+from inspector.commands import doctor, lab, place, scan, stepping
 from inspector.errors import InspectorError
 from inspector.wording import printable
 
@@ -69,6 +69,20 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
     sub.epilog = _EXIT_STATUS
 
+    text = "Say why nodes are on the CPU, and what that costs in copies."
+    sub = command("place", place.run, text, _model, _placement, _inputs, _json)
+    sub.add_argument("--node", action="append", default=[], metavar="NAME", help="only this node; may be repeated")
+
+    text = "List the rewrites that a release makes without proof, in many models, running none."
+    sub = command("scan", scan.run, text, _providers, _json)
+    sub.add_argument("paths", nargs="+", metavar="PATH", help="a model, or a folder to search")
+    replayed = sub.add_mutually_exclusive_group()
+    replayed.add_argument("--release", metavar="X", help="of ONNX Runtime, as in 1.25; default: the newest we know")
+    replayed.add_argument("--passes", metavar="A,B", help="in place of a release's")
+    sub.epilog = (
+        "exit status: 1 a model is affected, else 2 a file is unreadable, else 3 undecided, else 0"
+    )
+
     sub = command("doctor", doctor.run, "Say what works on this machine.", _json)
     sub.add_argument("--install-software-gpu", action="store_true", help="fetch a WebGPU adapter that needs no GPU")
     return parser
@@ -79,11 +93,15 @@ def _model(parser: _Parser) -> None:
 
 
 def _passes(parser: _Parser) -> None:
-    parser.add_argument("--passes", metavar="A,B", help="default: cse,insert-cast,cast")
+    parser.add_argument("--passes", metavar="A,B", help="default: cse,insert-cast,cast; a release as in cast@1.25")
+
+
+def _providers(parser: _Parser) -> None:
+    parser.add_argument("--providers", metavar="A,B", help="default: webgpu,cpu")
 
 
 def _placement(parser: _Parser) -> None:
-    parser.add_argument("--providers", metavar="A,B", help="default: webgpu,cpu")
+    _providers(parser)
     text = "put a node or an operator on a provider; may be repeated"
     parser.add_argument("--override", type=_assignment, action="append", default=[], metavar="NAME=PROVIDER", help=text)
 

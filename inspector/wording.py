@@ -23,3 +23,10 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most:,} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def in_bytes(size: int) -> str:
+    for unit, name in [(10**9, "GB"), (10**6, "MB"), (10**3, "kB")]:
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return f"{size} B"

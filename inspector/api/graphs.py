@@ -13,8 +13,8 @@ from inspector.drawing.svg import to_svg
 from inspector.drawing.views import opening_view
 from inspector.errors import InspectorError, choices
 from inspector.evaluation.backends import REFERENCE
-from inspector.evaluation.generated_inputs import InputGenerator
-from inspector.evaluation.given_inputs import Inputs, checked_inputs
+from inspector.evaluation.chosen_inputs import choose_inputs
+from inspector.evaluation.given_inputs import Inputs
 from inspector.evaluation.interpreter import PLACED, Interpreter
 from inspector.graph import core
 from inspector.graph.reading import read
@@ -99,13 +99,9 @@ def run(
     where = str(on).lower().removesuffix("executionprovider")
     if where not in (CPU, WEBGPU, PLACED):
         raise InspectorError(f"Unknown provider {on!r} to run on. {choices(where, [CPU, WEBGPU, PLACED])}")
-    model, notes = load(graph)._core, []
-    if inputs is None:
-        generator = InputGenerator(model, dims)
-        values = generator.ordinary()
-        notes += [f"Ran on {generator}."] if values else []
-    else:
-        values = checked_inputs(model, inputs)
+    model = load(graph)._core
+    chosen = choose_inputs(model, inputs, dims)
+    values, notes = chosen.required(), [f"Ran on {chosen.label}."] if chosen.generator and chosen.values else []
     if where == WEBGPU:
         device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
     interpreter = Interpreter(model, where)

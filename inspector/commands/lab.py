@@ -11,10 +11,8 @@ from pathlib import Path
 
 from inspector.commands.stepping import placed_model
 from inspector.errors import InspectorError
+from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.passes.catalogue import passes_named
-from inspector.rewriting.driver import run_passes
-from inspector.verdicts.checker import Checker
-from inspector.verdicts.tolerances import Tolerances
 
 
 def run(arguments: Namespace) -> int:
@@ -71,7 +69,7 @@ def model_notebook(arguments: Namespace) -> Path:
 def _code(arguments: Namespace) -> str:
     """Bad input is reported here, and not later in a browser."""
     passes = arguments.passes and [each.name for each in passes_named(arguments.passes)]
-    Checker(run_passes(placed_model(arguments)._core, []), arguments.inputs, dict(arguments.dim), Tolerances())
+    choose_inputs(placed_model(arguments)._core, arguments.inputs, dict(arguments.dim))
     providers = arguments.providers and arguments.providers.split(",")
     inputs = arguments.inputs and _absolute(arguments.inputs)
     loading = _call("load", repr(_absolute(arguments.model)), providers=providers, overrides=dict(arguments.override))

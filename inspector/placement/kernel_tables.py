@@ -37,7 +37,7 @@ def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | N
 def reads_on_host(node: Node, slot: int) -> bool:
     """WebGPU kernels take shapes, axes and bounds from host memory."""
     table = _host_memory()["host_inputs"]
-    return node.provider != WEBGPU or node.is_op("If") or (not node.domain and slot in table.get(node.op, ()))
+    return node.provider != WEBGPU or (not node.domain and slot in table.get(node.op, ()))
 
 
 def writes_on_host(node: Node) -> bool:

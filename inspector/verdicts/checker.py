@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.errors import CannotRunError, InspectorError
+from inspector.errors import InspectorError
 from inspector.evaluation.backends import REFERENCE, Value
+from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.evaluation.generated_inputs import InputGenerator
-from inspector.evaluation.given_inputs import Inputs, checked_inputs
+from inspector.evaluation.given_inputs import Inputs
 from inspector.rewriting.driver import Change, History
 from inspector.verdicts.differences import NOT_RUN, SAME
 from inspector.verdicts.judgement import Judgement
@@ -32,20 +33,8 @@ class Checker:
         self, history: History, inputs: Inputs | None, dims: Mapping[str, int] | None, tolerances: Tolerances
     ) -> None:
         self.history, self.tolerances = history, tolerances
-        self._generator: InputGenerator | None = None
-        values: Mapping[str, Value]
-        if inputs is not None:
-            if dims:
-                raise InspectorError("Dimensions size generated inputs only. Give inputs or dimensions, not both.")
-            values, label = checked_inputs(history.start, inputs), "your inputs"
-        else:
-            try:
-                self._generator = InputGenerator(history.start, dims)
-                values, label = self._generator.ordinary(), str(self._generator)
-            except CannotRunError as error:
-                # Steps that need no input can still be checked; the others fail with this reason.
-                values, label = dict.fromkeys(history.start.inputs, error), "no inputs"
-        self._trial = Trial(history, values, label, tolerances, invented=inputs is None)
+        self.inputs = choose_inputs(history.start, inputs, dims)
+        self._trial = Trial(history, self.inputs.values, self.inputs.label, tolerances, invented=inputs is None)
 
     @property
     def label(self) -> str:
@@ -65,7 +54,7 @@ class Checker:
                 progress(done, len(changes))
             judgements.append(self._trial.judge(change))
         judgements = self._trial.settle(judgements)
-        if generator := self._generator:
+        if generator := self.inputs.generator:
             for edges in generator.edges(max(1, _NODE_RUNS_FOR_EDGES // max(1, len(self.history.start.nodes)))):
                 if all(each.proved or each.is_finding for each in judgements):
                     break

@@ -32,7 +32,7 @@ def compare(
     if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
         return _compare_containers(tensor, old, new, tolerance)
     if (old.dtype, old.shape) != (new.dtype, new.shape):
-        return Difference(tensor, CHANGED, f"{quoted(tensor)} goes from {type_of(old)} to {type_of(new)}")
+        return Difference(tensor, CHANGED, f"{quoted(tensor)} from {type_of(old)} to {type_of(new)}")
     differs = different_bits(old, new) if ignored is None else different_bits(old, new) & ~ignored
     if not differs.any():
         return Difference(tensor, SAME)
@@ -106,4 +106,4 @@ def _compare_containers(tensor: str, old: Any, new: Any, tolerance: Callable[[st
         return worst(compare(tensor, a, b, tolerance) for a, b in zip(old, new))
     if type(old) is type(new) and not isinstance(old, list) and old == new:
         return Difference(tensor, SAME)
-    return Difference(tensor, CHANGED, f"{quoted(tensor)} goes from {type_of(old)} to {type_of(new)}")
+    return Difference(tensor, CHANGED, f"{quoted(tensor)} from {type_of(old)} to {type_of(new)}")

@@ -1,0 +1,101 @@
+"""`inspector scan`: which of these models does a release rewrite without proof? No model is run."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inspector.api.graphs import load
+from inspector.commands.output import print_json
+from inspector.errors import InspectorError
+from inspector.passes.catalogue import passes_named, passes_of
+from inspector.passes.releases import NEWEST, spelt
+from inspector.placement.providers import DEFAULT_PROVIDERS, providers_named
+from inspector.rewriting.driver import run_passes
+from inspector.rewriting.proposals import Pass
+from inspector.verdicts.doubts import UNDECIDED, Doubt, doubt_about
+from inspector.verdicts.groups import grouped
+from inspector.wording import count, printable
+
+_SUFFIXES = (".onnx", ".onnxtxt", ".onnxtext")
+
+
+@dataclass(frozen=True)
+class _Scanned:
+    """Holds no graph, so that a scan needs the memory of one model only."""
+
+    path: Path
+    steps: int = 0
+    unproved: Sequence[dict[str, Any]] = ()
+    lines: Sequence[str] = ()
+    error: str | None = None
+
+    @property
+    def is_affected(self) -> bool:
+        return any(each["kind"] != UNDECIDED for each in self.unproved)
+
+
+def run(arguments: Namespace) -> int:
+    passes = passes_named(arguments.passes or passes_of(arguments.release or spelt(NEWEST)))
+    providers = providers_named(arguments.providers or DEFAULT_PROVIDERS)
+    names, notes = [each.name for each in passes], [each.note for each in passes if each.note]
+    paths = list(dict.fromkeys(found for given in arguments.paths for found in _model_files(Path(given).expanduser())))
+    if not paths:
+        raise InspectorError(
+            f"There is no .onnx or .onnxtxt file in {', '.join(arguments.paths)}. Check the path."
+        )
+    if not arguments.json:
+        print(f"Replaying {', '.join(names)} on {', '.join(providers)}. No model is run.", *notes, sep="\n")
+    results = []
+    for number, path in enumerate(paths, 1):
+        print(f"[{number}/{len(paths)}] {printable(str(path), 400)}", file=sys.stderr, flush=True)
+        results.append(_scan(path, passes, providers))
+        if results[-1].lines and not arguments.json:
+            print(*results[-1].lines, sep="\n", flush=True)
+    affected, bad = sum(each.is_affected for each in results), sum(each.error is not None for each in results)
+    undecided = sum(bool(each.unproved) for each in results) - affected
+    if arguments.json:
+        files = [{"path": str(r.path), "error": r.error, "steps": r.steps, "unproved": r.unproved} for r in results]
+        print_json(passes=names, providers=providers, notes=notes, files=files)
+    else:
+        clear = len(results) - affected - undecided - bad
+        tally = f"{affected} affected, {undecided} undecided, {bad} unreadable, {clear} with every rewrite proved"
+        print(f"{count(len(results), 'file')}: {tally}.")
+    return 1 if affected else 2 if bad else 3 if undecided else 0
+
+
+def _model_files(path: Path) -> Iterator[Path]:
+    """A folder that cannot be listed is passed on, to be reported like a bad file."""
+    if not path.is_dir():
+        yield path
+        return
+    closed: list[OSError] = []
+    for folder, inner, names in os.walk(path, onerror=closed.append):
+        inner.sort()
+        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+    yield from (Path(error.filename) for error in closed)
+
+
+def _scan(path: Path, passes: list[Pass], providers: Sequence[str]) -> _Scanned:
+    shown = printable(str(path), 400)
+    try:
+        changes = run_passes(load(path, providers)._core, passes).changes
+        doubts = list(filter(None, map(doubt_about, changes)))
+    except Exception as error:  # not even a fault of ours on one odd file may end the scan
+        text = str(error) if isinstance(error, InspectorError) else f"The inspector itself failed: {error!r}."
+        return _Scanned(path, lines=[f"{shown}: unreadable. {printable(text, 600)}"], error=text)
+    lines = [f"{shown}: {len(doubts):,} of {count(len(changes), 'rewrite')} not proved"] if doubts else []
+    for kind in grouped(doubts, lambda doubt: (doubt.change.pass_name, doubt.kind, doubt.signature)):
+        first, more = kind[0], f" and {len(kind) - 1:,} like it" if len(kind) > 1 else ""
+        lines.append(f"  {first.kind}: step {first.change.index + 1} ({first.change.pass_name}){more}")
+        lines += [f"    {first.change.why}", f"    {first.why}"]
+    return _Scanned(path, len(changes), [_fields(doubt) for doubt in doubts], lines)
+
+
+def _fields(doubt: Doubt) -> dict[str, Any]:
+    change = doubt.change
+    step = {"index": change.index, "pass": change.pass_name, "why": change.why, "removed": change.removed}
+    return step | {"kind": doubt.kind, "doubt": doubt.why, "witness": doubt.witness}

@@ -1,0 +1,55 @@
+"""Why nodes are off WebGPU, ranked by the copies that this costs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node, Reason
+from inspector.placement.copies import Copy, copies
+from inspector.placement.kernel_tables import reads_on_host, writes_on_host
+from inspector.placement.providers import WEBGPU
+
+
+@dataclass
+class Cause:
+    """A copy is laid to the nodes on its host side. One that serves several causes counts for each."""
+
+    reason: Reason
+    nodes: list[str] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    bytes: int = 0
+    unsized: int = 0  # copies whose size is unknown
+
+
+def ranked_causes(graph: Graph, sizes: Mapping[str, int]) -> list[Cause]:
+    """`sizes` gives the bytes of the copied tensors, as far as they are known."""
+    causes: dict[Reason, Cause] = {}
+    for node in graph.walk():
+        if node.reason and node.provider != WEBGPU:
+            causes.setdefault(node.reason, Cause(node.reason)).nodes.append(node.name)
+    for copy in copies(graph):
+        blamed: dict[Reason, Cause] = {}
+        for node in _host_side(graph, copy):
+            reason = node.reason if node.reason and node.provider != WEBGPU else _host_memory(node)
+            blamed[reason] = causes.setdefault(reason, Cause(reason))
+            if node.provider == WEBGPU and node.name not in blamed[reason].nodes:
+                blamed[reason].nodes.append(node.name)
+        for cause in blamed.values():
+            cause.copies.append(copy)
+            cause.bytes += sizes.get(copy.tensor, 0)
+            cause.unsized += copy.tensor not in sizes
+    return sorted(causes.values(), key=lambda cause: (len(cause.copies), cause.bytes, len(cause.nodes)), reverse=True)
+
+
+def _host_side(graph: Graph, copy: Copy) -> Iterator[Node]:
+    producer = graph.producer(copy.tensor)
+    if producer and writes_on_host(producer):
+        yield producer
+        return
+    for reader in graph.readers(copy.tensor):
+        if any(name == copy.tensor and reads_on_host(reader, slot) for slot, name in enumerate(reader.inputs)):
+            yield reader
+
+
+def _host_memory(node: Node) -> Reason:
+    return Reason("host memory", f"ORT's WebGPU {node.op} keeps this tensor in host memory")
