@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from inspector.api.chains import cast_chain
 from inspector.api.graphs import Graph, Providers, load, run
+from inspector.api.kernels import kernel
 from inspector.api.traces import Passes, Step, Trace, trace
 from inspector.api.verdicts import Verdict
 from inspector.errors import InspectorError
@@ -25,6 +26,7 @@ __all__ = [
     "Trace",
     "Verdict",
     "cast_chain",
+    "kernel",
     "load",
     "rule",
     "run",

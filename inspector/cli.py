@@ -79,9 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     replayed = sub.add_mutually_exclusive_group()
     replayed.add_argument("--release", metavar="X", help="of ONNX Runtime, as in 1.25; default: the newest we know")
     replayed.add_argument("--passes", metavar="A,B", help="in place of a release's")
-    sub.epilog = (
-        "exit status: 1 a model is affected, else 2 a file is unreadable, else 3 undecided, else 0"
-    )
+    sub.epilog = "exit status: 1 a model is affected, else 2 a file is unreadable, else 3 undecided, else 0"
 
     sub = command("doctor", doctor.run, "Say what works on this machine.", _json)
     sub.add_argument("--install-software-gpu", action="store_true", help="fetch a WebGPU adapter that needs no GPU")

@@ -19,6 +19,10 @@ class CannotRunError(InspectorError):
     """Nothing is wrong with the node, but we cannot run it here."""
 
 
+class OwnKernelError(InspectorError):
+    """A user's kernel raises, or its shader does not compile."""
+
+
 def choices(wrong: str, known: Iterable[str], most: int = 12) -> str:
     """The cure for a misspelt name."""
     names = list(known)

@@ -4,7 +4,7 @@ import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from inspector.kernels.webgpu import device as device_module
+from inspector.kernels.webgpu import adapter
 from tests.support import real_models
 
 
@@ -19,8 +19,8 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session")
 def gpu():
     try:
-        return device_module.device()
-    except device_module.NoAdapterError as error:
+        return adapter.device()
+    except adapter.NoAdapterError as error:
         pytest.skip(str(error))
 
 
@@ -33,7 +33,7 @@ def no_adapter(monkeypatch):
         raise RuntimeError("Request adapter failed")
 
     monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", refuse)
-    monkeypatch.setattr(device_module, "_open", device_module._open.__wrapped__)
+    monkeypatch.setattr(adapter, "_open", adapter._open.__wrapped__)
 
 
 @pytest.fixture(scope="session")

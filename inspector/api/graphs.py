@@ -9,10 +9,11 @@ from typing import Any
 
 import onnx
 
+from inspector.api.kernels import Kernels, with_kernels
 from inspector.drawing.svg import to_svg
 from inspector.drawing.views import opening_view
 from inspector.errors import InspectorError, choices
-from inspector.evaluation.backends import REFERENCE
+from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.evaluation.given_inputs import Inputs
 from inspector.evaluation.interpreter import PLACED, Interpreter
@@ -21,7 +22,7 @@ from inspector.graph.reading import read
 from inspector.graph.saving import save
 from inspector.graph.sources import Source
 from inspector.graph.writing import to_proto
-from inspector.kernels.webgpu.device import device
+from inspector.kernels.webgpu.adapter import device
 from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place
 from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, LABELS, WEBGPU
@@ -71,7 +72,7 @@ class Graph:
 
 
 class Outputs(dict[str, Any]):
-    """A model's outputs by name. `notes` says if inputs were generated, or if onnx.reference ran a node."""
+    """A model's outputs by name. `notes` says if inputs were generated, or if a kernel not ours ran a node."""
 
     notes: tuple[str, ...] = ()
 
@@ -80,26 +81,38 @@ class Outputs(dict[str, Any]):
 
 
 def load(
-    model: Graph | Source, providers: Providers | None = None, *, overrides: Mapping[str, str] | None = None
+    model: Graph | Source,
+    providers: Providers | None = None,
+    *,
+    overrides: Mapping[str, str] | None = None,
+    kernels: Kernels | None = None,
 ) -> Graph:
     """Reads a path, bytes, a `ModelProto` or ONNX text, and places its nodes; by default on WebGPU, then the CPU.
 
     `overrides` maps node names or operators to providers. A `Graph` keeps its placement unless either is given.
+    `kernels` stand in for ours wherever the returned graph is run.
     """
-    if isinstance(model, Graph) and providers is None and overrides is None:
-        return model
     graph = model._core if isinstance(model, Graph) else read(model)
-    return Graph(place(graph, DEFAULT_PROVIDERS if providers is None else providers, overrides))
+    if not isinstance(model, Graph) or providers is not None or overrides is not None:
+        graph = place(graph, graph.model.providers or DEFAULT_PROVIDERS if providers is None else providers, overrides)
+    if kernels is not None:
+        graph = with_kernels(graph, kernels)
+    return model if isinstance(model, Graph) and graph is model._core else Graph(graph)
 
 
 def run(
-    graph: Graph | Source, inputs: Inputs | None = None, on: str = CPU, *, dims: Mapping[str, int] | None = None
+    graph: Graph | Source,
+    inputs: Inputs | None = None,
+    on: str = CPU,
+    *,
+    dims: Mapping[str, int] | None = None,
+    kernels: Kernels | None = None,
 ) -> Outputs:
     """Runs the model on our kernels: `"cpu"` in numpy, `"webgpu"` in WGSL, `"placed"` each node on its provider."""
     where = str(on).lower().removesuffix("executionprovider")
     if where not in (CPU, WEBGPU, PLACED):
         raise InspectorError(f"Unknown provider {on!r} to run on. {choices(where, [CPU, WEBGPU, PLACED])}")
-    model = load(graph)._core
+    model = load(graph, kernels=kernels)._core
     chosen = choose_inputs(model, inputs, dims)
     values, notes = chosen.required(), [f"Ran on {chosen.label}."] if chosen.generator and chosen.values else []
     if where == WEBGPU:
@@ -107,11 +120,13 @@ def run(
     interpreter = Interpreter(model, where)
     # Copies, as a result may be a read-only view of a weight.
     outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
-    borrowed = {model.nodes[name].op for name, kernel in interpreter.kernels.items() if kernel == REFERENCE}
-    outputs.notes = (*notes, *reference_note(borrowed))
+    outputs.notes = (*notes, *kernel_notes(model, interpreter.kernels))
     return outputs
 
 
-def reference_note(ops: Iterable[str]) -> list[str]:
-    names = ", ".join(map(printable, sorted(ops)))
-    return [f"Run by onnx.reference, as we have no numpy kernel for them: {names}."] if names else []
+def kernel_notes(graph: core.Graph, kernels: Mapping[str, str]) -> list[str]:
+    """Names whatever ran nodes in place of our own kernels."""
+    ops = sorted({graph.nodes[n].op if n in graph.nodes else n for n, label in kernels.items() if label == REFERENCE})
+    borrowed = f"Run by onnx.reference, as we have no numpy kernel for them: {', '.join(map(printable, ops))}."
+    users = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
+    return [*[borrowed] * bool(ops), *(f"{count(n, 'node')} ran on {label}." for label, n in users.items())]

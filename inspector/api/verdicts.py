@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
-from inspector.api.graphs import reference_note
+from inspector.api.graphs import kernel_notes
 from inspector.graph.types import Array
-from inspector.kernels.webgpu.device import adapter_name
+from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.rewriting.proposals import Refusal
 from inspector.verdicts.checker import Checker, OutputCheck
 from inspector.verdicts.differences import NOT_RUN, ROUNDING, SAME
@@ -57,6 +57,7 @@ def sentences(judgement: Judgement) -> list[str]:
     lines.append(f"WebGPU was not run. {judgement.webgpu_why}" if judgement.webgpu == NOT_RUN else judgement.webgpu_why)
     if judgement.reference_nodes:
         lines.append(f"On the CPU, onnx.reference ran {listed(judgement.reference_nodes)}.")
+    lines += (f"In place of ours, {kernel} ran." for kernel in judgement.own_kernels)
     if judgement.proved:
         lines.append("The step is proved for every input.")
     if judgement.witness:
@@ -80,7 +81,7 @@ class Report(Sequence[Verdict]):
         self._heading, self._verdicts, self._outputs = heading, verdicts, outputs
         self._judgements = [verdict._judgement for verdict in verdicts]
         self._inputs, self._refusals = checker.label, checker.history.refusals
-        self._notes = reference_note(checker.reference_ops)
+        self._notes = kernel_notes(checker.history.start, checker.kernels)
 
     @property
     def findings(self) -> list[Verdict]:

@@ -17,7 +17,7 @@ def convert(x: Array, to: ElementType) -> Array:
         if source == BFLOAT16:
             return convert(x.astype(np.float32), to)
         if to == BFLOAT16:
-            return np.asarray(_float32_rounded_to_odd(x).astype(to.dtype))
+            return np.asarray(float32_rounded_to_odd(x).astype(to.dtype))
         if source in FLOATING and to not in (*FLOATING, BOOL):
             low, high = integer_range(to)
             outside = undefined(x, to)
@@ -74,8 +74,8 @@ def holds(wide: ElementType, narrow: ElementType) -> bool:
     return least <= low and high <= most
 
 
-def _float32_rounded_to_odd(x: Array) -> Array:
-    """An inexact result gets an odd last bit, so that rounding it again, to bfloat16, is as good as rounding once."""
+def float32_rounded_to_odd(x: Array) -> Array:
+    """An inexact result gets an odd last bit, so that rounding it again, to fewer bits, is as good as rounding once."""
     if x.dtype.kind in "iu" and x.dtype.itemsize == 8:
         # Folding the low bits into one makes the step to double exact.
         folded = (x & ~x.dtype.type(0xFFF)) | (((x & 0xFFF) != 0).astype(x.dtype) << 11)

@@ -10,7 +10,7 @@ from inspector.api.graphs import run as run_model
 from inspector.commands.output import print_json
 from inspector.errors import InspectorError
 from inspector.kernels.webgpu import software
-from inspector.kernels.webgpu.device import NoAdapterError, device
+from inspector.kernels.webgpu.adapter import NoAdapterError, device
 
 _PACKAGES = ["onnx-pass-inspector", "onnx", "numpy", "wgpu", "pygraphviz", "jupyterlab", "anywidget"]
 _PROBE = '<ir_version: 8, opset_import: ["": 17]> probe (float[3] x) => (float[3] y) { y = Mul(x, x) }'
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
         checks["webgpu"] = _computes("webgpu")
         if gpu.loop_limit:
             notes.append(
-                f"This driver cuts loops at {gpu.loop_limit:,} iterations, so longer ones are reported as not run. "
+                f"This driver cuts loops at {gpu.loop_limit:,} iterations, which your own shaders must mind. "
                 "`inspector doctor --install-software-gpu` installs one that does not."
             )
     if arguments.json:

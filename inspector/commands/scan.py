@@ -44,9 +44,7 @@ def run(arguments: Namespace) -> int:
     names, notes = [each.name for each in passes], [each.note for each in passes if each.note]
     paths = list(dict.fromkeys(found for given in arguments.paths for found in _model_files(Path(given).expanduser())))
     if not paths:
-        raise InspectorError(
-            f"There is no .onnx or .onnxtxt file in {', '.join(arguments.paths)}. Check the path."
-        )
+        raise InspectorError(f"There is no .onnx or .onnxtxt file in {', '.join(arguments.paths)}. Check the path.")
     if not arguments.json:
         print(f"Replaying {', '.join(names)} on {', '.join(providers)}. No model is run.", *notes, sep="\n")
     results = []

@@ -6,8 +6,8 @@ from typing import Any
 from inspector.api.graphs import Graph, load
 from inspector.api.traces import Step, Trace, trace
 from inspector.api.verdicts import Verdict
-from inspector.commands.output import print_json, show_progress
-from inspector.kernels.webgpu.device import adapter_name
+from inspector.commands.output import print_json
+from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.verdicts.checker import Checker
 from inspector.verdicts.tolerances import Tolerances
 
@@ -25,7 +25,7 @@ def check(arguments: Namespace) -> int:
     traced = traced_model(arguments)
     tolerances = Tolerances(arguments.rtol, arguments.output_rtol)
     checker = Checker(traced._history, arguments.inputs, dict(arguments.dim), tolerances)
-    report = traced._report(checker, show_progress)
+    report = traced._report(checker)
     if arguments.json:
         outputs = report._outputs
         print_json(

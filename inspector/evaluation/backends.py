@@ -1,33 +1,57 @@
 """Runs one node on one back end, and says whose kernel did it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from inspector.errors import CannotRunError, NodeFailedError
+from inspector.errors import CannotRunError, InspectorError, NodeFailedError, OwnKernelError
 from inspector.evaluation.reference import run_reference
-from inspector.graph.core import Graph
+from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import given_inputs
+from inspector.graph.schemas import given_inputs, schema_of
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import ElementType
 from inspector.kernels import cpu, webgpu  # noqa: F401 - importing them fills the registry
-from inspector.kernels.registry import NUMPY, WGSL, KernelSet, UnsupportedError
+from inspector.kernels.registry import NUMPY, WGSL, Kernel, KernelSet, OwnKernel, UnsupportedError, newest
+from inspector.kernels.webgpu import own
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.wording import quoted
 
 # An array, a DeviceTensor, a constant Tensor, a list (a sequence), or None (omitted, or an empty optional).
 Value = Any
+Read = Callable[[str], Value]
 Random = Callable[[], np.random.Generator]
 
 OUR_NUMPY, OUR_WGSL, REFERENCE = "numpy", "WGSL", "onnx.reference"
 
-_uploaded: WeakKeyDictionary[Any, DeviceTensor] = WeakKeyDictionary()
+_REJECTIONS = (ValueError, IndexError, TypeError, KeyError, AttributeError, OverflowError, ZeroDivisionError)
+
+
+class NoShaderError(CannotRunError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Call:
+    """What stays the same from one run of a node to the next."""
+
+    model: Model
+    kernel: Kernel
+    label: str
+    inputs: tuple[str, ...]
+    keywords: Mapping[str, Any]
+
+
+_calls: dict[KernelSet, WeakKeyDictionary[Node, _Call]] = {NUMPY: WeakKeyDictionary(), WGSL: WeakKeyDictionary()}
 
 
 def on_host(value: Value) -> Value:
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, Tensor):
         return value.array
     return np.asarray(value) if isinstance(value, DeviceTensor | np.generic) else value
@@ -35,56 +59,99 @@ def on_host(value: Value) -> Value:
 
 def on_device(value: Value) -> DeviceTensor:
     if isinstance(value, Tensor):
-        if value not in _uploaded:
-            _uploaded[value] = DeviceTensor.of(value.array)
-        return _uploaded[value]
+        if value.uploaded is None:
+            value.uploaded = DeviceTensor.of(value.array)
+        return value.uploaded
     return value if isinstance(value, DeviceTensor) else DeviceTensor.of(value)
 
 
-def run_on_cpu(graph: Graph, node: Node, read: Callable[[str], Value], random: Random) -> tuple[Sequence[Value], str]:
+def own_kernel(graph: Graph, node: Node, on_gpu: bool) -> Kernel | None:
+    fitting = (
+        kernel
+        for kernel in graph.model.own_kernels
+        if (kernel.domain, kernel.op, kernel.wgsl is not None) == (node.domain, node.op, on_gpu)
+        and (kernel.nodes is None or node.name in kernel.nodes)
+    )
+    return newest(fitting, graph.model.opsets.get(node.domain, 1))
+
+
+def run_on_cpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Sequence[Value], str]:
     try:
-        results, label = _call(NUMPY, graph, node, lambda name: on_host(read(name)), random), OUR_NUMPY
+        results, label = _run(NUMPY, graph, node, read, on_host, random)
     except UnsupportedError:
         results, label = run_reference(graph, node, {n: on_host(read(n)) for n in graph.reads(node)}), REFERENCE
     return [on_host(result) for result in results], label
 
 
-def run_on_webgpu(
-    graph: Graph, node: Node, read: Callable[[str], Value], random: Random
-) -> tuple[Sequence[Value], str]:
+def run_on_webgpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Sequence[Value], str]:
     try:
-        return _call(WGSL, graph, node, lambda name: on_device(read(name)), random), OUR_WGSL
+        return _run(WGSL, graph, node, read, on_device, random)
     except UnsupportedError as error:
-        raise CannotRunError(
+        raise NoShaderError(
             f"We have no WebGPU shader for node {quoted(node.name)} ({node.op}): {error}. Run it on the CPU."
         ) from error
 
 
-def _call(
-    kernels: KernelSet, graph: Graph, node: Node, read: Callable[[str], Value], random: Random
-) -> Sequence[Value]:
-    opset = graph.model.opsets.get(node.domain, 0)
-    kernel = kernels.find(node.domain, node.op, opset)
-    if kernel is None:
-        raise UnsupportedError(f"the operator is not covered at opset {opset}")
-    if unknown := sorted(node.attrs.keys() - kernel.parameters):
-        raise UnsupportedError(f"the attribute {quoted(unknown[0])} is not covered")
-    inputs = [read(name) if name else None for name in given_inputs(node)]
+def _run(
+    kernels: KernelSet, graph: Graph, node: Node, read: Read, placed: Callable[[Value], Value], random: Random
+) -> tuple[Sequence[Value], str]:
+    call = _calls[kernels].get(node)
+    if call is None or call.model is not graph.model:
+        call = _calls[kernels][node] = _prepared(kernels, graph, node)
+    inputs = [placed(read(name)) if name else None for name in call.inputs]
+    keywords = {**call.keywords, "random": random()} if "random" in call.kernel.parameters else call.keywords
     try:
-        keywords = {name: _plain(value) for name, value in node.attrs.items()}
-        if "outputs" in kernel.parameters:
-            keywords["outputs"] = len(node.outputs)
-        if "random" in kernel.parameters:
-            keywords["random"] = random()
+        if isinstance(call.kernel, OwnKernel):
+            return _run_own(call.kernel, node, inputs, keywords), call.label
         with np.errstate(all="ignore"):
-            results = kernel.function(*inputs, **keywords)
-    except (ValueError, IndexError, TypeError, KeyError, AttributeError, OverflowError, ZeroDivisionError) as error:
+            results = call.kernel.function(*inputs, **keywords)
+    except _REJECTIONS as error:
         raise NodeFailedError(
             f"Node {quoted(node.name)} ({node.op}) rejects its inputs: {error}. Check the model and its inputs."
         ) from error
     except MemoryError as error:
         raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) ran out of memory. Use smaller inputs.") from error
-    return results if isinstance(results, tuple) else (results,)
+    return results if isinstance(results, tuple) else (results,), call.label
+
+
+def _prepared(kernels: KernelSet, graph: Graph, node: Node) -> _Call:
+    opset, users = graph.model.opsets.get(node.domain, 0), own_kernel(graph, node, kernels is WGSL)
+    schema, kernel = schema_of(graph, node), users or kernels.find(node.domain, node.op, opset)
+    if node.attrs and schema and (invalid := sorted(node.attrs.keys() - schema.attributes.keys())):
+        raise NodeFailedError(
+            f"Node {quoted(node.name)} has the attribute {quoted(invalid[0])}, which {node.op} does not have "
+            f"in opset {opset}. Remove it, or export the model with a newer opset."
+        )
+    if kernel is None:
+        raise UnsupportedError(f"the operator is not covered at opset {opset}")
+    if not users and (unknown := kernel.uncovered(node.attrs)):
+        raise UnsupportedError(f"the attribute {quoted(unknown[0])} is not covered")
+    keywords = {name: _plain(value) for name, value in node.attrs.items()}
+    if "outputs" in kernel.parameters:
+        keywords["outputs"] = len(node.outputs)
+    label = str(users) if users else OUR_NUMPY if kernels is NUMPY else OUR_WGSL
+    return _Call(graph.model, kernel, label, given_inputs(node), keywords)
+
+
+def _run_own(kernel: OwnKernel, node: Node, inputs: list[Value], keywords: Mapping[str, Any]) -> Sequence[Value]:
+    if kernel.wgsl is None:  # copies, as a kernel that writes into its input would spoil the other back end's
+        inputs = [value.copy() if isinstance(value, np.ndarray) else value for value in inputs]
+    else:
+        keywords = {**keywords, "dispatch": partial(own.dispatch, kernel)}
+    try:
+        with np.errstate(all="ignore"):
+            returned = kernel.function(*inputs, **keywords)
+    except (InspectorError, UnsupportedError):
+        raise
+    except Exception as error:
+        raise OwnKernelError(f"On node {quoted(node.name)}, {kernel} raised {error!r}. Correct it.") from error
+    results = returned if isinstance(returned, tuple) else (returned,)
+    for result in results:
+        if kernel.wgsl is None and not isinstance(result, np.ndarray | np.generic | list):
+            raise OwnKernelError(f"On node {quoted(node.name)}, {kernel} returned {result!r:.40}. Return arrays.")
+        if kernel.wgsl is not None and not isinstance(result, DeviceTensor):
+            raise OwnKernelError(f"On node {quoted(node.name)}, {kernel} ran no shader. Return what `dispatch` gives.")
+    return results
 
 
 def _plain(attribute: Any) -> Any:

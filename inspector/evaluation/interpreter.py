@@ -1,23 +1,39 @@
-"""Runs nodes in order, If and Loop included."""
+"""Runs nodes in order, subgraphs and functions included."""
 
 import zlib
-from collections import ChainMap, Counter
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from inspector.errors import CannotRunError, NodeFailedError
-from inspector.evaluation.backends import Value, on_host, run_on_cpu, run_on_webgpu
+from inspector.errors import NodeFailedError
+from inspector.evaluation.backends import Value, on_host, own_kernel, run_on_cpu, run_on_webgpu
+from inspector.evaluation.control_flow import CONTROL_FLOW, Flow
+from inspector.evaluation.functions import body_of, is_call
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.nodes import MAIN, Node
+from inspector.placement.partition import place
 from inspector.placement.providers import CPU, WEBGPU
+from inspector.progress import tracked
 from inspector.wording import quoted
 
 PLACED = "placed"
-MOST_LOOP_TRIPS = 100_000
 
 Values = MutableMapping[str, Value]
+Trips = tuple[int, ...]  # the iterations of the Loops and Scans around a node
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The nodes that a model's outputs need, each with the tensors that it is the last to need."""
+
+    steps: Sequence[tuple[Node, Sequence[str]]]
+    constants: dict[str, Value]
+
+
+_plans: WeakKeyDictionary[Graph, Plan] = WeakKeyDictionary()
 
 
 @dataclass
@@ -30,20 +46,18 @@ class Interpreter:
     kernels: dict[str, str] = field(default_factory=dict)  # whose kernel ran each node
 
     def outputs(self, inputs: Values) -> dict[str, Value]:
-        wanted, values = self.graph.outputs, dict(inputs)
-        self.run(needed_for(self.graph, wanted, known=inputs), values, keep=wanted)
-        return {name: on_host(self.read(name, values)) for name in wanted}
-
-    def run(self, nodes: Sequence[Node], values: Values, keep: Collection[str] | None = None) -> None:
-        """Adds the nodes' results to `values`. If `keep` is given, other values are freed after their last use."""
-        uses = Counter(name for node in nodes for name in self.graph.reads(node)) if keep is not None else Counter()
-        for node in nodes:
+        plan = plan_of(self.graph)
+        values = {**plan.constants, **inputs}
+        for node, spent in tracked(plan.steps, "node"):
             values.update(self.results(node, values))
-            if keep is not None:
-                uses.subtract(self.graph.reads(node))
-                for name in self.graph.reads(node):
-                    if not uses[name] and name not in keep:
-                        values.pop(name, None)
+            for name in spent:
+                del values[name]
+        return {name: on_host(self.read(name, values)) for name in self.graph.outputs}
+
+    def run(self, nodes: Iterable[Node], values: Values, trips: Trips = ()) -> None:
+        """Adds the nodes' results to `values`."""
+        for node in nodes:
+            values.update(self.results(node, values, trips))
 
     def read(self, name: str, values: Values) -> Value:
         if name in values:
@@ -54,71 +68,68 @@ class Interpreter:
             raise NodeFailedError(f"{quoted(name)} is read, but nothing defines it. Undo the step that removed it.")
         return tensor
 
-    def results(self, node: Node, values: Values, trips: tuple[int, ...] = ()) -> dict[str, Value]:
-        """`trips` counts the iterations of the Loops around the node."""
+    def results(self, node: Node, values: Values, trips: Trips = ()) -> dict[str, Value]:
         results: Sequence[Value]
         if node.constant is not None:
             results = [node.constant]
-        elif node.is_op("If"):
-            results = self._if(node, values, trips)
-        elif node.is_op("Loop"):
-            results = self._loop(node, values, trips)
+        elif node.subgraphs and node.is_op(*CONTROL_FLOW):
+            results = self._flow(node, values, trips)
+        elif is_call(self.graph, node) and not own_kernel(self.graph, node, self.runs_on_gpu(node)):
+            results = self._call(node, values, trips)
         else:
-            on_gpu = (node.provider if self.on == PLACED else self.on) == WEBGPU
-            results, self.kernels[node.name] = (run_on_webgpu if on_gpu else run_on_cpu)(
-                self.graph,
-                node,
-                lambda name: self.read(name, values),
-                lambda: np.random.default_rng([zlib.crc32(node.name.encode()), len(trips), *trips]),
-            )
-        if any(node.outputs[len(results) :]):
+            results = self.compute(node, values, trips)
+        if len(node.outputs) > len(results) and any(node.outputs[len(results) :]):
             raise NodeFailedError(f"Node {quoted(node.name)} ({node.op}) lists too many outputs. Export it again.")
         return {name: result for name, result in zip(node.outputs, results) if name}
 
-    def _body(self, scope: str, arguments: Sequence[Value], outer: Values, trips: tuple[int, ...]) -> list[Value]:
-        body = self.graph.model.bodies[scope]
-        values: Values = ChainMap(dict(zip(body.inputs, arguments)), outer)
-        for node in self.graph.order(scope):
-            values.update(self.results(node, values, trips))
-        if self.watch:
-            self.watch(scope, values)
-        return [self.read(name, values) for name in body.outputs]
+    def runs_on_gpu(self, node: Node) -> bool:
+        return (node.provider if self.on == PLACED else self.on) == WEBGPU
 
-    def _if(self, node: Node, values: Values, trips: tuple[int, ...]) -> list[Value]:
-        holds = _single(node, self.read(node.inputs[0], values))
-        taken = node.attrs["then_branch" if holds else "else_branch"].scope
-        return self._body(next((s for s in node.subgraphs if s in self.forced), taken), [], values, trips)
+    def compute(self, node: Node, values: Values, trips: Trips) -> Sequence[Value]:
+        """One node, by one kernel."""
+        results, self.kernels[node.name] = (run_on_webgpu if self.runs_on_gpu(node) else run_on_cpu)(
+            self.graph,
+            node,
+            lambda name: self.read(name, values),
+            lambda: np.random.default_rng([zlib.crc32(node.name.encode()), len(trips), *trips]),
+        )
+        return results
 
-    def _loop(self, node: Node, values: Values, trips: tuple[int, ...]) -> list[Value]:
-        scope = node.attrs["body"].scope
-        names = node.inputs + ("",) * (2 - len(node.inputs))
-        limit, condition, *carried = (self.read(name, values) if name else None for name in names)
-        most = None if limit is None else _single(node, limit)
-        scanned = self.graph.model.bodies[scope].outputs[1 + len(carried) :]
-        scans: list[list[Value]] = [[] for _ in scanned]
-        going, trip = np.array(True) if condition is None else condition, 0
-        # Without a condition input, the body's condition is ignored.
-        while ((most is None or trip < most) and (condition is None or _single(node, going))) or (
-            trip == 0 and scope in self.forced
-        ):
-            if trip == MOST_LOOP_TRIPS:
-                raise CannotRunError(f"Loop {quoted(node.name)} ran {trip:,} trips. Give inputs that end it sooner.")
-            going, *rest = self._body(scope, [np.array(trip, np.int64), going, *carried], values, (*trips, trip))
-            carried = rest[: len(carried)]
-            for scan, value in zip(scans, rest[len(carried) :]):
-                scan.append(on_host(value))
-            trip += 1
-        return [*carried, *(self._stacked(node, name, scan) for name, scan in zip(scanned, scans))]
+    def _flow(self, node: Node, values: Values, trips: Trips) -> list[Value]:
+        def run_body(scope: str, arguments: Sequence[Value], trip: Trips) -> list[Value]:
+            body = self.graph.model.bodies[scope]
+            inner: Values = ChainMap(dict(zip(body.inputs, arguments)), values)
+            self.run(self.graph.order(scope), inner, trips + trip)
+            if self.watch:
+                self.watch(scope, inner)
+            return [self.read(name, inner) for name in body.outputs]
 
-    def _stacked(self, loop: Node, name: str, parts: list[Value]) -> Value:
-        if len({part.shape for part in parts}) > 1:
-            raise NodeFailedError(f"Loop {quoted(loop.name)} scans {quoted(name)}, whose shape changes. Fix its body.")
-        if parts:
-            return np.stack(parts)
-        known = self.graph.type(name)
-        if known.element is None:
-            raise CannotRunError(f"Loop {quoted(loop.name)} ran no trip, and {quoted(name)} has no type. Declare one.")
-        return np.empty([0, *(size if isinstance(size, int) else 0 for size in known.shape or ())], known.element.dtype)
+        inputs = [self.read(name, values) if name else None for name in node.inputs]
+        return Flow(self.graph, node, inputs, run_body, self.forced).results()
+
+    def _call(self, node: Node, values: Values, trips: Trips) -> list[Value]:
+        """ORT inlines a function before it places nodes, so the body has a placement of its own."""
+        body, model = body_of(self.graph, node), self.graph.model
+        body = replace(body, model=replace(body.model, own_kernels=model.own_kernels))
+        body = place(body, model.providers)
+        inner = replace(self, graph=body, watch=None, forced=())
+        scope = {name: self.read(name, values) for name in body.inputs}
+        inner.run(body.order(), scope, trips)
+        return [inner.read(name, scope) if name else None for name in node.outputs]
+
+
+def plan_of(graph: Graph) -> Plan:
+    if graph not in _plans:
+        nodes = needed_for(graph, graph.outputs, known=())
+        computed = [node for node in nodes if node.constant is None]
+        last = {name: node for node in computed for name in (*graph.reads(node), *node.outputs)}
+        spent: dict[Node, list[str]] = {node: [] for node in computed}
+        for name in (name for node in computed for name in node.outputs if name and not graph.is_output(name)):
+            spent[last[name]].append(name)
+        constants = {name: weight.tensor for name, weight in graph.initializers.items() if weight.scope == MAIN}
+        constants |= {node.outputs[0]: node.constant for node in nodes if node.constant is not None}
+        _plans[graph] = Plan(list(spent.items()), constants)
+    return _plans[graph]
 
 
 def needed_for(graph: Graph, tensors: Iterable[str], known: Collection[str]) -> list[Node]:
@@ -129,10 +140,3 @@ def needed_for(graph: Graph, tensors: Iterable[str], known: Collection[str]) -> 
         return [node for node in found if node and node.scope == MAIN]
 
     return producers_first(producers(tensors), lambda node: producers(graph.reads(node)))
-
-
-def _single(node: Node, value: Value) -> int:
-    array = on_host(value)
-    if array.size != 1:
-        raise NodeFailedError(f"{node.op} {quoted(node.name)} needs one value, not {array.size}. Check its inputs.")
-    return int(array.item())

@@ -21,7 +21,7 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
     """One result per output, omitted ones included."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
-    model = _model_of(graph, node)
+    model = model_of(graph, node)
     subject = f"node {quoted(node.name)} ({'.'.join(filter(None, [node.domain, node.op]))})"
     if _draws([*model.graph.node, *(inner for function in model.functions for inner in function.node)]):
         raise CannotRunError(f"Cannot run {subject}: onnx.reference cannot repeat its random draws. Inline it first.")
@@ -38,11 +38,11 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
         ) from error
 
 
-def _model_of(graph: Graph, node: Node) -> onnx.ModelProto:
+def model_of(graph: Graph, node: Node) -> onnx.ModelProto:
     source = graph.model.proto
     model = onnx.ModelProto(ir_version=source.ir_version)
     model.opset_import.extend(helper.make_opsetid(*entry) for entry in graph.model.opsets.items())
-    if node.domain or node.subgraphs:
+    if node.domain or node.subgraphs or ("", node.op) in graph.model.functions:
         model.functions.extend(source.functions)
     fill_node(model.graph.node.add(), node, lambda inner, scope: fill_body(inner, graph, scope, {}))
     for name in dict.fromkeys(graph.reads(node)):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import onnx
 from rpds import HashTrieMap, HashTrieSet
@@ -31,6 +32,12 @@ class Model:
     opsets: Mapping[str, int]
     bodies: Mapping[str, Body] = field(repr=False)
     written_names: Mapping[str, str]  # of tensors whose key differs, because two subgraphs use one name
+    providers: tuple[str, ...] = ()  # those it was placed on
+    own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
+
+    @cached_property
+    def functions(self) -> frozenset[tuple[str, str]]:
+        return frozenset((function.domain, function.name) for function in self.proto.functions)
 
     @cached_property
     def input_scopes(self) -> Mapping[str, str]:

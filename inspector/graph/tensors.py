@@ -4,6 +4,7 @@ import math
 import zlib
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -23,6 +24,7 @@ class Tensor:
         self.element = ElementType(stored.data_type)
         self.shape = tuple(proto.dims)
         self.is_external = external_data_helper.uses_external_data(stored)
+        self.uploaded: Any = None  # its copy on the GPU, once a run has made one
 
     @staticmethod
     def of(array: Array) -> "Tensor":
@@ -38,6 +40,10 @@ class Tensor:
 
     @cached_property
     def array(self) -> Array:
+        return self.decoded()
+
+    def decoded(self) -> Array:
+        """Unlike `array`, it keeps no copy."""
         if isinstance(self.proto, onnx.SparseTensorProto):
             values, where = Tensor(self.proto.values, self.folder).array, Tensor(self.proto.indices, self.folder).array
             array = np.zeros(self.shape, values.dtype)

@@ -1,12 +1,14 @@
 """A kernel is a plain function: inputs are positional, attributes are keywords with the specification's defaults."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+MICROSOFT = "com.microsoft"
 
 
 class UnsupportedError(Exception):
@@ -26,6 +28,27 @@ class Kernel:
     def parameters(self) -> frozenset[str]:
         return frozenset(inspect.signature(self.function).parameters)
 
+    def uncovered(self, attributes: Iterable[str]) -> list[str]:
+        return [] if self._takes_any else sorted(set(attributes) - self.parameters)
+
+    @cached_property
+    def _takes_any(self) -> bool:
+        return any(each.kind == each.VAR_KEYWORD for each in inspect.signature(self.function).parameters.values())
+
+
+@dataclass(frozen=True)
+class OwnKernel(Kernel):
+    """A user's. With `wgsl` it stands in for our shader, and else for our numpy kernel."""
+
+    wgsl: str | None = None
+    nodes: Collection[str] | None = None
+
+    def __str__(self) -> str:
+        return f"your {'numpy' if self.wgsl is None else 'WGSL'} kernel {getattr(self.function, '__name__', self.op)}"
+
+    def __call__(self, *inputs: Any, **attributes: Any) -> Any:
+        return self.function(*inputs, **attributes)
+
 
 class KernelSet:
     def __init__(self) -> None:
@@ -39,11 +62,14 @@ class KernelSet:
         return register
 
     def find(self, domain: str, op: str, opset: int) -> Kernel | None:
-        fitting = (kernel for kernel in self._versions.get((domain, op), ()) if kernel.since <= opset)
-        return max(fitting, key=lambda kernel: kernel.since, default=None)
+        return newest(self._versions.get((domain, op), ()), opset)
 
     def __iter__(self) -> Iterator[Kernel]:
         return (kernel for versions in self._versions.values() for kernel in versions)
+
+
+def newest(kernels: Iterable[Kernel], opset: int) -> Kernel | None:
+    return max((kernel for kernel in kernels if kernel.since <= opset), key=lambda kernel: kernel.since, default=None)
 
 
 NUMPY, WGSL = KernelSet(), KernelSet()

@@ -74,3 +74,35 @@ def split_ranges(shape: Shape, axis: int, sizes: Integers, parts: int) -> list[l
 def reduced_axes(rank: int, axes: Integers, noop_with_empty_axes: int) -> tuple[int, ...]:
     chosen = integers(axes) or ([] if noop_with_empty_axes else range(rank))
     return tuple(sorted(set(normalize_axis_tuple(chosen, rank, allow_duplicate=True))))
+
+
+def pad_widths(rank: int, pads: Integers, axes: Integers) -> list[tuple[int, int]]:
+    """Before and after, for each axis. A negative width crops."""
+    chosen, amounts = normalize_axis_tuple(integers(axes) or range(rank), rank), integers(pads)
+    widths = dict(zip(chosen, zip(amounts[: len(chosen)], amounts[len(chosen) :], strict=True), strict=True))
+    return [widths.get(axis, (0, 0)) for axis in range(rank)]
+
+
+def range_length(start: Any, limit: Any, delta: Any) -> int:
+    first, last, step = (np.asarray(value).item() for value in (start, limit, delta))
+    return max(0, -((first - last) // step) if isinstance(step, int) else math.ceil((last - first) / step))
+
+
+def quantization_axis(x: Shape, scale: Shape, zero_point: Shape | None, axis: int, block_size: int) -> int | None:
+    """`None` for one scale per tensor. Checks that the scales and zero points fit."""
+    if zero_point is not None and zero_point != scale and (math.prod(zero_point), math.prod(scale)) != (1, 1):
+        raise ValueError(f"the zero points are {list(zero_point)}, but the scales {list(scale)}")
+    if math.prod(scale) == 1 and not (block_size and len(scale) == len(x) > 0):
+        return None
+    axis = normalize_axis_index(axis, len(x))
+    wanted = (*x[:axis], -(-x[axis] // block_size), *x[axis + 1 :]) if block_size > 0 else (x[axis],)
+    if scale != wanted or block_size < 0:
+        raise ValueError(f"with axis {axis} and block_size {block_size}, the scales must be {list(wanted)}")
+    return axis
+
+
+def check_indices(indices: Any, sizes: Any) -> None:
+    """`sizes` broadcasts against `indices`."""
+    wanted = np.asarray(indices)
+    if ((wanted < -np.asarray(sizes)) | (wanted >= sizes)).any():
+        raise IndexError(f"an index is out of bounds for size {sizes}")

@@ -21,6 +21,7 @@ _SHAPE_ARITHMETIC = Reason(
 def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
     """`overrides` maps node names or operators to providers or to "none"; a name outranks an operator."""
     order, forced = providers_named(providers), _checked(graph, overrides or {})
+    graph = replace(graph, model=replace(graph.model, providers=order))
     graph = graph.with_nodes(
         _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
         for node in graph.nodes.values()

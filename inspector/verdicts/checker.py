@@ -8,6 +8,7 @@ from inspector.evaluation.backends import REFERENCE, Value
 from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.evaluation.generated_inputs import InputGenerator
 from inspector.evaluation.given_inputs import Inputs
+from inspector.progress import tracked
 from inspector.rewriting.driver import Change, History
 from inspector.verdicts.differences import NOT_RUN, SAME
 from inspector.verdicts.judgement import Judgement
@@ -41,15 +42,20 @@ class Checker:
         return self._trial.label
 
     @property
+    def kernels(self) -> Mapping[str, str]:
+        """Whose kernel has run each node on the CPU."""
+        return self._trial.values.kernels
+
+    @property
     def reference_ops(self) -> list[str]:
         """The operators that onnx.reference has run so far, for want of a numpy kernel of ours."""
-        nodes, kernels = self.history.start.nodes, self._trial.values.kernels
+        nodes, kernels = self.history.start.nodes, self.kernels
         return sorted({nodes[name].op for name, kernel in kernels.items() if kernel == REFERENCE and name in nodes})
 
     def check(self, changes: Sequence[Change], progress: Progress | None = None) -> list[Judgement]:
         """For consecutive steps."""
         judgements = []
-        for done, change in enumerate(changes):
+        for done, change in enumerate(tracked(changes, "step")):
             if progress:
                 progress(done, len(changes))
             judgements.append(self._trial.judge(change))

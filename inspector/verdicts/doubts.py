@@ -41,9 +41,7 @@ def doubt_about(change: Change) -> Doubt | None:
         return None
     witness = find_witness(region, _stand_ins(region), Tolerances())
     if witness is None:
-        return Doubt(
-            change, UNDECIDED, "No proof, no witness: run `inspector check`.", None, region.signature
-        )
+        return Doubt(change, UNDECIDED, "No proof, no witness: run `inspector check`.", None, region.signature)
     kind = GAINS_PRECISION if only_gains_precision(region) else CHANGES
     return Doubt(change, kind, f"Witness: {witness.text}.", witness.text, region.signature)
 

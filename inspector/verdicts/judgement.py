@@ -22,6 +22,7 @@ class Judgement:
     ran_on: str  # which inputs, in words
     values: Callable[[], TwoByTwo]  # large ones are computed again when asked for
     reference_nodes: tuple[str, ...] = ()  # of the region, run by onnx.reference
+    own_kernels: tuple[str, ...] = ()  # the user's, that ran in the region
     witness: Witness | None = None
     largest_error: float = 0.0
     awaits_outputs: bool = False  # it gains precision, by more than the region's tolerance

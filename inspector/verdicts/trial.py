@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.backends import REFERENCE, Value, on_host
+from inspector.evaluation.control_flow import CONTROL_FLOW
 from inspector.evaluation.live_values import LiveValues
 from inspector.graph.nodes import MAIN
 from inspector.rewriting.driver import Change, History
@@ -61,6 +62,7 @@ class Trial:
             self.label,
             (lambda: result) if result.nbytes <= _LARGEST_KEPT else run,
             tuple(name for name, kernel in result.kernels.items() if kernel == REFERENCE),
+            result.own_kernels,
             find_witness(region, result.inputs, self._tolerances) if searched else None,
             result.difference.largest if result.difference else 0.0,
             awaits_outputs=status == ROUNDING and result.status == CHANGED,
@@ -138,7 +140,7 @@ class Trial:
     def _why_not_entered(change: Change, scope: str) -> str:
         bodies = change.before.model.bodies
         owners = [change.before.nodes[bodies[each].owner or ""] for each in bodies[scope].path if each != MAIN]
-        if opaque := [owner for owner in owners if not owner.is_op("If", "Loop")]:
+        if opaque := [owner for owner in owners if not owner.is_op(*CONTROL_FLOW)]:
             return f"We cannot look inside {opaque[0].op} while it runs."
         return f"On these inputs the branch or body {quoted(scope)} is not taken."
 

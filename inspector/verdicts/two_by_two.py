@@ -1,18 +1,18 @@
 """Runs a region before and after, on numpy and on WebGPU. Rows that differ blame the step; columns, a kernel."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from inspector.casts.semantics import undefined
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError
-from inspector.evaluation.backends import Value, on_device, on_host
+from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE, Value, on_device, on_host
 from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.nodes import Node
 from inspector.graph.types import NUMERIC, Array
 from inspector.kernels.registry import UnsupportedError
-from inspector.kernels.webgpu.device import device
+from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.movement import copy
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.verdicts.differences import (
@@ -52,6 +52,7 @@ class TwoByTwo:
     inputs: Mapping[str, Value] = field(default_factory=dict)
     cells: Mapping[Cell, dict[str, Value]] = field(default_factory=lambda: {cell: {} for cell in CELLS})
     kernels: Mapping[str, str] = field(default_factory=dict)  # whose CPU kernel ran each node
+    own_kernels: tuple[str, ...] = ()  # the user's, in either column
     status: str = NOT_RUN
     difference: Difference | None = None
     why: str = ""  # if the numpy column did not run to the end
@@ -83,6 +84,7 @@ def run_region(
         result = replace(result, status=difference.status, difference=difference)
     cells = {**result.cells, **{(row, CPU): run.exits for row, run in runs.items()}}
     result = replace(result, cells=cells, kernels={n: k for run in runs.values() for n, k in run.kernels.items()})
+    result = replace(result, own_kernels=_own_kernels(runs.values()))
     return _with_webgpu(result, region, runs, tolerances) if gpu and runs else result
 
 
@@ -94,6 +96,10 @@ def run_side(side: Side, inputs: Mapping[str, Value], on: str) -> SideRun:
     if on == WEBGPU:
         leaving = {name: _from_a_shader(name, value) for name, value in leaving.items()}
     return SideRun({name: on_host(value) for name, value in leaving.items()}, values, interpreter.kernels)
+
+
+def _own_kernels(runs: Iterable[SideRun]) -> tuple[str, ...]:
+    return tuple(sorted({label for run in runs for label in run.kernels.values()} - {OUR_NUMPY, OUR_WGSL, REFERENCE}))
 
 
 def _from_a_shader(name: str, value: Value) -> Value:
@@ -142,11 +148,13 @@ def _undefined(side: Side, run: SideRun) -> dict[str, Array]:
 
 def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> TwoByTwo:
     cells, differences, obstacle = dict(result.cells), {}, ""
+    done = list(runs.values())
     for row, on_cpu in runs.items():
         side = region.sides[row]
         try:
             device()
-            exits = run_side(side, result.inputs, WEBGPU).exits
+            done.append(run_side(side, result.inputs, WEBGPU))
+            exits = done[-1].exits
             if not any(value.size for value in exits.values()):
                 raise CannotRunError("No element leaves the region, so there is nothing to compute.")
         except InspectorError as error:
@@ -154,7 +162,7 @@ def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], 
             continue
         cells[row, WEBGPU] = exits
         differences[row] = compare_all(on_cpu.exits, exits, _on_demand(tolerances, side.nodes, on_cpu.values, True))
-    result = replace(result, cells=cells, webgpu_differences=differences)
+    result = replace(result, cells=cells, webgpu_differences=differences, own_kernels=_own_kernels(done))
     if (difference := worst(differences.values())).status == CHANGED:
         return replace(result, webgpu=DIFFERS, webgpu_why=f"WebGPU differs from numpy in {difference.text}.")
     if len(differences) < 2:

@@ -17,7 +17,7 @@ from inspector.drawing.views import KEPT, SELECTED, View, neighbourhood, opening
 from inspector.errors import InspectorError
 from inspector.evaluation.backends import REFERENCE
 from inspector.evaluation.given_inputs import Inputs
-from inspector.kernels.webgpu.device import adapter_name
+from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.verdicts.checker import Checker
 from inspector.verdicts.judgement import Judgement
 from inspector.verdicts.tolerances import Tolerances

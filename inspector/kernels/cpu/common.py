@@ -17,3 +17,11 @@ def same_type(first: Array, *others: Array) -> None:
     for other in others:
         if other.dtype != first.dtype:
             raise TypeError(f"its inputs have different types, {first.dtype} and {other.dtype}")
+
+
+def lowest(x: Array) -> float:
+    return np.iinfo(x.dtype).min if x.dtype.kind in "iu" else False if x.dtype == bool else -np.inf
+
+
+def highest(x: Array) -> float:
+    return np.iinfo(x.dtype).max if x.dtype.kind in "iu" else True if x.dtype == bool else np.inf

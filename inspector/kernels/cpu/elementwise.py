@@ -8,20 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from inspector.casts.semantics import convert
-from inspector.graph.types import NUMERIC, Array, ElementType
+from inspector.graph.types import Array, ElementType
 from inspector.kernels.cpu.common import kernel, same_type, widened
-from inspector.kernels.registry import UnsupportedError
+from inspector.kernels.registry import MICROSOFT
 
 _ERF_STEPS_PER_UNIT, _ERF_REACH = 256, 4  # erf(4) is 1 in float
-
-
-@kernel("Cast", since=6)
-def cast(x: Array, *, to: DTypeLike, saturate: int = 1, round_mode: str = "up") -> Array:
-    """`saturate` and `round_mode` concern only the float8 types."""
-    source, target = ElementType.of(x.dtype), ElementType.of(to)
-    if source not in NUMERIC or target not in NUMERIC:
-        raise UnsupportedError(f"{source}→{target}")
-    return convert(x, target)
 
 
 @kernel("Where", since=9)
@@ -37,6 +28,47 @@ def power(x: Array, y: Array) -> Array:
     if y.size == 1 and y.ndim <= x.ndim and y.item() == 2:
         return np.square(widened(x)).astype(x.dtype, copy=False)
     return convert(np.asarray(np.power(x.astype(np.float64), y.astype(np.float64))), ElementType.of(x.dtype))
+
+
+@kernel("Clip", since=6)
+def clip(x: Array, min: Array | float | None = None, max: Array | float | None = None) -> Array:
+    """If the bounds cross, the upper one wins."""
+    y = widened(x)
+    for bound, limit in [(min, np.maximum), (max, np.minimum)]:
+        y = y if bound is None else limit(y, np.asarray(bound, y.dtype).reshape(()))
+    return np.asarray(y).astype(x.dtype, copy=False)
+
+
+@kernel("LeakyRelu", since=6)
+def leaky_relu(x: Array, *, alpha: float = 0.01) -> Array:
+    wide = widened(x)
+    # Where it is the same, the maximum is several times as fast as a choice by mask.
+    y = np.maximum(wide, wide * alpha) if 0 < alpha <= 1 else np.where(wide < 0, wide * alpha, wide)
+    return np.asarray(y).astype(x.dtype, copy=False)
+
+
+@kernel("HardSigmoid", since=6)
+def hard_sigmoid(x: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
+    return np.asarray(np.clip(alpha * widened(x) + beta, 0, 1)).astype(x.dtype, copy=False)
+
+
+@kernel("Gelu", since=20)
+def gelu(x: Array, *, approximate: str = "none") -> Array:
+    v = widened(x)
+    if approximate == "tanh":
+        odd = np.tanh(math.sqrt(2 / math.pi) * (v + 0.044715 * v * v * v))
+    else:
+        odd = _erf(np.asarray(v * math.sqrt(0.5)))
+    return np.asarray(0.5 * v * (1 + odd)).astype(x.dtype, copy=False)
+
+
+@kernel("FastGelu", since=1, domain=MICROSOFT)
+def fast_gelu(x: Array, bias: Array | None = None) -> Array:
+    return gelu(x if bias is None else widened(x) + widened(bias), approximate="tanh").astype(x.dtype, copy=False)
+
+
+def sigmoid(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -77,24 +109,35 @@ def _folding(function: Callable[[Array, Array], Array], gives: DTypeLike | None 
 
 _UNARY: list[tuple[str, int, Callable[[Array], Array]]] = [
     ("Abs", 6, np.abs),
+    ("Atan", 7, np.arctan),
     ("Ceil", 6, np.ceil),
+    ("Cos", 7, np.cos),
     ("Erf", 9, _erf),
     ("Exp", 6, np.exp),
     ("Floor", 6, np.floor),
+    ("Log", 6, np.log),
     ("Neg", 6, np.negative),
     ("Not", 1, np.logical_not),
-    ("Relu", 6, lambda x: np.where(x < 0, x.dtype.type(0), x)),
+    ("Reciprocal", 6, np.reciprocal),
+    ("Relu", 6, lambda x: np.maximum(x, 0)),
+    ("Round", 11, np.rint),
+    ("Sigmoid", 6, sigmoid),
+    ("Sin", 7, np.sin),
+    ("Softplus", 1, lambda x: np.logaddexp(x, 0)),
     ("Sqrt", 6, np.sqrt),
+    ("Tanh", 6, np.tanh),
 ]
 _ARITHMETIC: list[tuple[str, int, Callable[[Array, Array], Array]]] = [
     ("Add", 7, np.add),
     ("And", 7, np.logical_and),
     ("Div", 7, _divide),
-    ("Max", 8, np.maximum),
-    ("Min", 8, np.minimum),
+    ("Max", 6, np.maximum),
+    ("Min", 6, np.minimum),
     ("Mul", 7, np.multiply),
     ("Or", 7, np.logical_or),
     ("Sub", 7, np.subtract),
+    ("Sum", 6, np.add),
+    ("Xor", 7, np.logical_xor),
 ]
 _COMPARISONS: list[tuple[str, int, Callable[[Array, Array], Array]]] = [
     ("Equal", 7, np.equal),

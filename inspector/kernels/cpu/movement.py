@@ -6,7 +6,7 @@ import numpy as np
 
 from inspector.graph.types import Array
 from inspector.kernels import shapes
-from inspector.kernels.cpu.common import kernel, same_type
+from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.shapes import Integers
 
 
@@ -56,15 +56,17 @@ def constant_of_shape(shape: Array, *, value: Array | None = None) -> Array:
     return np.broadcast_to(fill, shapes.integers(shape))
 
 
+@kernel("Range", since=11)
+def range_(start: Array, limit: Array, delta: Array, *, stash_type: int = 1) -> Array:
+    same_type(start, limit, delta)
+    first, step = widened(start).reshape(()), widened(delta).reshape(())
+    return (first + np.arange(shapes.range_length(start, limit, delta)).astype(step.dtype) * step).astype(start.dtype)
+
+
 @kernel("Concat", since=4)
 def concat(*parts: Array, axis: int) -> Array:
     same_type(*parts)
     return np.concatenate(parts, axis)
-
-
-@kernel("Gather", since=1)
-def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
-    return np.asarray(np.take(data, indices, axis), data.dtype)
 
 
 @kernel("Slice", since=1)

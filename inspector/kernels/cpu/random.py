@@ -70,3 +70,8 @@ def dropout(
 @kernel("Dropout", since=10)
 def dropout_at_inference(data: Array, *, ratio: float = 0.5) -> tuple[Array, Array]:
     return data, np.ones(data.shape, bool)
+
+
+@kernel("Dropout", since=7)
+def dropout_with_numeric_mask(data: Array, *, ratio: float = 0.5) -> tuple[Array, Array]:
+    return data, np.ones_like(data)

@@ -7,7 +7,7 @@ import numpy as np
 
 from inspector.graph.types import Array
 from inspector.kernels import shapes
-from inspector.kernels.cpu.common import kernel, widened
+from inspector.kernels.cpu.common import highest, kernel, lowest, widened
 from inspector.kernels.shapes import Integers
 
 Fold = Callable[[Array, tuple[int, ...], bool], Array]
@@ -25,28 +25,30 @@ def softmax_over_flattened(x: Array, *, axis: int = 1) -> Array:
     return softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
 
 
+@kernel("CumSum", since=11)
+def cumulative_sum(x: Array, axis: Array, *, exclusive: int = 0, reverse: int = 0) -> Array:
+    terms = np.moveaxis(widened(x), axis.item(), 0)[:: -1 if reverse else 1]
+    totals = np.zeros_like(terms)
+    np.cumsum(terms[: len(terms) - exclusive], 0, terms.dtype, out=totals[exclusive:])
+    return np.moveaxis(totals[:: -1 if reverse else 1], 0, axis.item()).astype(x.dtype, copy=False)
+
+
 def _sum(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
     # numpy's order of addition follows the memory layout, which must not change a result.
     return np.asarray(x, order="C").sum(axes, keepdims=keep, dtype=x.dtype)
 
 
-def _mean(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
+def mean(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
     total, length = _sum(x, axes, keep), math.prod(x.shape[axis] for axis in axes)
     return (total - np.fmod(total, length)) // length if x.dtype.kind in "iu" else total / length
 
 
 def _max(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
-    return x.max(axes, keepdims=keep, initial=_bounds(x)[0])
+    return x.max(axes, keepdims=keep, initial=lowest(x))
 
 
 def _min(x: Array, axes: tuple[int, ...], keep: bool) -> Array:
-    return x.min(axes, keepdims=keep, initial=_bounds(x)[1])
-
-
-def _bounds(x: Array) -> tuple[float, float]:
-    if x.dtype.kind in "iu":
-        return np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
-    return (False, True) if x.dtype == bool else (-np.inf, np.inf)
+    return x.min(axes, keepdims=keep, initial=highest(x))
 
 
 def _reduction(fold: Fold) -> Callable[..., Array]:
@@ -57,5 +59,11 @@ def _reduction(fold: Fold) -> Callable[..., Array]:
     return reduce
 
 
-for _op, _fold in {"ReduceSum": _sum, "ReduceMean": _mean, "ReduceMax": _max, "ReduceMin": _min}.items():
+def _global_pool(fold: Fold) -> Callable[..., Array]:
+    return lambda x: fold(widened(x), tuple(range(2, x.ndim)), True).astype(x.dtype, copy=False)
+
+
+for _op, _fold in {"ReduceSum": _sum, "ReduceMean": mean, "ReduceMax": _max, "ReduceMin": _min}.items():
     kernel(_op, since=1)(_reduction(_fold))
+for _op, _fold in {"GlobalAveragePool": mean, "GlobalMaxPool": _max}.items():
+    kernel(_op, since=1)(_global_pool(_fold))

@@ -1,5 +1,15 @@
 """WGSL kernels, run through wgpu. They use no optional feature, and never fall back to numpy."""
 
-from inspector.kernels.webgpu import elementwise, linear, movement, quantization, reduction
-
-__all__ = ["elementwise", "linear", "movement", "quantization", "reduction"]
+from inspector.kernels.webgpu import (  # noqa: F401 - importing them fills the registry
+    casting,
+    convolution,
+    elementwise,
+    indexing,
+    linear,
+    movement,
+    normalization,
+    quantization,
+    recurrent,
+    reduction,
+    resampling,
+)

@@ -1,13 +1,11 @@
-"""The one WebGPU device of this process: buffers, pipelines and batched dispatches."""
+"""A WebGPU device: reused buffers, cached pipelines and batched dispatches."""
 
-import logging
-import os
-import sys
-import tempfile
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -15,18 +13,23 @@ import numpy as np
 
 from inspector.errors import CannotRunError
 from inspector.kernels.registry import UnsupportedError
-from inspector.kernels.webgpu import software
 
 WORKGROUP_SIZE = 64
 _DISPATCHES_PER_SUBMISSION = 32
+_SPARE_BYTES = 64 << 20
+_BYTES_IN_FLIGHT = 128 << 20  # then we wait for the queue, which bounds memory and the delay of an interrupt
+_LARGEST_PAGE = 1 << 30
 _PROBED_LOOP = 70_000  # just past the 65,535 iterations at which older llvmpipe silently stops
-_opening = threading.Lock()
 
 Buffer = Any  # wgpu is imported only when a device is opened
 
 
-class NoAdapterError(CannotRunError):
-    pass
+class DeviceError(CannotRunError):
+    """wgpu refused a shader or a call. `detail` is its own message, with its line breaks."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"WebGPU reported an error: {' '.join(detail.split())[:400]}. Run `inspector doctor`.")
+        self.detail = detail
 
 
 @dataclass(frozen=True)
@@ -49,63 +52,122 @@ class Device:
     def __init__(self, adapter: Any) -> None:
         info = adapter.info
         self.adapter = Adapter(info["device"], info["description"], info["backend_type"], info["adapter_type"] == "CPU")
-        self.dispatches = 0
-        wanted = ["max-storage-buffer-binding-size", "max-buffer-size"]
+        wanted = ["max-storage-buffer-binding-size", "max-buffer-size", "max-storage-buffers-per-shader-stage"]
         self._device = adapter.request_device_sync(required_limits={name: adapter.limits[name] for name in wanted})
-        self._largest_buffer = min(adapter.limits[name] for name in wanted)
-        self._widest_grid = self._device.limits["max-compute-workgroups-per-dimension"]
+        *sizes, self.most_bindings = (self._device.limits[name] for name in wanted)
+        self.page_bytes = 1 << min(*sizes, _LARGEST_PAGE).bit_length() - 1  # a larger tensor takes several buffers
+        self.widest_grid = self._device.limits["max-compute-workgroups-per-dimension"]
+        self.dispatches = 0
         self._pipelines: dict[Hashable, tuple[Any, Any]] = {}
         self._waiting: list[tuple[Any, Any, tuple[int, int]]] = []
+        self._released: deque[Buffer] = deque()
+        self._spare: dict[int, list[Buffer]] = {}
+        self._spare_bytes = self._bytes_in_flight = 0
+        self._uniform = lru_cache(4096)(self._new_uniform)
         self._lock = threading.RLock()
 
-    def allocate(self, size: int) -> Buffer:
-        return self._device.create_buffer(size=self._padded(size), usage="STORAGE|COPY_SRC")
+    def allocate(self, size: int, zeroed: bool = False) -> Buffer:
+        """Never empty, as binding an empty buffer aborts the process. Sizes are rounded up, so that they recur."""
+        step = max(256, 1 << max(0, size.bit_length() - 4))
+        size = min(max(1, -(-size // step)) * step, self.page_bytes)
+        with self._calling():
+            self._collect()
+            if not zeroed and self._spare.get(size):
+                self._spare_bytes -= size
+                return self._spare[size].pop()
+            return self._device.create_buffer(size=size, usage="STORAGE|COPY_SRC")
+
+    def release(self, buffers: Sequence[Buffer]) -> None:
+        """The queue keeps its order, so a buffer may be reused while its last reader still waits there.
+
+        Finalisers call this, on any thread and at any point, so it takes no lock.
+        """
+        self._released.extend(buffers)
 
     def upload(self, data: memoryview) -> Buffer:
         """The buffer is padded to whole words."""
-        self._padded(data.nbytes)
-        return self._device.create_buffer_with_data(data=data, usage="STORAGE|COPY_SRC")
+        with self._calling():
+            self._bytes_in_flight += data.nbytes
+            return self._device.create_buffer_with_data(data=data, usage="STORAGE|COPY_SRC")
 
-    def download(self, buffer: Buffer) -> memoryview:
-        with self._lock:
+    def download(self, buffer: Buffer, size: int) -> memoryview:
+        with self._calling():
             self._submit()
-            return self._device.queue.read_buffer(buffer)
+            self._bytes_in_flight = 0
+            return self._device.queue.read_buffer(buffer, 0, size + -size % 4)[:size]
 
     def dispatch(
-        self, key: Hashable, source: Callable[[], str], params: bytes, buffers: Sequence[Buffer], invocations: int
+        self,
+        key: Hashable,
+        source: Callable[[], str],
+        params: bytes,
+        buffers: Sequence[Buffer],
+        invocations: int,
+        output: int = 0,
     ) -> None:
-        """Binding 0 is `params`, 1 is the output `buffers[0]`, and the rest are read only."""
-        with self._lock:
-            if key not in self._pipelines:
-                self._pipelines[key] = self._compile(source(), len(buffers) - 1)
-            pipeline, layout = self._pipelines[key]
-            uniform = self._device.create_buffer_with_data(data=params + bytes(-len(params) % 16), usage="UNIFORM")
-            entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate([uniform, *buffers])]
+        """Binding 0 is `params`. The buffers follow, and only `buffers[output]` is written."""
+        if len(buffers) > self.most_bindings:
+            raise UnsupportedError(f"it needs {len(buffers)} bindings, and the adapter has {self.most_bindings}")
+        with self._calling():
+            if (compiled := self._pipelines.get((key, len(buffers)))) is None:
+                compiled = self._pipelines[key, len(buffers)] = self._compile(source(), len(buffers), output)
+            bound = [self._uniform(params), *buffers]
+            entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(bound)]
             groups = -(-invocations // WORKGROUP_SIZE)
-            rows = -(-groups // self._widest_grid)
-            bindings = self._device.create_bind_group(layout=layout, entries=entries)
-            self._waiting.append((pipeline, bindings, (-(-groups // rows), rows)))
+            rows = -(-groups // self.widest_grid)
+            bindings = self._device.create_bind_group(layout=compiled[1], entries=entries)
+            self._waiting.append((compiled[0], bindings, (-(-groups // rows), rows)))
             self.dispatches += 1
-            if len(self._waiting) >= _DISPATCHES_PER_SUBMISSION:
+            self._bytes_in_flight += buffers[output].size
+            if self._bytes_in_flight > _BYTES_IN_FLIGHT:
+                self.download(buffers[output], 4)
+            elif len(self._waiting) >= _DISPATCHES_PER_SUBMISSION:
                 self._submit()
+
+    def dispatch_alone(self, source: str, params: bytes, buffers: Sequence[Buffer], invocations: int) -> None:
+        """For a shader that writes its last buffer and may be refused, which would lose a whole batch."""
+        with self._calling():
+            self._submit()
+            try:
+                self.dispatch(source, lambda: source, params, buffers, invocations, output=len(buffers) - 1)
+                self._submit()
+            finally:
+                self._waiting = []
 
     @cached_property
     def loop_limit(self) -> int | None:
         """How many iterations an invocation gets before the driver cuts it short, if it does."""
-        result = self.allocate(4)
+        result = self.allocate(4, zeroed=True)
         self.dispatch("probe", lambda: shader_file("loop_probe"), np.uint32(_PROBED_LOOP).tobytes(), [result], 1)
-        done = int(np.frombuffer(self.download(result), np.uint32)[0])
+        done = int(np.frombuffer(self.download(result, 4), np.uint32)[0])
         return None if done == _PROBED_LOOP else done
 
-    def _padded(self, size: int) -> int:
-        if size == 0:  # binding an empty buffer aborts the process
-            raise UnsupportedError("an empty tensor cannot be bound")
-        if size > self._largest_buffer:
-            raise UnsupportedError(f"a tensor of {size:,} bytes is over the adapter's {self._largest_buffer:,}")
-        return size + -size % 4
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except Exception as error:
+                from wgpu import GPUError
 
-    def _compile(self, source: str, inputs: int) -> tuple[Any, Any]:
-        kinds = ["uniform", "storage", *["read-only-storage"] * inputs]
+                if isinstance(error, GPUError):
+                    raise DeviceError(str(error)) from error
+                raise
+
+    def _collect(self) -> None:
+        while self._released:
+            buffer = self._released.popleft()
+            self._spare[buffer.size] = [*self._spare.pop(buffer.size, ()), buffer]
+            self._spare_bytes += buffer.size
+            while self._spare_bytes > _SPARE_BYTES:
+                stalest = next(iter(self._spare))
+                self._spare_bytes -= stalest * len(self._spare.pop(stalest))
+
+    def _new_uniform(self, params: bytes) -> Buffer:
+        return self._device.create_buffer_with_data(data=params + bytes(16 - len(params) % 16), usage="UNIFORM")
+
+    def _compile(self, source: str, buffers: int, output: int) -> tuple[Any, Any]:
+        kinds = ["uniform", *("storage" if i == output else "read-only-storage" for i in range(buffers))]
         entries = [{"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind}} for i, kind in enumerate(kinds)]
         layout = self._device.create_bind_group_layout(entries=entries)
         pipeline = self._device.create_compute_pipeline(
@@ -115,44 +177,15 @@ class Device:
         return pipeline, layout
 
     def _submit(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        if not waiting:
+        if not self._waiting:
             return
         encoder = self._device.create_command_encoder()
         compute = encoder.begin_compute_pass()
-        for pipeline, bindings, grid in waiting:
+        for pipeline, bindings, grid in self._waiting:
             compute.set_pipeline(pipeline)
             compute.set_bind_group(0, bindings)
             compute.dispatch_workgroups(*grid)
         compute.end()
+        # Kept until now, so that an interrupt while encoding loses no other thread's dispatches.
+        self._waiting = []
         self._device.queue.submit([encoder.finish()])
-
-
-def device() -> Device:
-    with _opening:
-        opened = _open()
-    if isinstance(opened, str):
-        raise NoAdapterError(opened)
-    return opened
-
-
-@cache
-def _open() -> Device | str:
-    if sys.platform == "linux":
-        # Mesa prints an error for each of its drivers when this is unset, as it is on servers.
-        os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
-    try:
-        software.offer()
-        import wgpu
-
-        logging.getLogger("wgpu").setLevel(logging.ERROR)  # it warns of every back end that it tries and lacks
-        return Device(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
-    except (RuntimeError, OSError, ValueError):
-        return "No WebGPU adapter was found. To get one, run `inspector doctor --install-software-gpu` and start again."
-
-
-def adapter_name() -> str | None:
-    try:
-        return str(device().adapter)
-    except NoAdapterError:
-        return None

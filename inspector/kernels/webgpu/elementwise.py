@@ -2,58 +2,72 @@
 
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
-from numpy.typing import DTypeLike
+import numpy as np
 
-from inspector.graph.types import BFLOAT16, BOOL, DOUBLE, FLOAT, FLOAT16, FLOATING, NUMERIC, SIGNED, ElementType
-from inspector.kernels.registry import UnsupportedError
-from inspector.kernels.webgpu.launch import Walk, arithmetic_of, kernel, launch, same_type
+from inspector.graph.types import BOOL, FLOAT, ElementType
+from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.webgpu.casting import converted
+from inspector.kernels.webgpu.launch import INTEGER_MATH, arithmetic_of, formula, kernel, same_type, scalar
 from inspector.kernels.webgpu.tensors import DeviceTensor
 
-_FORMATS = {FLOAT16: "FLOAT16", BFLOAT16: "BFLOAT16", FLOAT: "FLOAT", DOUBLE: "DOUBLE"}
-_LONGEST_LOOP = 64  # a 64-bit division, or a power by squaring
+_INT64 = ElementType.named("int64")
 
 
-@kernel("Cast", since=6)
-def cast(x: DeviceTensor, *, to: DTypeLike, saturate: int = 1, round_mode: str = "up") -> DeviceTensor:
-    """`saturate` and `round_mode` concern only the float8 types."""
-    target = ElementType.of(to)
-    if target not in NUMERIC:
-        raise UnsupportedError(f"{target} has no form on the device")
-    from_float = x.element in FLOATING
-    number = f"from_float(x(i), {_FORMATS[x.element]})" if from_float else "from_integer(x(i), X_IS_SIGNED)"
-    if target == BOOL:
-        expression = f"to_bool({number})"
-    elif target in FLOATING:
-        expression = f"to_float({number}, {_FORMATS[target]})"
-    elif from_float:
-        expression = f"to_integer({number}, {target.bits}u, {str(target in SIGNED).lower()})"
-    else:
-        expression = "x(i)"  # storing keeps the low bits
-    return launch(["cast"], expression, target, x.shape, {"x": x}, raw=True)
+def binary(name: str, a: DeviceTensor, b: DeviceTensor, output: ElementType | None = None) -> DeviceTensor:
+    """Applies the function `name` of the arithmetic that fits `a`, with broadcasting."""
+    shaders, family = arithmetic_of(a)
+    return formula(f"{family}_{name}({{a}}, {{b}})", output or a.element, {"a": a, "b": b}, shaders=shaders)
 
 
 @kernel("Where", since=9)
 def where(condition: DeviceTensor, a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
     same_type(a, b)
-    walk = Walk.broadcasting(condition=condition.shape, a=a.shape, b=b.shape)
-    expression = "select(b(b_at(i)), a(a_at(i)), condition(condition_at(i)).x != 0u)"
-    return launch([], expression, a.element, walk.shape, {"condition": condition, "a": a, "b": b}, walk=walk, raw=True)
+    inputs = {"condition": condition, "a": a, "b": b}
+    return formula("select({b}, {a}, {condition}.x != 0u)", a.element, inputs, shaders=(), raw=True)
 
 
 @kernel("Pow", since=7)
 def power(a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
-    if a.element not in FLOATING:
-        raise UnsupportedError(f"the base is {a.element}")
-    return binary("pow", a, b if b.element in FLOATING else cast(b, to=FLOAT.dtype))
+    if a.element.is_floating:
+        return binary("pow", a, converted(b, FLOAT))
+    if b.element.is_floating and (np.asarray(b).astype(np.float64) % 1).any():
+        raise UnsupportedError("an integer to a fractional power needs double")
+    return formula("integer_pow({a}, {b})", a.element, {"a": a, "b": converted(b, _INT64)}, shaders=INTEGER_MATH)
 
 
-def binary(name: str, a: DeviceTensor, b: DeviceTensor, output: ElementType | None = None) -> DeviceTensor:
-    """Applies the function `name` of the arithmetic that fits `a`, with broadcasting."""
-    (shaders, family), walk = arithmetic_of(a), Walk.broadcasting(a=a.shape, b=b.shape)
-    expression = f"{family}_{name}(a(a_at(i)), b(b_at(i)))"
-    inputs = {"a": a, "b": b}
-    return launch(shaders, expression, output or a.element, walk.shape, inputs, walk=walk, loops=_LONGEST_LOOP)
+@kernel("Clip", since=6)
+def clip(x: DeviceTensor, min: Any = None, max: Any = None) -> DeviceTensor:
+    shaders, family = arithmetic_of(x)
+    template, inputs = "{a}", {"a": x}
+    for name, bound, limit in [("low", min, "max"), ("high", max, "min")]:
+        if bound is not None:
+            template, inputs[name] = f"{family}_{limit}({template}, {{{name}}})", scalar(bound, FLOAT)
+    return formula(template, x.element, inputs, shaders=shaders)
+
+
+@kernel("LeakyRelu", since=6)
+def leaky_relu(x: DeviceTensor, *, alpha: float = 0.01) -> DeviceTensor:
+    return formula("float_leaky_relu({x}, params.alpha)", x.element, {"x": x}, params={"alpha": float(alpha)})
+
+
+@kernel("HardSigmoid", since=6)
+def hard_sigmoid(x: DeviceTensor, *, alpha: float = 0.2, beta: float = 0.5) -> DeviceTensor:
+    params = {"alpha": float(alpha), "beta": float(beta)}
+    return formula("float_clip(params.alpha * {x} + params.beta, 0.0, 1.0)", x.element, {"x": x}, params=params)
+
+
+@kernel("Gelu", since=20)
+def gelu(x: DeviceTensor, *, approximate: str = "none") -> DeviceTensor:
+    return formula("float_fast_gelu({x})" if approximate == "tanh" else "float_gelu({x})", x.element, {"x": x})
+
+
+@kernel("FastGelu", since=1, domain=MICROSOFT)
+def fast_gelu(x: DeviceTensor, bias: DeviceTensor | None = None) -> DeviceTensor:
+    if bias is None:
+        return gelu(x, approximate="tanh")
+    return formula("float_fast_gelu({x} + {bias})", x.element, {"x": x, "bias": bias})
 
 
 def _unary(name: str, families: tuple[str, ...]) -> Callable[..., DeviceTensor]:
@@ -61,25 +75,34 @@ def _unary(name: str, families: tuple[str, ...]) -> Callable[..., DeviceTensor]:
         shaders, family = arithmetic_of(a)
         if family not in families:
             raise UnsupportedError(f"the input is {a.element}")
-        return launch(shaders, f"{family}_{name}(a(i))", a.element, a.shape, {"a": a})
+        return formula(f"{family}_{name}({{a}})", a.element, {"a": a}, shaders=shaders)
 
     return apply
 
 
 def _folding(name: str, gives: ElementType | None = None) -> Callable[..., DeviceTensor]:
     def apply(*operands: DeviceTensor) -> DeviceTensor:
+        """Two at a time, so that any number fits the bindings. Only the last result is rounded to a narrow float."""
         same_type(*operands)
-        return reduce(lambda a, b: binary(name, a, b, gives), operands)
+        *others, last = operands
+        partial = FLOAT if last.element.is_floating else last.element
+        if not others:
+            return last
+        return binary(name, reduce(lambda a, b: binary(name, a, b, partial), others), last, gives or last.element)
 
     return apply
 
 
+_FLOAT_FUNCTIONS = {"Atan": 7, "Cos": 7, "Erf": 9, "Round": 11, "Sin": 7, "Softplus": 1} | dict.fromkeys(
+    ["Ceil", "Exp", "Floor", "Log", "Reciprocal", "Sigmoid", "Sqrt", "Tanh"], 6
+)
+for _op, _since in _FLOAT_FUNCTIONS.items():
+    kernel(_op, _since)(_unary(_op.lower(), ("float",)))
 for _op in ["Abs", "Neg", "Relu"]:
     kernel(_op, since=6)(_unary(_op.lower(), ("float", "integer")))
-for _op, _since in {"Ceil": 6, "Erf": 9, "Exp": 6, "Floor": 6, "Sqrt": 6}.items():
-    kernel(_op, _since)(_unary(_op.lower(), ("float",)))
 kernel("Not", since=1)(_unary("not", ("integer",)))
-for _op, _since in {"Add": 7, "And": 7, "Div": 7, "Max": 8, "Min": 8, "Mul": 7, "Or": 7, "Sub": 7}.items():
+for _op, _since in {"Add": 7, "And": 7, "Div": 7, "Max": 6, "Min": 6, "Mul": 7, "Or": 7, "Sub": 7, "Xor": 7}.items():
     kernel(_op, _since)(_folding(_op.lower()))
+kernel("Sum", since=6)(_folding("add"))
 for _op, _since in {"Equal": 7, "Greater": 7, "GreaterOrEqual": 12, "Less": 7, "LessOrEqual": 12}.items():
     kernel(_op, _since)(_folding(_op.lower().replace("orequal", "_or_equal"), gives=BOOL))

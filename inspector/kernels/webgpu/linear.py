@@ -2,28 +2,44 @@
 
 import numpy as np
 
-from inspector.graph.types import FLOATING
-from inspector.kernels.registry import UnsupportedError
-from inspector.kernels.webgpu.elementwise import binary, cast
-from inspector.kernels.webgpu.launch import Walk, kernel, launch, same_type
+from inspector.graph.types import ElementType
+from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.webgpu.casting import converted
+from inspector.kernels.webgpu.elementwise import binary
+from inspector.kernels.webgpu.launch import formula, kernel, same_type
+from inspector.kernels.webgpu.movement import transpose
+from inspector.kernels.webgpu.products import product
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.kernels.webgpu.walks import Walk
+
+_INT32 = ElementType.named("int32")
+
+
+def multiply(a: DeviceTensor, b: DeviceTensor, turn_a: int = 0, turn_b: int = 0) -> DeviceTensor:
+    """As MatMul, but floats come out as float. A turned factor is read as its transpose."""
+    *a_batch, rows, depth = (1, *a.shape) if a.ndim == 1 else a.shape
+    *b_batch, b_depth, columns = (*b.shape, 1) if b.ndim == 1 else b.shape
+    row_stride, a_step, b_step, column_stride = depth, 1, columns, 1
+    if turn_a and a.ndim > 1:
+        rows, depth, row_stride, a_step = depth, rows, a_step, row_stride
+    if turn_b and b.ndim > 1:
+        b_depth, columns, b_step, column_stride = columns, b_depth, column_stride, b_step
+    if depth != b_depth:
+        raise ValueError(f"cannot multiply {list(a.shape)} by {list(b.shape)}")
+    batches = Walk.broadcasting(a=tuple(a_batch), b=tuple(b_batch))
+    params = {"row_stride": row_stride, "a_step": a_step, "b_step": b_step, "column_stride": column_stride}
+    y = product("matmul", {"a": a, "b": b}, params, batches, (rows, depth, columns))
+    return y.reshape((*batches.shape, *[rows] * (a.ndim > 1), *[columns] * (b.ndim > 1)))
+
+
+def centred(x: DeviceTensor, zero_point: DeviceTensor | None) -> DeviceTensor:
+    return converted(x, _INT32) if zero_point is None else binary("sub", x, zero_point, _INT32)
 
 
 @kernel("MatMul", since=1)
 def matmul(a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
     same_type(a, b)
-    if a.element.bits == 64:
-        raise UnsupportedError(f"the inputs are {a.element}")
-    *a_batch, rows, depth = (1, *a.shape) if a.ndim == 1 else a.shape
-    *b_batch, b_depth, columns = (*b.shape, 1) if b.ndim == 1 else b.shape
-    if depth != b_depth:
-        raise ValueError(f"cannot multiply {list(a.shape)} by {list(b.shape)}")
-    walk = Walk.broadcasting(a=tuple(a_batch), b=tuple(b_batch))
-    shape = (*walk.shape, *[rows] * (a.ndim > 1), *[columns] * (b.ndim > 1))
-    params = {"rows": rows, "depth": depth, "columns": columns}
-    # On a `Wide` the shader works word by word, which leaves the low word right.
-    expression = "matmul(i)" if a.element in FLOATING else "Wide(matmul(i).x, 0u)"
-    return launch(["matmul"], expression, a.element, shape, {"a": a, "b": b}, params=params, walk=walk, loops=depth)
+    return converted(multiply(a, b), a.element)
 
 
 @kernel("MatMulInteger", since=10)
@@ -32,9 +48,49 @@ def matmul_integer(
 ) -> DeviceTensor:
     if a_zero_point is not None and a_zero_point.ndim == 1 and a.ndim > 1:
         a_zero_point = a_zero_point.reshape((a_zero_point.size, 1))
-    return matmul(_centred(a, a_zero_point), _centred(b, b_zero_point))
+    return multiply(centred(a, a_zero_point), centred(b, b_zero_point))
 
 
-def _centred(x: DeviceTensor, zero_point: DeviceTensor | None) -> DeviceTensor:
-    wide = cast(x, to=np.int32)
-    return wide if zero_point is None else binary("sub", wide, zero_point)
+@kernel("Gemm", since=7)
+def gemm(
+    a: DeviceTensor,
+    b: DeviceTensor,
+    c: DeviceTensor | None = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+) -> DeviceTensor:
+    same_type(a, b)
+    if b.ndim != 2:
+        raise ValueError(f"{list(b.shape)} is no matrix")
+    y, c = multiply(a, b, transA, transB), c if beta != 0 else None
+    if c is not None and np.broadcast_shapes(c.shape, y.shape) != y.shape:
+        raise ValueError(f"{list(c.shape)} does not broadcast to {list(y.shape)}")
+    if not a.element.is_floating:
+        if alpha != 1 or beta not in (0, 1):
+            raise UnsupportedError("it scales integers by a float")
+        return y if c is None else binary("add", y, c)
+    template, inputs = ("params.alpha * {y}", {}) if c is None else ("params.alpha * {y} + params.beta * {c}", {"c": c})
+    return formula(template, a.element, {"y": y, **inputs}, params={"alpha": float(alpha), "beta": float(beta)})
+
+
+@kernel("FusedMatMul", since=1, domain=MICROSOFT)
+def fused_matmul(
+    a: DeviceTensor,
+    b: DeviceTensor,
+    *,
+    alpha: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+    transBatchA: int = 0,
+    transBatchB: int = 0,
+) -> DeviceTensor:
+    a, b = (
+        transpose(x, perm=(*range(1, x.ndim - 1), 0, x.ndim - 1)) if moved else x
+        for x, moved in [(a, transBatchA), (b, transBatchB)]
+    )
+    return formula(
+        "params.alpha * {y}", a.element, {"y": multiply(a, b, transA, transB)}, params={"alpha": float(alpha)}
+    )

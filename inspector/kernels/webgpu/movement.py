@@ -8,8 +8,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from inspector.graph.types import Array
 from inspector.kernels import shapes
 from inspector.kernels.shapes import Integers
-from inspector.kernels.webgpu.launch import Walk, kernel, launch, same_type, strides_of
+from inspector.kernels.webgpu.launch import arithmetic_of, kernel, launch, same_type
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.kernels.webgpu.walks import Walk, strides_of
 
 
 @kernel("Identity", since=1)
@@ -48,18 +49,27 @@ def transpose(data: DeviceTensor, *, perm: tuple[int, ...] | None = None) -> Dev
     if len(order) != data.ndim:
         raise ValueError(f"perm {perm} does not fit rank {data.ndim}")
     strides = strides_of(data.shape)
-    return _gathered(data, Walk(tuple(data.shape[axis] for axis in order), {"x": [strides[axis] for axis in order]}))
+    return gathered(data, Walk(tuple(data.shape[axis] for axis in order), {"x": [strides[axis] for axis in order]}))
 
 
 @kernel("Expand", since=8)
 def expand(x: DeviceTensor, shape: DeviceTensor) -> DeviceTensor:
     walk = Walk.broadcasting(x=x.shape, wanted=tuple(shapes.integers(shape)))
-    return _gathered(x, Walk(walk.shape, {"x": walk.strides["x"]}))
+    return gathered(x, Walk(walk.shape, {"x": walk.strides["x"]}))
 
 
 @kernel("ConstantOfShape", since=9)
 def constant_of_shape(shape: DeviceTensor, *, value: Array | None = None) -> DeviceTensor:
     return expand(DeviceTensor.of(np.zeros((), np.float32) if value is None else value.reshape(())), shape)
+
+
+@kernel("Range", since=11)
+def range_(start: DeviceTensor, limit: DeviceTensor, delta: DeviceTensor, *, stash_type: int = 1) -> DeviceTensor:
+    same_type(start, limit, delta)
+    shaders, family = arithmetic_of(start)
+    expression = f"{family}_add(a(0u), {family}_mul({'f32(i)' if family == 'float' else 'Wide(i, 0u)'}, b(0u)))"
+    shape = (shapes.range_length(start, limit, delta),)
+    return launch(shaders, expression, start.element, shape, {"a": start, "b": delta})
 
 
 @kernel("Slice", since=1)
@@ -91,25 +101,12 @@ def concat(*parts: DeviceTensor, axis: int) -> DeviceTensor:
     return launch(["concat"], "concat(i)", a.element, shape, {"a": a, "b": b}, params=runs, raw=True)
 
 
-@kernel("Gather", since=1)
-def gather(data: DeviceTensor, indices: DeviceTensor, *, axis: int = 0) -> DeviceTensor:
-    axis = normalize_axis_index(axis, data.ndim)
-    length, wanted = data.shape[axis], np.asarray(indices)
-    # WebGPU would clamp a bad index and return a plausible number.
-    if wanted.size and not (-length <= wanted.min() and wanted.max() < length):
-        raise IndexError(f"an index is out of bounds for axis {axis} with size {length}")
-    shape = (*data.shape[:axis], *indices.shape, *data.shape[axis + 1 :])
-    params = {"length": length, "picks": indices.size, "inner": math.prod(data.shape[axis + 1 :])}
-    inputs = {"data": data, "indices": indices}
-    return launch(["gather"], "gather(i)", data.element, shape, inputs, params=params, raw=True)
-
-
 def _take(data: DeviceTensor, ranges: list[range]) -> DeviceTensor:
     strides = strides_of(data.shape)
     start = sum(taken.start * stride for taken, stride in zip(ranges, strides))
     steps = [taken.step * stride for taken, stride in zip(ranges, strides)]
-    return _gathered(data, Walk(tuple(map(len, ranges)), {"x": steps}, {"x": start}))
+    return gathered(data, Walk(tuple(map(len, ranges)), {"x": steps}, {"x": start}))
 
 
-def _gathered(x: DeviceTensor, walk: Walk) -> DeviceTensor:
+def gathered(x: DeviceTensor, walk: Walk) -> DeviceTensor:
     return launch([], "x(x_at(i))", x.element, walk.shape, {"x": x}, walk=walk, raw=True)

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from inspector.graph.types import DOUBLE, FLOAT, FLOATING, ElementType
+from inspector.casts.semantics import integer_range
+from inspector.graph.types import FLOAT, FLOATING, ElementType
 from inspector.kernels import shapes
-from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.shapes import Integers
 from inspector.kernels.webgpu.elementwise import binary
-from inspector.kernels.webgpu.launch import arithmetic_of, kernel, launch
-from inspector.kernels.webgpu.movement import transpose
+from inspector.kernels.webgpu.launch import arithmetic_of, kernel, launch, scalar
+from inspector.kernels.webgpu.movement import expand, transpose
 from inspector.kernels.webgpu.tensors import DeviceTensor
 
 _CHUNK = 512  # short loops are safe on every adapter, and lose less to rounding
@@ -22,8 +22,8 @@ def fold(name: str, x: DeviceTensor, axes: tuple[int, ...], output: ElementType)
     """Folds with the arithmetic function `name`, keeping the axes as ones."""
     shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
     length = math.prod(x.shape[axis] for axis in axes)
-    if length == 0 and 0 not in shape:
-        raise UnsupportedError("it reduces an empty axis")
+    if length == 0:
+        return expand(identity_of(name, output), DeviceTensor.of(np.array(shape, np.int64)))
     order = (*(axis for axis in range(x.ndim) if axis not in axes), *axes)
     rows = x if order == tuple(range(x.ndim)) else transpose(x, perm=order)
     shaders, family = arithmetic_of(x)
@@ -37,7 +37,6 @@ def fold(name: str, x: DeviceTensor, axes: tuple[int, ...], output: ElementType)
             (math.prod(shape), chunks),
             {"a": rows},
             params={"length": length, "chunk": _CHUNK, "chunks": chunks},
-            loops=_CHUNK,
             glue=f"fn combine(left: A, right: A) -> A {{ return {family}_{name}(left, right); }}",
         )
         if chunks == 1:
@@ -59,10 +58,47 @@ def softmax_over_flattened(x: DeviceTensor, *, axis: int = 1) -> DeviceTensor:
     return softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
 
 
-def _mean(x: DeviceTensor, axes: tuple[int, ...]) -> DeviceTensor:
-    summed_as = FLOAT if x.element in FLOATING and x.element != DOUBLE else x.element
-    length = np.array(math.prod(x.shape[axis] for axis in axes), summed_as.dtype)
-    return binary("div", fold("add", x, axes, summed_as), DeviceTensor.of(length), x.element)
+@kernel("CumSum", since=11)
+def cumulative_sum(x: DeviceTensor, axis: DeviceTensor, *, exclusive: int = 0, reverse: int = 0) -> DeviceTensor:
+    """Each pass doubles the number of terms in every sum, so no invocation loops."""
+    along = normalize_axis_index(np.asarray(axis).item(), x.ndim)
+    length, partial = x.shape[along], FLOAT if x.element.is_floating else x.element
+    shaders, family = arithmetic_of(x)
+
+    def one_pass(y: DeviceTensor, expression: str, distance: int, output: ElementType) -> DeviceTensor:
+        params = {
+            "length": length,
+            "inner": math.prod(x.shape[along + 1 :]),
+            "back": -distance if reverse else distance,
+        }
+        return launch([*shaders, "cumulative_sum"], expression, output, x.shape, {"a": y}, params=params)
+
+    y = x
+    for doubling in range((length - 1).bit_length()):
+        y = one_pass(y, f"{family}_add(a(i), earlier(i))", 1 << doubling, partial)
+    return one_pass(y, "earlier(i)", exclusive, x.element)
+
+
+def identity_of(name: str, element: ElementType) -> DeviceTensor:
+    """The value that leaves the fold `name` unchanged."""
+    least, most = (-math.inf, math.inf) if element.is_floating else integer_range(element)
+    return scalar({"add": 0, "max": least, "min": most}[name], element)
+
+
+def mean(x: DeviceTensor, axes: tuple[int, ...], output: ElementType) -> DeviceTensor:
+    summed_as = FLOAT if x.element.is_floating else x.element
+    length = scalar(math.prod(x.shape[axis] for axis in axes), summed_as)
+    return binary("div", fold("add", x, axes, summed_as), length, output)
+
+
+@kernel("GlobalAveragePool", since=1)
+def global_average_pool(x: DeviceTensor) -> DeviceTensor:
+    return mean(x, tuple(range(2, x.ndim)), x.element)
+
+
+@kernel("GlobalMaxPool", since=1)
+def global_max_pool(x: DeviceTensor) -> DeviceTensor:
+    return fold("max", x, tuple(range(2, x.ndim)), x.element)
 
 
 def _reduction(name: str) -> Callable[..., DeviceTensor]:
@@ -70,7 +106,7 @@ def _reduction(name: str) -> Callable[..., DeviceTensor]:
         data: DeviceTensor, axes: Integers = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
     ) -> DeviceTensor:
         chosen = shapes.reduced_axes(data.ndim, axes, noop_with_empty_axes)
-        kept = _mean(data, chosen) if name == "mean" else fold(name, data, chosen, data.element)
+        kept = mean(data, chosen, data.element) if name == "mean" else fold(name, data, chosen, data.element)
         return kept if keepdims else kept.reshape(shapes.squeezed(kept.shape, chosen))
 
     return reduce

@@ -64,3 +64,9 @@ fn to_integer(n: Number, bits: u32, is_signed: bool) -> Wide {
     if wide_top(n.digits) + n.exponent >= i32(room) { return select(wide_mask(room), ~wide_mask(room), n.negative); }
     return wide_negate_if(scaled(n.digits, n.exponent), n.negative);
 }
+
+// For 4 and 2 bits, ONNX's conformance cases make a value out of range 0.
+fn to_packed(n: Number, bits: u32, is_signed: bool) -> Wide {
+    let bounded = to_integer(n, bits, is_signed);
+    return select(ZERO, bounded, all(bounded == to_integer(n, 64u, true)));
+}

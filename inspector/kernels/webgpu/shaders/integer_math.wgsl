@@ -10,6 +10,7 @@ fn is_below(u: Wide, v: Wide) -> bool {
 
 fn integer_add(u: Wide, v: Wide) -> Wide { return wide_add(u, v); }
 fn integer_sub(u: Wide, v: Wide) -> Wide { return wide_add(u, wide_negate(v)); }
+fn integer_mul(u: Wide, v: Wide) -> Wide { return wide_mul(u, v); }
 fn integer_neg(v: Wide) -> Wide { return wide_negate(v); }
 fn integer_abs(v: Wide) -> Wide { return wide_negate_if(v, is_negative(v)); }
 fn integer_relu(v: Wide) -> Wide { return select(v, ZERO, is_negative(v)); }
@@ -25,13 +26,18 @@ fn integer_greater_or_equal(u: Wide, v: Wide) -> Wide { return truth(!is_below(u
 fn integer_not(v: Wide) -> Wide { return truth(wide_is_zero(v)); }
 fn integer_and(u: Wide, v: Wide) -> Wide { return u & v; }
 fn integer_or(u: Wide, v: Wide) -> Wide { return u | v; }
+fn integer_xor(u: Wide, v: Wide) -> Wide { return u ^ v; }
 
-fn integer_mul(u: Wide, v: Wide) -> Wide {
-    // The carry out of the low words needs their 16-bit halves.
-    let p = vec2u(u.x & 0xffffu, u.x >> 16u);
-    let q = vec2u(v.x & 0xffffu, v.x >> 16u);
-    let outer = Wide(p.x * q.x, p.y * q.y + u.x * v.y + u.y * v.x);
-    return wide_add(outer, wide_left(wide_add(Wide(p.x * q.y, 0u), Wide(p.y * q.x, 0u)), 16u));
+fn integer_pow(base: Wide, exponent: Wide) -> Wide {
+    // A negative power truncates to 0, unless the base is 1 or -1.
+    if wide_is_negative(exponent) && any(integer_abs(base) != ONE) { return ZERO; }
+    var total = ONE;
+    var square = base;
+    for (var left = exponent; !wide_is_zero(left); left = wide_right(left, 1u)) {
+        if (left.x & 1u) == 1u { total = wide_mul(total, square); }
+        square = wide_mul(square, square);
+    }
+    return total;
 }
 
 // Truncates toward zero. ONNX leaves a zero divisor open; like our numpy kernel, this gives 0.

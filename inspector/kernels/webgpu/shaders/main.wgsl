@@ -1,7 +1,6 @@
-// The entry point of every program. One invocation writes one word, or the two words of a 64-bit element.
-// The launcher supplies Params, OUTPUT_BITS and output_bits.
+// The usual entry point. One invocation writes one word, or the two words of a 64-bit element.
+// The launcher supplies OUTPUT_BITS, `result` and `encoded`, and dispatches once for each page of the output.
 
-@group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read_write> output_words: array<u32>;
 
 const LANE_BITS = min(OUTPUT_BITS, 32u);
@@ -11,9 +10,10 @@ const LANES = 32u / LANE_BITS;
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
     // Two dimensions, because one is limited to 65,535 workgroups.
     let slot = id.y * grid.x * 64u + id.x;
-    if slot * LANES >= params.count { return; }
+    let first = slot * LANES;
+    if first >= params.count { return; }
     if LANES == 1u {
-        let bits = output_bits(slot);
+        let bits = encoded(result(params.page_start + slot));
         if OUTPUT_BITS == 64u {
             output_words[2u * slot] = bits.x;
             output_words[2u * slot + 1u] = bits.y;
@@ -23,8 +23,8 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid:
         return;
     }
     var word = 0u;
-    for (var lane = 0u; lane < LANES && slot * LANES + lane < params.count; lane++) {
-        word = insertBits(word, output_bits(slot * LANES + lane).x, lane * LANE_BITS, LANE_BITS);
+    for (var lane = 0u; lane < LANES && first + lane < params.count; lane++) {
+        word = insertBits(word, encoded(result(params.page_start + first + lane)).x, lane * LANE_BITS, LANE_BITS);
     }
     output_words[slot] = word;
 }

@@ -1,14 +1,10 @@
-// One element of a batched matrix product.
+// Where the factors of a batched matrix product lie. Strides make a transpose free.
 
-fn matmul(i: u32) -> A {
-    let column = i % params.columns;
-    let row = i / params.columns % params.rows;
-    let batch = i / params.columns / params.rows;
-    let left = (a_at(batch) * params.rows + row) * params.depth;
-    let right = b_at(batch) * params.depth * params.columns + column;
-    var total = A();
-    for (var k = 0u; k < params.depth; k++) {
-        total += a(left + k) * b(right + k * params.columns);
-    }
-    return total;
+fn row_start(batch: u32, row: u32) -> u32 { return a_at(batch) * params.rows * params.depth + row * params.row_stride; }
+fn along_row(k: u32) -> u32 { return k * params.a_step; }
+
+fn column_start(batch: u32, column: u32) -> u32 {
+    return b_at(batch) * params.depth * params.columns + column * params.column_stride;
 }
+
+fn along_column(k: u32) -> u32 { return k * params.b_step; }

@@ -15,6 +15,14 @@ fn wide_add(u: Wide, v: Wide) -> Wide {
     return Wide(low, u.y + v.y + u32(low < u.x));
 }
 
+fn wide_mul(u: Wide, v: Wide) -> Wide {
+    // The carry out of the low words needs their 16-bit halves.
+    let p = vec2u(u.x & 0xffffu, u.x >> 16u);
+    let q = vec2u(v.x & 0xffffu, v.x >> 16u);
+    let outer = Wide(p.x * q.x, p.y * q.y + u.x * v.y + u.y * v.x);
+    return wide_add(outer, wide_left(wide_add(Wide(p.x * q.y, 0u), Wide(p.y * q.x, 0u)), 16u));
+}
+
 fn wide_negate(v: Wide) -> Wide { return wide_add(~v, ONE); }
 fn wide_negate_if(v: Wide, negate: bool) -> Wide { return select(v, wide_negate(v), negate); }
 
@@ -40,3 +48,6 @@ fn wide_mask(bits: u32) -> Wide { return ~wide_left(~ZERO, bits); }
 fn wide_top(v: Wide) -> i32 {
     return i32(select(firstLeadingBit(v.x), 32u + firstLeadingBit(v.y), v.y != 0u));
 }
+
+// A negative index counts from the end. Indices have been checked, so the low word is all that matters.
+fn from_the_start(index: Wide, length: u32) -> u32 { return index.x + select(0u, length, wide_is_negative(index)); }

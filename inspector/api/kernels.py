@@ -1,0 +1,50 @@
+"""A user's own kernels."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from inspector.errors import InspectorError, choices
+from inspector.graph.core import Graph
+from inspector.kernels.registry import OwnKernel
+
+Kernels = Iterable[OwnKernel] | OwnKernel
+
+
+def kernel(
+    op: str, since: int = 1, *, domain: str = "", wgsl: str | None = None, nodes: Iterable[str] | str | None = None
+) -> Callable[[Callable[..., Any]], OwnKernel]:
+    """Turns a function into a kernel, to be listed in `kernels=`. Nothing is registered for other runs.
+
+    The function takes the node's inputs by position and its attributes by keyword, and returns its outputs.
+    With `wgsl`, the text of a shader, it also takes `dispatch` and calls it. `nodes` limits it to those nodes.
+    """
+    if not isinstance(op, str):
+        raise InspectorError('`kernel` takes the name of an operator. Write @inspector.kernel("Relu").')
+    names = None if nodes is None else frozenset([nodes] if isinstance(nodes, str) else nodes)
+
+    def make_kernel(function: Callable[..., Any]) -> OwnKernel:
+        made = OwnKernel(op, domain, since, function, wgsl, names)
+        if wgsl is not None and "dispatch" not in made.parameters:
+            raise InspectorError(f"The function of {made} cannot run its shader. Give it a keyword `dispatch`.")
+        return made
+
+    return make_kernel
+
+
+def with_kernels(graph: Graph, kernels: Kernels) -> Graph:
+    """A kernel that no node takes is refused, or its author would think that it had run."""
+    chosen = (kernels,) if callable(kernels) else tuple(kernels)
+    for each in chosen:
+        if not isinstance(each, OwnKernel):
+            raise InspectorError(f"{each!r} is no kernel. Decorate the function with inspector.kernel().")
+        fitting = [node.name for node in graph.walk() if (node.domain, node.op) == (each.domain, each.op)]
+        in_functions = {(node.domain, node.op_type) for body in graph.model.proto.functions for node in body.node}
+        if not fitting and (each.domain, each.op) not in in_functions:
+            ops = sorted({node.op for node in graph.nodes.values()})
+            raise InspectorError(f"The model has no {each.op} for {each}. {choices(each.op, ops)}")
+        if unknown := sorted(set(each.nodes or ()) - set(fitting)):
+            raise InspectorError(f"The model has no {each.op} named {unknown[0]!r}. {choices(unknown[0], fitting, 4)}")
+        if each.since > (opset := graph.model.opsets.get(each.domain, 1)):
+            raise InspectorError(f"The model's opset, {opset}, is too old for {each}. Lower its `since`.")
+    return replace(graph, model=replace(graph.model, own_kernels=chosen))

@@ -1,0 +1,49 @@
+"""A call of a model's own function, as a graph."""
+
+from weakref import WeakKeyDictionary
+
+import onnx
+from onnx import helper, inliner
+
+from inspector.errors import CannotRunError
+from inspector.evaluation.reference import model_of
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
+from inspector.graph.reading import read
+from inspector.wording import quoted
+
+_bodies: WeakKeyDictionary[Node, Graph] = WeakKeyDictionary()
+
+
+def is_call(graph: Graph, node: Node) -> bool:
+    return (node.domain, node.op) in graph.model.functions
+
+
+def body_of(graph: Graph, call: Node) -> Graph:
+    """Its inputs and outputs have the call's names. Its nodes' names, and so their seeds, are the call's own."""
+    if call not in _bodies:
+        model = model_of(graph, call)
+        known = {entry.domain for entry in model.opset_import}
+        needed = {entry.domain: entry.version for each in model.functions for entry in each.opset_import}
+        model.opset_import.extend(helper.make_opsetid(*entry) for entry in needed.items() if entry[0] not in known)
+        _fill_defaults(model)
+        try:
+            model = inliner.inline_local_functions(model)
+        except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
+            raise CannotRunError(f"Cannot expand the function of {quoted(call.name)}: {error}. Check it.") from error
+        if any((node.domain, node.op_type) in graph.model.functions for node in model.graph.node):
+            raise CannotRunError(
+                f"The function of {quoted(call.name)} has another opset than the model. Make them one."
+            )
+        for position, node in enumerate(model.graph.node):
+            node.name = f"{call.name}/{node.op_type}_{position}"
+        _bodies[call] = read(model)
+    return _bodies[call]
+
+
+def _fill_defaults(model: onnx.ModelProto) -> None:
+    """The inliner does not."""
+    defaults = {(function.domain, function.name): function.attribute_proto for function in model.functions}
+    for node in [*model.graph.node, *(node for function in model.functions for node in function.node)]:
+        given = {attribute.name for attribute in node.attribute}
+        node.attribute.extend(each for each in defaults.get((node.domain, node.op_type), ()) if each.name not in given)

@@ -1,0 +1,66 @@
+"""The sums of products behind MatMul, Gemm and the convolutions.
+
+A `layout` shader says where the factors lie. Either each invocation computes one element, or it keeps a tile
+of 8 rows by 4 columns in registers, which needs a tenth of the loads. docs/benchmarks.md has the measurements.
+"""
+
+import math
+from collections.abc import Mapping
+
+from inspector.graph.types import FLOAT, ElementType
+from inspector.kernels.webgpu.adapter import device
+from inspector.kernels.webgpu.device import WORKGROUP_SIZE
+from inspector.kernels.webgpu.launch import LONGEST_LOOP, launch
+from inspector.kernels.webgpu.reduction import fold
+from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.kernels.webgpu.walks import Walk
+
+TILE_ROWS, TILE_COLUMNS = 8, 4
+_FEWEST_TILED_ROWS, _FEWEST_TILED_COLUMNS = 3, 8
+
+_FLOAT_GLUE = """
+    alias Term = f32;
+    fn term(v: A) -> Term { return v; }
+    fn add_product(total: A, u: A, v: A) -> A { return total + u * v; }"""
+_INTEGER_GLUE = """
+    alias Term = u32;
+    fn term(v: A) -> Term { return v.x; }
+    fn add_product(total: A, u: A, v: A) -> A { return wide_add(total, wide_mul(u, v)); }"""
+
+
+def product(
+    layout: str,
+    inputs: Mapping[str, DeviceTensor],
+    params: Mapping[str, int],
+    batches: Walk,
+    sizes: tuple[int, int, int],
+) -> DeviceTensor:
+    """`inputs` holds the factors `a` and `b`; `sizes` is rows, depth, columns. Floats come out as float."""
+    (rows, depth, columns), factor = sizes, inputs["a"].element
+    output: ElementType = FLOAT if factor.is_floating else factor
+    chunks, count = max(1, -(-depth // LONGEST_LOOP)), math.prod(batches.shape)
+    shape = (chunks, *batches.shape, rows, columns)
+    params = {**params, "rows": rows, "depth": depth, "columns": columns, "batches": count, "chunk": LONGEST_LOOP}
+    glue = _FLOAT_GLUE if factor.is_floating else _INTEGER_GLUE
+    if is_worth_tiling(rows, columns) and output.bits == 32 and 4 * math.prod(shape) <= device().page_bytes:
+        down, across = -(-rows // TILE_ROWS), -(-columns // (TILE_COLUMNS * WORKGROUP_SIZE))
+        groups = chunks * count * down * across
+        parts = launch(
+            [layout],
+            "",
+            output,
+            shape,
+            inputs,
+            params={**params, "down": down, "across": across, "groups": groups},
+            walk=batches,
+            glue=glue,
+            entry="product_tiled",
+            invocations=groups * WORKGROUP_SIZE,
+        )
+    else:
+        parts = launch([layout, "product"], "product(i)", output, shape, inputs, params=params, walk=batches, glue=glue)
+    return (parts if chunks == 1 else fold("add", parts, (0,), output)).reshape(shape[1:])
+
+
+def is_worth_tiling(rows: int, columns: int) -> bool:
+    return rows >= _FEWEST_TILED_ROWS and columns >= _FEWEST_TILED_COLUMNS
