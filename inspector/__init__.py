@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from inspector.api.chains import cast_chain
+from inspector.api.comparisons import Comparison, compare
 from inspector.api.graphs import Graph, Providers, load, run
 from inspector.api.kernels import kernel
 from inspector.api.traces import Passes, Step, Trace, trace
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from inspector.widgets.stepper import Stepper
 
 __all__ = [
+    "Comparison",
     "Graph",
     "InspectorError",
     "Refusal",
@@ -26,6 +28,7 @@ __all__ = [
     "Trace",
     "Verdict",
     "cast_chain",
+    "compare",
     "kernel",
     "load",
     "rule",

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from inspector.commands import doctor, lab, place, scan, stepping
+from inspector.commands import compare, doctor, lab, place, scan, stepping
 from inspector.errors import InspectorError
 from inspector.wording import printable
 
 BAD_INPUT = 2
 _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 70, 130, 141
-_EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 some step was neither run nor proved"
+_EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 something was neither run nor proved"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,10 +64,10 @@ def _parser() -> argparse.ArgumentParser:
     command("steps", stepping.steps, "List every rewrite and refusal.", _model, _passes, _placement, _json)
 
     text = "Run every step before and after, on numpy and on WebGPU."
-    sub = command("check", stepping.check, text, _model, _passes, _placement, _inputs, _json)
-    sub.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region")
-    sub.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
-    sub.epilog = _EXIT_STATUS
+    command("check", stepping.check, text, _model, _passes, _placement, _inputs, _verdicts, _json)
+
+    text = "Run every node on numpy and on WebGPU, and name the one that is to blame."
+    command("compare", compare.run, text, _model, _placement, _inputs, _verdicts, _json)
 
     text = "Say why nodes are on the CPU, and what that costs in copies."
     sub = command("place", place.run, text, _model, _placement, _inputs, _json)
@@ -108,6 +108,12 @@ def _inputs(parser: _Parser) -> None:
     parser.add_argument("--inputs", metavar="FILE", help="an .npz file; default: generated inputs")
     text = "size a symbolic dimension of generated inputs; may be repeated"
     parser.add_argument("--dim", type=_dimension, action="append", default=[], metavar="NAME=SIZE", help=text)
+
+
+def _verdicts(parser: _Parser) -> None:
+    parser.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region or a node")
+    parser.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
+    parser.epilog = _EXIT_STATUS
 
 
 def _json(parser: _Parser) -> None:

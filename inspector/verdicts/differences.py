@@ -1,5 +1,6 @@
 """Compares two values of one tensor."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import Array, ElementType, TensorType
-from inspector.verdicts.tolerances import Tolerance, magnitude
+from inspector.verdicts.tolerances import SMALLEST_NORMAL, Tolerance, magnitude
 from inspector.wording import quoted
 
 SAME, ROUNDING, CHANGED, BROKEN, NOT_RUN = "same", "rounding", "changed", "broken", "not-run"
@@ -85,8 +86,26 @@ def beyond(old: Array, new: Array, tolerance: Tolerance) -> Array:
         sizes = np.abs(old.astype(np.float64))
         allowed = tolerance.relative * (sizes + magnitude(old)) + tolerance.absolute
     errors = _errors(old, new)
-    exact = tolerance == Tolerance(0.0)  # then even the sign of a zero counts
-    return np.asarray(np.isinf(errors) | (errors > allowed) | exact)
+    # If it is exact, even the sign of a zero counts.
+    return np.asarray(np.isinf(errors) | (errors > allowed) | tolerance.is_exact)
+
+
+def relative_error(old: Any, new: Any) -> float:
+    """The largest difference, each against the element's size plus the tensor's magnitude: up to 2, or infinite."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return max(map(relative_error, old, new), default=0.0)
+    if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
+        return 0.0 if old is new else math.inf
+    if (old.dtype, old.shape) != (new.dtype, new.shape):
+        return math.inf
+    if not (differs := different_bits(old, new)).any():
+        return 0.0
+    if old.dtype.kind in "Oc":
+        return math.inf
+    with np.errstate(all="ignore"):
+        a, b = old[differs].astype(np.float64), new[differs].astype(np.float64)
+        errors = np.abs(a - b) / (np.maximum(np.abs(a), np.abs(b)) + max(magnitude(old), SMALLEST_NORMAL))
+    return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max())
 
 
 def type_of(value: Any) -> str:

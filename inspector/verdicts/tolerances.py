@@ -14,23 +14,28 @@ from inspector.evaluation.interpreter import needed_for
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
+from inspector.verdicts.rounding import room_for
 
 _EPSILONS = 4
 _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
-_SAMPLE = 1 << 16
+_SAMPLE = 1 << 14
+SMALLEST_NORMAL = 2.0**-126
 
-_EXACT_OPS = frozenset({"Cast", "Constant", "Identity"})
-_SUMS = frozenset({"ReduceSum", "ReduceMean", "Softmax"})
+_EXACT_OPS = frozenset({"Cast", "CastLike", "Constant", "Identity"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tolerance:
     """`b` is close to `a` where |a - b| ≤ relative · (|a| + the tensor's magnitude) + absolute."""
 
     relative: float
-    absolute: float = 0.0
+    absolute: Array | float = 0.0
+
+    @property
+    def is_exact(self) -> bool:
+        return self.relative == 0 and not np.any(self.absolute)
 
 
 @dataclass(frozen=True)
@@ -45,23 +50,31 @@ class Tolerances:
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise InspectorError(f"A tolerance cannot be {value!r}. Give a number, 0 or more.")
 
-    def for_nodes(self, nodes: Sequence[Node], values: Mapping[str, Any], on_gpu: bool = False) -> Tolerance:
-        """`values` holds what the nodes read and wrote."""
+    def for_nodes(
+        self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str, on_gpu: bool = False
+    ) -> Tolerance:
+        """For `tensor`, which the nodes compute. `values` holds what they read and wrote."""
         if on_gpu and all(node.op in _EXACT_OPS for node in nodes):
             return Tolerance(0.0)
         if self.region is not None:
             return Tolerance(self.region)
-        arrays = [value for value in map(on_host, values.values()) if isinstance(value, np.ndarray)]
-        narrowest = _narrowest(ElementType.of(array.dtype) for array in arrays)
+        arrays = {name: array for name, value in values.items() if isinstance(array := on_host(value), np.ndarray)}
+        # A narrow input loses nothing: only what is computed in a type is rounded to it.
+        computed = [tensor, *(name for node in nodes for name in node.outputs)]
+        narrowest = _narrowest(ElementType.of(arrays[name].dtype) for name in computed if name in arrays)
         # Both sets of kernels accumulate narrow floats in float.
         accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
-        relative, absolute = _EPSILONS * _epsilon(narrowest), 0.0
-        for length, term in filter(None, (_summation(node, values) for node in nodes)):
-            relative += accumulated * math.sqrt(length)
-            absolute += accumulated * math.sqrt(length) * term  # a sum may cancel to far less than its terms
+        relative = _EPSILONS * _epsilon(narrowest)
+        absolute: Array | float = 0.0
+        for node in nodes:
+            room = room_for(graph, node, values)
+            relative += accumulated * room.growth
+            by_element = node.outputs[0] == tensor and np.shape(room.terms) == arrays[tensor].shape
+            absolute = absolute + accumulated * (room.terms if by_element else magnitude(np.asarray(room.terms)))
         if on_gpu:
-            flushed = float(np.finfo(np.float32).smallest_normal)
-            return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + flushed)
+            # Below its smallest normal number, a narrow float's steps stop shrinking.
+            step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
+            return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + step)
         return Tolerance(relative, absolute)
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:
@@ -88,19 +101,6 @@ def magnitude(x: Array) -> float:
         exponents = below
     sizes = sizes[np.frexp(sizes)[1] <= exponents[-1]] if exponents else sizes[:0]
     return min(float(sizes.max()), 8 * float(np.median(sizes))) if sizes.size else 0.0
-
-
-def _summation(node: Node, values: Mapping[str, Any]) -> tuple[int, float] | None:
-    """How many terms the node adds up for one element, and the size of a term."""
-    if node.op not in _SUMS and node.op != "MatMul":
-        return None
-    first, result = on_host(values[node.inputs[0]]), on_host(values[node.outputs[0]])
-    if node.op == "MatMul":
-        return first.shape[-1], magnitude(first) * magnitude(on_host(values[node.inputs[1]])) / 8
-    if node.op == "Softmax":
-        return max(first.shape, default=1), 0.0
-    length = first.size // max(1, result.size)
-    return length, magnitude(first) / (math.sqrt(length or 1) if node.op == "ReduceMean" else 1)
 
 
 def _narrowest(elements: Iterable[ElementType | None]) -> ElementType:

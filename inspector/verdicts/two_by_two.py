@@ -1,6 +1,6 @@
 """Runs a region before and after, on numpy and on WebGPU. Rows that differ blame the step; columns, a kernel."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,12 +9,12 @@ from inspector.casts.semantics import undefined
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError
 from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE, Value, on_device, on_host
 from inspector.evaluation.interpreter import Interpreter
-from inspector.graph.nodes import Node
 from inspector.graph.types import NUMERIC, Array
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.movement import copy
 from inspector.placement.providers import CPU, WEBGPU
+from inspector.verdicts.columns import Named, compare_columns
 from inspector.verdicts.differences import (
     BROKEN,
     CHANGED,
@@ -111,15 +111,13 @@ def _from_a_shader(name: str, value: Value) -> Value:
         raise CannotRunError(f"We cannot put {quoted(name)} on the device: {error}.") from error
 
 
-def _on_demand(
-    tolerances: Tolerances, nodes: Sequence[Node], values: Mapping[str, Value], on_gpu: bool
-) -> Callable[[str], Tolerance]:
-    return lambda _: tolerances.for_nodes(nodes, values, on_gpu)
-
-
 def _compare_rows(region: Region, old: SideRun, new: SideRun, tolerances: Tolerances, defined_only: bool) -> Difference:
     nodes = [*region.before.nodes, *region.after.nodes]
-    tolerance = _on_demand(tolerances, nodes, new.values | old.values, on_gpu=False)
+
+    def tolerance(name: str) -> Tolerance:
+        graph, tensor = region.before.graph, region.before.exits[name]
+        return tolerances.for_nodes(graph, nodes, {**new.values, **old.values, tensor: old.exits[name]}, tensor)
+
     old_open, new_open = _undefined(region.before, old), _undefined(region.after, new)
     difference = compare_all(old.exits, new.exits, tolerance, old_open if defined_only else None)
     for name, opened in new_open.items():
@@ -146,6 +144,14 @@ def _undefined(side: Side, run: SideRun) -> dict[str, Array]:
     return {name: masks[tensor] for name, tensor in side.exits.items() if tensor in masks}
 
 
+def _compare_columns(side: Side, inputs: Named, on_cpu: SideRun, on_gpu: Named, tolerances: Tolerances) -> Difference:
+    def tolerance(name: str) -> Tolerance:
+        values = {**on_cpu.values, side.exits[name]: on_cpu.exits[name]}
+        return tolerances.for_nodes(side.graph, side.nodes, values, side.exits[name], on_gpu=True)
+
+    return compare_columns(inputs, on_cpu.exits, on_gpu, tolerance, lambda flushed: run_side(side, flushed, CPU).exits)
+
+
 def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> TwoByTwo:
     cells, differences, obstacle = dict(result.cells), {}, ""
     done = list(runs.values())
@@ -161,7 +167,7 @@ def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], 
             obstacle = str(error)
             continue
         cells[row, WEBGPU] = exits
-        differences[row] = compare_all(on_cpu.exits, exits, _on_demand(tolerances, side.nodes, on_cpu.values, True))
+        differences[row] = _compare_columns(side, result.inputs, on_cpu, exits, tolerances)
     result = replace(result, cells=cells, webgpu_differences=differences, own_kernels=_own_kernels(done))
     if (difference := worst(differences.values())).status == CHANGED:
         return replace(result, webgpu=DIFFERS, webgpu_why=f"WebGPU differs from numpy in {difference.text}.")
