@@ -103,9 +103,10 @@ def relative_error(old: Any, new: Any) -> float:
     if old.dtype.kind in "Oc":
         return math.inf
     with np.errstate(all="ignore"):
-        a, b = old[differs].astype(np.float64), new[differs].astype(np.float64)
+        a, b = (x.astype(np.promote_types(np.float32, x.dtype), copy=False) for x in (old, new))
         errors = np.abs(a - b) / (np.maximum(np.abs(a), np.abs(b)) + max(magnitude(old), SMALLEST_NORMAL))
-    return float(np.nan_to_num(errors, nan=math.inf, posinf=math.inf).max())
+    largest = float(np.max(errors, where=differs, initial=0))
+    return math.inf if math.isnan(largest) else largest
 
 
 def type_of(value: Any) -> str:

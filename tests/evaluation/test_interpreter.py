@@ -1,7 +1,11 @@
+import sys
+
 import numpy as np
+import onnx
 import pytest
 
 import inspector
+from inspector import progress
 from inspector.evaluation.backends import on_host
 from inspector.evaluation.live_values import LiveValues
 from tests.support import ort
@@ -66,3 +70,45 @@ def test_cached_values_equal_a_fresh_run_in_any_order_of_steps(budget):
     for position in np.random.default_rng(0).integers(0, len(graphs), 40).tolist():
         cached = {name: on_host(value) for name, value in values.at(position, ["y", "z"]).items()}
         assert_same_bits(cached, inspector.run(graphs[position], inputs))
+
+
+@pytest.mark.parametrize("on", ["cpu", "webgpu"])
+def test_scan_follows_its_axes_and_directions(gpu, on):
+    proto = model("""(float[2] s, float[2,3] x, float[3,2] w) => (float[2] last, float[2,3] y) {
+        last, y = Scan<num_scan_inputs=2, scan_input_axes=[1,0], scan_input_directions=[1,0], scan_output_axes=[-1],
+            scan_output_directions=[1], body = b (float[2] t, float[2] p, float[2] q) => (float[2] u, float[2] v) {
+                m = Mul(t, p) u = Add(m, q) v = Neg(u) }>(s, x, w) }""")
+    inputs = {
+        "s": np.float32([1, 2]),
+        "x": np.float32([[1, 2, 3], [4, 5, 6]]),
+        "w": np.float32([[1, 0], [0, 2], [3, 3]]),
+    }
+    assert_same_bits(inspector.run(proto, inputs, on), ort.run(proto, inputs))
+
+
+@pytest.mark.parametrize("on", ["cpu", "webgpu", "placed"])
+def test_functions_nest_and_take_attributes_and_defaults(gpu, on):
+    proto = model("(float[2] x) => (float[2] y) { a = custom.Twice<slope=0.25>(x) y = custom.Leak(a) }")
+    head = '<domain: "custom", opset_import: ["": 21, "custom": 1]>'
+    for text in [
+        "Leak <slope: float = 0.5> (p) => (q) { q = LeakyRelu<alpha: float = @slope>(p) }",
+        "Twice <slope> (p) => (q) { h = custom.Leak<slope: float = @slope>(p) q = custom.Leak(h) }",
+    ]:
+        proto.functions.append(onnx.parser.parse_function(f"{head} {text}"))
+    outputs = inspector.run(proto, {"x": [-32.0, 3.0]}, on)
+    assert (outputs["y"].tolist(), outputs.notes) == ([-2, 3], ())
+
+
+def test_a_long_run_shows_progress_and_can_be_interrupted(gpu, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_UNSEEN", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    proto = model("(float[2] x) => (float[2] y) { a = Neg(x) b = Abs(a) y = Add(a, b) }")
+
+    @inspector.kernel("Abs", wgsl="")
+    def interrupted(x, *, dispatch):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        inspector.run(proto, on="webgpu", kernels=[interrupted])
+    assert "/3 " in "".join(capsys.readouterr())
+    assert inspector.run(proto, {"x": [1.0, -2.0]}, "webgpu")["y"].tolist() == [0, 4]

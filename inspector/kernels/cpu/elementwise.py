@@ -13,6 +13,7 @@ from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.registry import MICROSOFT
 
 _ERF_STEPS_PER_UNIT, _ERF_REACH = 256, 4  # erf(4) is 1 in float
+_ERF_PIECE = 1 << 14  # its temporaries then stay in the cache
 
 
 @kernel("Where", since=9)
@@ -23,8 +24,8 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 
 @kernel("Pow", since=7)
 def power(x: Array, y: Array) -> Array:
-    if x.dtype.kind == "i" and y.dtype.kind in "iu" and (y >= 0).all():
-        return np.power(x, y.astype(x.dtype))
+    if x.dtype.kind in "iu" and y.dtype.kind in "iu" and (y >= 0).all():
+        return np.power(x.astype(np.uint64), y.astype(np.uint64)).astype(x.dtype)  # wraps around
     if y.size == 1 and y.ndim <= x.ndim and y.item() == 2:
         return np.square(widened(x)).astype(x.dtype, copy=False)
     return convert(np.asarray(np.power(x.astype(np.float64), y.astype(np.float64))), ElementType.of(x.dtype))
@@ -77,9 +78,17 @@ def _divide(a: Array, b: Array) -> Array:
 
 
 def _erf(x: Array) -> Array:
-    """A cubic around the nearest tabled point, as numpy has no erf."""
+    """numpy has none."""
     if x.dtype != np.float32:
         return np.vectorize(math.erf, otypes=[np.float64])(x)
+    flat, y = x.reshape(-1), np.empty(x.size, np.float32)
+    for start in range(0, x.size, _ERF_PIECE):
+        y[start : start + _ERF_PIECE] = _tabled_erf(flat[start : start + _ERF_PIECE])
+    return y.reshape(x.shape)
+
+
+def _tabled_erf(x: Array) -> Array:
+    """A cubic around the nearest tabled point."""
     reach = np.minimum(np.abs(x), np.float32(_ERF_REACH))
     nearest = np.rint(reach * _ERF_STEPS_PER_UNIT)
     point = nearest / _ERF_STEPS_PER_UNIT

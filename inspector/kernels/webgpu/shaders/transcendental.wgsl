@@ -44,7 +44,7 @@ fn float_sigmoid(v: f32) -> f32 {
 
 fn float_softplus(v: f32) -> f32 {
     let small = float_exp(float_neg(float_abs(v)));
-    return float_relu(v) + log_of_ratio(small / (2.0 + small));
+    return float_relu(v) + select(log_of_ratio(small / (2.0 + small)), small, small < 1e-10);
 }
 
 fn float_tanh(v: f32) -> f32 {
