@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from inspector.adapters.choosing import Passes
 from inspector.api.chains import cast_chain
 from inspector.api.comparisons import Comparison, compare
 from inspector.api.graphs import Graph, Providers, load, run
 from inspector.api.kernels import kernel
-from inspector.api.traces import Passes, Step, Trace, trace
+from inspector.api.traces import Step, Trace, diff, trace
 from inspector.api.verdicts import Verdict
+from inspector.drawing import layout
 from inspector.errors import InspectorError
 from inspector.evaluation.given_inputs import Inputs
 from inspector.graph.sources import Source
@@ -16,7 +18,10 @@ from inspector.rewriting.proposals import Refusal, Rewrite
 from inspector.rewriting.rules import rule
 
 if TYPE_CHECKING:
+    from inspector.widgets.matrix import CastMatrix
     from inspector.widgets.stepper import Stepper
+
+_Shown = Trace | Comparison | Graph | Source
 
 __all__ = [
     "Comparison",
@@ -28,7 +33,9 @@ __all__ = [
     "Trace",
     "Verdict",
     "cast_chain",
+    "cast_matrix",
     "compare",
+    "diff",
     "kernel",
     "load",
     "rule",
@@ -39,7 +46,7 @@ __all__ = [
 
 
 def show(
-    model: Trace | Graph | Source,
+    model: _Shown | Mapping[str, _Shown],
     inputs: Inputs | None = None,
     passes: Passes | None = None,
     providers: Providers | None = None,
@@ -47,12 +54,23 @@ def show(
     dims: Mapping[str, int] | None = None,
     rtol: float | None = None,
     output_rtol: float | None = None,
+    ort: bool = False,
 ) -> "Stepper":
-    """The widget. The keyword arguments are those of `Trace.check`."""
-    from inspector.widgets.stepper import Stepper  # Jupyter's libraries load only when a widget is wanted
+    """The widget, on a model, a `Trace` or a `Comparison`. Given several by label, it has a switch.
 
-    if not isinstance(model, Trace):
-        model = trace(model, passes, providers=providers)
-    elif passes is not None or providers is not None:
-        raise InspectorError("A Trace already has its passes and providers. Pass the model instead, or leave them out.")
-    return Stepper(model, inputs, dims, rtol, output_rtol)
+    The keyword arguments are those of `Trace.check`.
+    """
+    layout.helper.start()
+    from inspector.widgets.session import Options, session_of  # Jupyter's libraries load only when they are wanted
+    from inspector.widgets.stepper import Stepper
+
+    subjects = model if isinstance(model, Mapping) and model else {"": model}
+    options = Options(inputs, dims, rtol, output_rtol, ort)
+    return Stepper({str(label): session_of(each, passes, providers, options) for label, each in subjects.items()})
+
+
+def cast_matrix() -> "CastMatrix":
+    """A widget with all the chains of `cast_chain`, and what each release of ONNX Runtime does to them."""
+    from inspector.widgets.matrix import CastMatrix
+
+    return CastMatrix()

@@ -66,6 +66,11 @@ def _parser() -> argparse.ArgumentParser:
     text = "Run every step before and after, on numpy and on WebGPU."
     command("check", stepping.check, text, _model, _passes, _placement, _inputs, _verdicts, _json)
 
+    text = "Step from one model to another, and check each step."
+    sub = command("diff", stepping.diff, text, _providers, _inputs, _verdicts, _json)
+    sub.add_argument("before", metavar="BEFORE", help="the model as it was")
+    sub.add_argument("after", metavar="AFTER", help="what a tool made of it")
+
     text = "Run every node on numpy and on WebGPU, and name the one that is to blame."
     command("compare", compare.run, text, _model, _placement, _inputs, _verdicts, _json)
 
@@ -91,7 +96,7 @@ def _model(parser: _Parser) -> None:
 
 
 def _passes(parser: _Parser) -> None:
-    parser.add_argument("--passes", metavar="A,B", help="default: cse,insert-cast,cast; a release as in cast@1.25")
+    parser.add_argument("--passes", metavar="A,B", help="default: cse,insert-cast,cast; also cast@1.25, ort")
 
 
 def _providers(parser: _Parser) -> None:
@@ -102,10 +107,13 @@ def _placement(parser: _Parser) -> None:
     _providers(parser)
     text = "put a node or an operator on a provider; may be repeated"
     parser.add_argument("--override", type=_assignment, action="append", default=[], metavar="NAME=PROVIDER", help=text)
+    parser.add_argument("--ort-placement", action="store_true", help="read it from the installed ONNX Runtime")
 
 
 def _inputs(parser: _Parser) -> None:
-    parser.add_argument("--inputs", metavar="FILE", help="an .npz file; default: generated inputs")
+    parser.add_argument(
+        "--inputs", metavar="FILE", help=".npz, .npy, .json or a test_data_set folder; default: generated"
+    )
     text = "size a symbolic dimension of generated inputs; may be repeated"
     parser.add_argument("--dim", type=_dimension, action="append", default=[], metavar="NAME=SIZE", help=text)
 
@@ -113,6 +121,10 @@ def _inputs(parser: _Parser) -> None:
 def _verdicts(parser: _Parser) -> None:
     parser.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region or a node")
     parser.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
+    text = "add the installed ONNX Runtime's CPU and WebGPU as columns; `compare` does if the plugin is installed"
+    parser.add_argument("--ort", action=argparse.BooleanOptionalAction, help=text)
+    parser.add_argument("--html", metavar="FILE", help="write the findings to a new, self-contained page")
+    parser.add_argument("--repro", metavar="DIR", help="write a minimal repro of each kind of finding to a new folder")
     parser.epilog = _EXIT_STATUS
 
 

@@ -1,13 +1,23 @@
-"""A progress bar for work that takes more than two seconds, on a terminal or in a notebook."""
+"""Long work: a progress bar once it takes two seconds, and the points at which it can be paused or cancelled."""
 
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 SECONDS_UNSEEN = 2.0
+
+# Set by whoever runs work on another thread. It may wait, or raise to end that work.
+supervisor: ContextVar[Callable[[], None] | None] = ContextVar("supervisor", default=None)
+
+
+def checkpoint() -> None:
+    """Call it only where no lock is held and no cache is half updated."""
+    if supervise := supervisor.get():
+        supervise()
 
 
 def tracked(items: Sequence[Item], unit: str) -> Iterable[Item]:

@@ -82,7 +82,7 @@ def probes(opsets: dict[str, int]) -> Iterator[onnx.ModelProto]:
     """From the conformance cases, one for each operator, set of types and set of attribute names."""
     seen = set()
     with warnings.catch_warnings(action="ignore"):
-        models = [case.model for case in collect_testcases(None) if case.model]  # type: ignore[arg-type]
+        models = [case.model for case in collect_testcases(None) if case.model]
     for model in models:
         node, graph = model.graph.node[0], model.graph
         types = tuple(value.type.tensor_type.elem_type for value in [*graph.input, *graph.output])

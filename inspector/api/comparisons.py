@@ -1,15 +1,29 @@
 """numpy against WebGPU, node by node."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+from inspector.adapters.ort_runtime import columns
 from inspector.api.graphs import Graph, load
 from inspector.api.kernels import Kernels
-from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL
+from inspector.api.verdicts import runtime_lines
+from inspector.errors import InspectorError
+from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, on_host
 from inspector.evaluation.chosen_inputs import ChosenInputs, choose_inputs
 from inspector.evaluation.given_inputs import Inputs
+from inspector.evaluation.live_values import LiveValues
+from inspector.files import must_be_new
 from inspector.graph.sources import Source
+from inspector.graph.types import Array
 from inspector.placement.providers import LABELS, WEBGPU
+from inspector.repros.cases import FLOAT32, kernel_case
+from inspector.repros.folder import Repro, write_repro
+from inspector.repros.reduction import widening
+from inspector.rewriting.driver import run_passes
 from inspector.verdicts.differences import CHANGED, NOT_RUN, ROUNDING, SAME, Difference
 from inspector.verdicts.groups import grouped
 from inspector.verdicts.node_comparison import Findings, compare_nodes, gain_of
@@ -19,18 +33,25 @@ from inspector.verdicts.tracks import BOOKKEEPING, FAULT, NodeComparison
 from inspector.wording import count, listed, printable, quoted
 
 WHOSE_KERNELS = (
-    "These are the inspector's own kernels. They show what the model does under WebGPU's arithmetic, "
-    "and cannot show a bug in ONNX Runtime's shaders."
+    "The numpy and WebGPU columns are the inspector's own kernels. They show what the model does under WebGPU's "
+    "arithmetic, and cannot show a bug in ONNX Runtime's shaders."
 )
 _MOST_LISTED = 5
 _FLOAT16_PARTED = 0.1
 
 
+@dataclass(frozen=True)
+class _Finding:
+    text: str
+    nodes: list[str]
+    column: str
+
+
 class Comparison:
     """What `compare` found. docs/compare.md says how errors are measured."""
 
-    def __init__(self, found: Findings, inputs: ChosenInputs, tolerances: Tolerances) -> None:
-        self._found, self._inputs, self._tolerances = found, inputs, tolerances
+    def __init__(self, found: Findings, inputs: ChosenInputs, tolerances: Tolerances, ort: bool) -> None:
+        self._found, self._inputs, self._tolerances, self._with_ort = found, inputs, tolerances, ort
 
     @property
     def nodes(self) -> Mapping[str, NodeComparison]:
@@ -41,6 +62,11 @@ class Comparison:
     def faults(self) -> list[str]:
         """The nodes whose own WebGPU result differs from numpy's on the same inputs, in order."""
         return [node.name for node in self.nodes.values() if node.status == FAULT]
+
+    @property
+    def ort_faults(self) -> list[str]:
+        """With `ort=True`, the nodes on which ONNX Runtime's own kernels differ from numpy's, or crash."""
+        return [node.name for node in self.nodes.values() if any(each.is_finding for each in node.ort.values())]
 
     @property
     def amplifiers(self) -> list[str]:
@@ -56,16 +82,46 @@ class Comparison:
     @property
     def findings(self) -> list[str]:
         """One sentence for each kind of thing that is wrong. Amplified rounding is no finding."""
-        faults = grouped(map(self.nodes.__getitem__, self.faults), lambda node: (node.op, node.webgpu_kernel))
-        lines = [self._fault_line(kind) for kind in faults]
+        return [finding.text for finding in self._findings]
+
+    def repro(self, folder: str | os.PathLike[str], node: str | None = None) -> Repro:
+        """Reduces the finding at this node, by default the first, as `Verdict.repro` does."""
+        path, graph = must_be_new(Path(folder), may_be_empty_folder=True), self._found.graph
+        finding = next((each for each in self._findings if each.nodes and node in (None, *each.nodes)), None)
+        if finding is None:
+            raise InspectorError(
+                f"There is no finding {f'at {quoted(node)}' if node else 'at a node'}. See `findings`."
+            )
+        name = node or finding.nodes[0]
+        if name not in graph.nodes:
+            raise InspectorError(f"{quoted(name)} lies in a function. Inline it with onnx.inliner, and compare again.")
+        live, evidence = LiveValues(run_passes(graph, []), self._inputs.values), self.nodes[name].values.get("inputs")
+
+        def values(names: Sequence[str]) -> dict[str, Array]:
+            known = evidence if evidence and evidence.keys() >= {*names} else live.at(0, names)
+            return {each: on_host(known[each]) for each in names}
+
+        attempts = [[graph.nodes[name]]] if evidence else widening(graph, [graph.nodes[name]])
+        return write_repro(kernel_case(graph, attempts, values, finding.column), path)
+
+    @cached_property
+    def _findings(self) -> list["_Finding"]:
+        found = []
+        for kind in grouped(map(self.nodes.__getitem__, self.faults), lambda node: (node.op, node.webgpu_kernel)):
+            found.append(_Finding(self._fault_line(kind), [node.name for node in kind], WEBGPU))
+        in_ort = ((node, key) for node in self.nodes.values() for key, each in node.ort.items() if each.is_finding)
+        for pairs in grouped(in_ort, lambda each: (each[0].op, each[1], each[0].ort[each[1]].status)):
+            nodes, key = [node for node, _ in pairs], pairs[0][1]
+            found.append(_Finding(f"{_nodes(nodes)}: {nodes[0].ort[key].why}", [node.name for node in nodes], key))
         if (wide := self._found.float32_outputs) and wide.status == CHANGED:
-            parted = (node.name for node in self.nodes.values() if (node.from_float32 or 0) > _FLOAT16_PARTED)
-            where = next((f" The two part at {quoted(name)}." for name in parted), "")
-            lines.append(f"float16 is too narrow: computing in float32, as ORT's CPU does, changes {wide.text}.{where}")
+            parted = [node.name for node in self.nodes.values() if (node.from_float32 or 0) > _FLOAT16_PARTED][:1]
+            text = f"float16 is too narrow: computing in float32, as ORT's CPU does, changes {wide.text}."
+            found.append(_Finding(text + "".join(f" The two part at {quoted(n)}." for n in parted), parted, FLOAT32))
         reached = self._found.non_finite_outputs
         if only_there := reached.get("WebGPU", set()) - reached["numpy"]:
-            lines.append(f"Only on WebGPU, the model's outputs hold {' and '.join(sorted(only_there))}.")
-        return lines
+            text = f"Only on WebGPU, the model's outputs hold {' and '.join(sorted(only_there))}."
+            found.append(_Finding(text, [], WEBGPU))
+        return found
 
     @property
     def _unchecked(self) -> list[NodeComparison]:
@@ -80,7 +136,8 @@ class Comparison:
 
     def _conclusion(self) -> str:
         if self.findings:
-            return f"{count(len(self.findings), 'finding')}; {count(len(self.faults), 'node')} at fault."
+            blamed = {*self.faults, *self.ort_faults}
+            return f"{count(len(self.findings), 'finding')}; {count(len(blamed), 'node')} at fault."
         if self._found.no_adapter:
             return "Nothing was compared with WebGPU."
         unchecked = f", but {count(len(self._unchecked), 'WebGPU node')} not compared" if self._unchecked else ""
@@ -96,10 +153,9 @@ class Comparison:
 
     def _fault_line(self, kind: list[NodeComparison]) -> str:
         first, node = kind[0], self._found.graph.nodes.get(kind[0].name)
-        more = f" and {len(kind) - 1:,} more" if len(kind) > 1 else ""
         elsewhere = f" ORT puts it on {LABELS[node.provider]}." if node and node.provider != WEBGPU else ""
         ran = f"{_whose(first.cpu_kernel)} against {_whose(first.webgpu_kernel)}"
-        return f"{quoted(first.name)} ({printable(first.op)}){more}: {ran}. {first.why}{elsewhere}"
+        return f"{_nodes(kind)}: {ran}. {first.why}{elsewhere}"
 
     def _own_lines(self) -> Iterator[str]:
         if self._found.no_adapter:
@@ -147,6 +203,11 @@ class Comparison:
         yield f"Adapter: {self._found.adapter or 'none'}. {WHOSE_KERNELS}"
         if others:
             yield f"In place of ours ran {exceptions}."
+        yield from runtime_lines([outcome for node in self.nodes.values() for outcome in node.ort.values()], "node")
+
+
+def _nodes(kind: list[NodeComparison]) -> str:
+    return f"{quoted(kind[0].name)} ({printable(kind[0].op)})" + f" and {len(kind) - 1:,} more" * (len(kind) > 1)
 
 
 def _whose(label: str | None) -> str:
@@ -169,11 +230,12 @@ def compare(
     rtol: float | None = None,
     output_rtol: float | None = None,
     kernels: Kernels | None = None,
+    ort: bool = False,
 ) -> Comparison:
     """Runs every node on numpy and on WebGPU, for its own error and for the error that has built up by then.
 
-    `dims`, `rtol` and `output_rtol` are as for `Trace.check`.
+    `dims`, `rtol`, `output_rtol` and `ort` are as for `Trace.check`.
     """
     model, tolerances = load(graph, kernels=kernels)._core, Tolerances(rtol, output_rtol)
     chosen = choose_inputs(model, inputs, dims)
-    return Comparison(compare_nodes(model, chosen.required(), tolerances), chosen, tolerances)
+    return Comparison(compare_nodes(model, chosen.required(), tolerances, columns(ort)), chosen, tolerances, ort)

@@ -9,9 +9,9 @@ from typing import Any
 
 import onnx
 
+from inspector.adapters.ort_runtime import as_observed
 from inspector.api.kernels import Kernels, with_kernels
-from inspector.drawing.svg import to_svg
-from inspector.drawing.views import opening_view
+from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, choices
 from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.evaluation.chosen_inputs import choose_inputs
@@ -68,7 +68,7 @@ class Graph:
         return " · ".join([printable(self._core.model.label), size, *split, moves])
 
     def _repr_svg_(self) -> str:
-        return to_svg(opening_view(self._core), caption=repr(self))
+        return graph_picture(self._core, [repr(self)])
 
 
 class Outputs(dict[str, Any]):
@@ -86,15 +86,20 @@ def load(
     *,
     overrides: Mapping[str, str] | None = None,
     kernels: Kernels | None = None,
+    ort: bool = False,
 ) -> Graph:
     """Reads a path, bytes, a `ModelProto` or ONNX text, and places its nodes; by default on WebGPU, then the CPU.
 
     `overrides` maps node names or operators to providers. A `Graph` keeps its placement unless either is given.
-    `kernels` stand in for ours wherever the returned graph is run.
+    `kernels` stand in for ours wherever the returned graph is run. With `ort`, a session of the installed
+    ONNX Runtime places the nodes.
     """
     graph = model._core if isinstance(model, Graph) else read(model)
     if not isinstance(model, Graph) or providers is not None or overrides is not None:
         graph = place(graph, graph.model.providers or DEFAULT_PROVIDERS if providers is None else providers, overrides)
+    if ort and overrides:
+        raise InspectorError("A placement is either ONNX Runtime's or overridden. Leave one of the two out.")
+    graph = as_observed(graph) if ort else graph
     if kernels is not None:
         graph = with_kernels(graph, kernels)
     return model if isinstance(model, Graph) and graph is model._core else Graph(graph)

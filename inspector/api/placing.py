@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector.adapters.ort_runtime import DIFFERS_FROM_PREDICTION
 from inspector.errors import InspectorError
 from inspector.evaluation.backends import Value, on_host
 from inspector.evaluation.live_values import LiveValues
@@ -17,7 +18,7 @@ from inspector.placement.copies import copies
 from inspector.rewriting.driver import run_passes
 from inspector.wording import count, in_bytes
 
-PREDICTED = (
+_PREDICTED = (
     "Predicted from the kernel tables of ONNX Runtime 1.32 and its WebGPU plugin 0.4.0, "
     "for the NCHW layout with optimisation off."
 )
@@ -42,6 +43,14 @@ def costs_of(graph: Graph, inputs: Mapping[str, Value]) -> Costs:
                 if isinstance(value := on_host(values.at(0, [name])[name]), np.ndarray):
                     sizes[name] = value.nbytes
     return Costs(ranked_causes(graph, sizes), sizes)
+
+
+def whose_placement(graph: Graph) -> str:
+    if graph.model.placed_by is None:
+        return _PREDICTED
+    differing = sum(bool(node.reason and node.reason.cause == DIFFERS_FROM_PREDICTION) for node in graph.nodes.values())
+    outcome = f"Our prediction fails for {count(differing, 'node')}" if differing else "We predict the same"
+    return f"Observed in {graph.model.placed_by}, for the NCHW layout with optimisation off. {outcome}."
 
 
 def size_of(cause: Cause) -> str:

@@ -1,24 +1,26 @@
 """The steps that passes take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, overload
 
+from inspector.adapters.choosing import Passes, chosen_passes
+from inspector.adapters.model_diff import steps_between
+from inspector.adapters.ort_runtime import columns
 from inspector.api.graphs import Graph, Providers, load
 from inspector.api.verdicts import Report, Verdict, refusal_lines
-from inspector.drawing.svg import to_svg
-from inspector.drawing.views import step_views
+from inspector.drawing.pictures import step_picture
+from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.evaluation.given_inputs import Inputs
+from inspector.graph import core
 from inspector.graph.sources import Source
-from inspector.passes.catalogue import DEFAULT_PASSES, passes_named
-from inspector.rewriting.driver import Change, History, run_passes
-from inspector.rewriting.proposals import Pass, Refusal
+from inspector.passes.catalogue import DEFAULT_PASSES
+from inspector.rewriting.driver import Change, History, PassError, run_passes
+from inspector.rewriting.proposals import Pass, Refusal, Sweep, as_sweep
 from inspector.verdicts.checker import Checker, Progress
 from inspector.verdicts.groups import grouped
 from inspector.verdicts.tolerances import Tolerances
-from inspector.wording import count
-
-Passes = Iterable[str | Pass] | str
+from inspector.wording import count, printable
 
 
 class Step:
@@ -27,7 +29,7 @@ class Step:
     def __init__(self, history: History, change: Change, before: Graph, after: Graph) -> None:
         self._history, self._change = history, change
         self.index, self.pass_name, self.why = change.index, change.pass_name, change.why
-        self.before, self.after = before, after
+        self.before, self.after, self.provenance = before, after, change.maker.provenance
 
     @property
     def removed(self) -> list[str]:
@@ -45,16 +47,17 @@ class Step:
         dims: Mapping[str, int] | None = None,
         rtol: float | None = None,
         output_rtol: float | None = None,
+        ort: bool = False,
     ) -> Verdict:
         """Judges this step alone. The arguments are those of `Trace.check`."""
-        checker = Checker(self._history, inputs, dims, Tolerances(rtol, output_rtol))
+        checker = checker_of(self._history, inputs, dims, rtol, output_rtol, ort)
         return Verdict(self, checker.check([self._change])[0])
 
     def __repr__(self) -> str:
         return f"step {self.index + 1} ({self.pass_name}): {self.why}"
 
     def _repr_svg_(self) -> str:
-        return to_svg(*step_views(self._change), caption=repr(self))
+        return step_picture(self._change, [repr(self)])
 
 
 class Trace(Sequence[Step]):
@@ -88,13 +91,15 @@ class Trace(Sequence[Step]):
         dims: Mapping[str, int] | None = None,
         rtol: float | None = None,
         output_rtol: float | None = None,
+        ort: bool = False,
     ) -> Report:
         """One verdict per step.
 
         Without `inputs` they are generated, and `dims` sets their symbolic dimensions. `rtol` and `output_rtol`
-        replace the relative tolerances for a region and for the model's outputs.
+        replace the relative tolerances for a region and for the model's outputs. `ort` adds the installed
+        ONNX Runtime's CPU and WebGPU as columns.
         """
-        return self._report(Checker(self._history, inputs, dims, Tolerances(rtol, output_rtol)))
+        return self._report(checker_of(self._history, inputs, dims, rtol, output_rtol, ort))
 
     def _report(self, checker: Checker, progress: Progress | None = None) -> Report:
         judgements = checker.check(self._history.changes, progress)
@@ -114,7 +119,12 @@ class Trace(Sequence[Step]):
     def _heading(self) -> list[str]:
         passes = self._history.passes
         summary = f"{count(len(self), 'step')} by {', '.join(each.name for each in passes) or 'no pass'}"
-        return [repr(self._graphs[0]), summary, *(each.note for each in passes if each.note)]
+        return [repr(self._graphs[0]), summary, *self._notes()]
+
+    def _notes(self) -> list[str]:
+        makers = grouped(self._history.passes, lambda each: each.provenance)
+        lines = [f"{', '.join(each.name for each in kind)}: {kind[0].provenance}." for kind in makers]
+        return [*lines, *(each.note for each in self._history.passes if each.note)]
 
     def __repr__(self) -> str:
         kinds = grouped(self._history.changes, lambda change: (change.pass_name, change.kind))
@@ -122,7 +132,37 @@ class Trace(Sequence[Step]):
         return "\n".join([*self._heading(), *lines, *refusal_lines(self._history.refusals)])
 
 
+def checker_of(
+    history: History,
+    inputs: Inputs | None,
+    dims: Mapping[str, int] | None,
+    rtol: float | None,
+    output_rtol: float | None,
+    ort: bool,
+) -> Checker:
+    return Checker(history, choose_inputs(history.start, inputs, dims), Tolerances(rtol, output_rtol), columns(ort))
+
+
 def trace(graph: Graph | Source, passes: Passes | None = None, *, providers: Providers | None = None) -> Trace:
-    """Runs the passes, by default `cse`, `insert-cast` and `cast`, and records each rewrite."""
-    chosen = passes_named(DEFAULT_PASSES if passes is None else passes)
-    return Trace(run_passes(load(graph, providers)._core, chosen))
+    """Runs the passes, by default `cse`, `insert-cast` and `cast`, and records each rewrite.
+
+    If a pass raises or never ends, the `InspectorError` has the steps until then as its `trace`.
+    """
+    chosen = chosen_passes(DEFAULT_PASSES if passes is None else passes)
+    try:
+        return Trace(run_passes(load(graph, providers)._core, chosen))
+    except PassError as error:
+        error.trace = Trace(error.history)
+        raise
+
+
+def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers | None = None) -> Trace:
+    """The smallest independent rewrites that lead from one model to the other. Each side is placed afresh."""
+    source = load(before, providers)._core
+    source, target = (load(each, source.model.providers)._core for each in (Graph(source), after))
+    provenance = f"observed in the second model, {printable(target.model.label)}"
+
+    def sweep(graph: core.Graph) -> Sweep:
+        return as_sweep(steps_between(graph, target))
+
+    return Trace(run_passes(source, [Pass("diff", sweep, provenance=provenance, is_repeatable=False)]))

@@ -1,20 +1,27 @@
 """Verdicts, and the report on a whole trace."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from inspector.api.graphs import kernel_notes
+from inspector.files import must_be_new
 from inspector.graph.types import Array
 from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.repros.cases import step_case
+from inspector.repros.folder import Repro, write_repro
 from inspector.rewriting.proposals import Refusal
 from inspector.verdicts.checker import Checker, OutputCheck
 from inspector.verdicts.differences import NOT_RUN, ROUNDING, SAME
 from inspector.verdicts.groups import grouped, kind_of_refusal, kind_of_verdict
 from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.two_by_two import AGREES, DIFFERS, Cell
-from inspector.wording import count, listed
+from inspector.verdicts.runtimes import AGREES, DIFFERS, Outcome
+from inspector.verdicts.two_by_two import Cell
+from inspector.wording import count, listed, quoted
 
 if TYPE_CHECKING:
     from inspector.api.traces import Step
@@ -30,10 +37,11 @@ class Verdict:
         self.step = step
         self.status, self.webgpu, self.proved = judgement.status, judgement.webgpu, judgement.proved
         self.is_finding = judgement.is_finding
+        self.ort = {key: outcome.status for key, outcome in judgement.others.items()}
 
     @cached_property
     def cells(self) -> Mapping[Cell, dict[str, Array]]:
-        """By `("before" or "after", "cpu" or "webgpu")`, the values that leave the region. Empty if not run."""
+        """By `("before" or "after", column)`, the values that leave the region. Empty if not run."""
         return self._judgement.values().cells
 
     @property
@@ -46,6 +54,11 @@ class Verdict:
     def why(self) -> str:
         return " ".join(sentences(self._judgement))
 
+    def repro(self, folder: str | os.PathLike[str]) -> Repro:
+        """Reduces this finding, writes it to a new folder, and runs it on the installed ONNX Runtime."""
+        path = must_be_new(Path(folder), may_be_empty_folder=True)
+        return write_repro(step_case(self.step._history, self._judgement), path)
+
     def __repr__(self) -> str:
         return f"step {self.step.index + 1} ({self.step.pass_name}): {self.status}. {self.step.why} {self.why}"
 
@@ -55,6 +68,10 @@ def sentences(judgement: Judgement) -> list[str]:
     ran = judgement.status != NOT_RUN or judgement.awaits_outputs
     lines = [judgement.why, f"Checked on {judgement.ran_on}." if ran else ""]
     lines.append(f"WebGPU was not run. {judgement.webgpu_why}" if judgement.webgpu == NOT_RUN else judgement.webgpu_why)
+    lines += (outcome.why for outcome in judgement.others.values())
+    if judgement.parting:
+        parted = ", ".join(f"{quoted(name)} (by {error:.1e})" for name, error in judgement.parting)
+        lines.append(f"Inside the region, the first tensors to part are {parted}.")
     if judgement.reference_nodes:
         lines.append(f"On the CPU, onnx.reference ran {listed(judgement.reference_nodes)}.")
     lines += (f"In place of ours, {kernel} ran." for kernel in judgement.own_kernels)
@@ -65,6 +82,22 @@ def sentences(judgement: Judgement) -> list[str]:
         lead = "Witness" if reachable else "Possible, not shown reachable"
         lines.append(f"{lead}: {judgement.witness.text}.")
     return list(filter(None, lines))
+
+
+def headline(judgement: Judgement) -> str:
+    """Where the step is sound and a column is not, that comes first."""
+    columns = [judgement.webgpu_why] * (judgement.webgpu == DIFFERS)
+    columns += (outcome.why for outcome in judgement.others.values() if outcome.is_finding)
+    return columns[0] if columns and not judgement.blames_step else judgement.why
+
+
+def runtime_lines(outcomes: Sequence[Outcome], unit: str) -> Iterator[str]:
+    for kind in grouped(outcomes, lambda outcome: outcome.label):
+        agreeing, wrong = sum(each.status == AGREES for each in kind), sum(each.is_finding for each in kind)
+        if agreeing or wrong:
+            yield f"Observed: {kind[0].label} agrees with numpy on {count(agreeing, unit)}, and fails on {wrong:,}."
+        if skipped := [each for each in kind if each.status == NOT_RUN]:
+            yield f"On {count(len(skipped), unit)}, {skipped[0].why}"
 
 
 def refusal_lines(refusals: Iterable[Refusal]) -> list[str]:
@@ -88,6 +121,10 @@ class Report(Sequence[Verdict]):
         return [verdict for verdict in self._verdicts if verdict.is_finding]
 
     @property
+    def _kinds(self) -> list[list[Verdict]]:
+        return grouped(self.findings, lambda verdict: kind_of_verdict(verdict._judgement))
+
+    @property
     def _exit_status(self) -> int:
         return 1 if self.findings else 3 if any(each.is_open for each in self._judgements) else 0
 
@@ -102,9 +139,8 @@ class Report(Sequence[Verdict]):
         return self._verdicts[index]
 
     def __repr__(self) -> str:
-        findings = grouped((each for each in self._judgements if each.is_finding), kind_of_verdict)
         lines = [*self._heading, f"Inputs: {self._inputs}.", *self._webgpu_lines(), ""]
-        lines += _capped([_finding_lines(kind) for kind in findings])
+        lines += _capped([_finding_lines([verdict._judgement for verdict in kind]) for kind in self._kinds])
         return "\n".join([*lines, *refusal_lines(self._refusals), *self._remarks(), self._conclusion()])
 
     def _webgpu_lines(self) -> Iterator[str]:
@@ -112,8 +148,10 @@ class Report(Sequence[Verdict]):
         if tally[AGREES] or tally[DIFFERS]:
             outcome = f"agrees with numpy on {count(tally[AGREES], 'step')}, differs on {tally[DIFFERS]:,}"
             yield f"WebGPU {outcome}. Adapter: {adapter_name()}."
-        skipped = grouped((each for each in self._judgements if each.webgpu == NOT_RUN), lambda j: j.webgpu_why[:40])
+        not_run = (each for each in self._judgements if each.webgpu == NOT_RUN)
+        skipped = grouped(not_run, lambda each: re.sub("`.*`", "", each.webgpu_why))
         yield from _capped([[f"WebGPU was not run on {count(len(k), 'step')}. {k[0].webgpu_why}"] for k in skipped])
+        yield from runtime_lines([outcome for each in self._judgements for outcome in each.others.values()], "step")
 
     def _other_lines(self) -> Iterator[str]:
         others = (each for each in self._judgements if not each.is_finding)

@@ -2,18 +2,23 @@
 
 import math
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
+from inspector.adapters.ort_runtime import has_plugin
 from inspector.api.comparisons import WHOSE_KERNELS, compare
-from inspector.commands.output import print_json
+from inspector.api.pages import comparison_page
+from inspector.commands.output import hand_over, print_json, refuse_existing
 from inspector.commands.stepping import placed_model
 from inspector.verdicts.differences import Difference
 from inspector.verdicts.tracks import NodeComparison
 
 
 def run(arguments: Namespace) -> int:
+    refuse_existing(arguments)
+    ort = has_plugin() if arguments.ort is None else arguments.ort
     options = {"dims": dict(arguments.dim), "rtol": arguments.rtol, "output_rtol": arguments.output_rtol}
-    result = compare(placed_model(arguments), arguments.inputs, **options)
+    result = compare(placed_model(arguments), arguments.inputs, **options, ort=ort)
     if arguments.json:
         print_json(
             model=result._found.graph.model.label,
@@ -22,6 +27,7 @@ def run(arguments: Namespace) -> int:
             note=WHOSE_KERNELS,
             findings=result.findings,
             faults=result.faults,
+            ort_faults=result.ort_faults,
             amplifiers=result.amplifiers,
             first_non_finite=result.first_non_finite,
             outputs=_outputs(result._found.outputs),
@@ -30,6 +36,9 @@ def run(arguments: Namespace) -> int:
         )
     else:
         print(result)
+    at_nodes = (finding.nodes[0] for finding in result._findings if finding.nodes)
+    repros = {f"finding-{i}": partial(result.repro, node=name) for i, name in enumerate(dict.fromkeys(at_nodes), 1)}
+    hand_over(arguments, lambda: comparison_page(result), repros)
     return result._exit_status
 
 
@@ -39,4 +48,5 @@ def _outputs(difference: Difference | None) -> dict[str, str] | None:
 
 def _fields(node: NodeComparison) -> dict[str, Any]:
     """JSON has no infinity."""
-    return {key: "inf" if value == math.inf else value for key, value in vars(node).items() if key != "values"}
+    plain = {key: "inf" if value == math.inf else value for key, value in vars(node).items() if key != "values"}
+    return plain | {"ort": {key: {"status": each.status, "why": each.why} for key, each in node.ort.items()}}

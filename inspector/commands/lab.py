@@ -1,18 +1,17 @@
 """`inspector lab`: puts a notebook into the current folder and opens it."""
 
 import os
-import re
 import subprocess
 import sys
 from argparse import Namespace
 from importlib.resources import files
-from itertools import count
 from pathlib import Path
 
+from inspector.adapters.choosing import chosen_passes
 from inspector.commands.stepping import placed_model
 from inspector.errors import InspectorError
 from inspector.evaluation.chosen_inputs import choose_inputs
-from inspector.passes.catalogue import passes_named
+from inspector.files import numbered_paths, write_new
 
 
 def run(arguments: Namespace) -> int:
@@ -22,7 +21,7 @@ def run(arguments: Namespace) -> int:
         raise InspectorError(
             f"Cannot write a notebook here: {error}. Run this in a folder you can write to."
         ) from error
-    command = [sys.executable, "-m", "jupyterlab", str(notebook), "--ip=127.0.0.1"]
+    command = [sys.executable, "-m", "jupyterlab", str(notebook), "--ip=127.0.0.1", f"--notebook-dir={Path.cwd()}"]
     command += [f"--port={arguments.port}"] if arguments.port is not None else []
     command += ["--no-browser"] if arguments.no_browser else []
     if sys.platform == "win32":
@@ -37,13 +36,15 @@ def shipped_notebooks() -> Path:
 
 
 def tour(arguments: Namespace) -> Path:
-    """A copy, so that edits survive an upgrade. A copy that exists is opened as it is."""
+    """Copies of all the notebooks, so that edits survive an upgrade. A copy that exists is left as it is."""
     if arguments.inputs or arguments.passes or arguments.providers or arguments.override or arguments.dim:
         raise InspectorError("These options need a model. Run `inspector lab MODEL` with them, or leave them out.")
-    copy = Path("inspector-tour.ipynb")
-    if not copy.exists():
-        _create(copy, (shipped_notebooks() / "tour.ipynb").read_text("utf-8"))
-    return copy
+    folder = Path("inspector-notebooks")
+    folder.mkdir(exist_ok=True)
+    for shipped in shipped_notebooks().glob("*.ipynb"):
+        if not os.path.lexists(folder / shipped.name):
+            write_new(folder / shipped.name, shipped.read_text("utf-8"))
+    return folder / "tour.ipynb"
 
 
 def model_notebook(arguments: Namespace) -> Path:
@@ -51,13 +52,11 @@ def model_notebook(arguments: Namespace) -> Path:
     import nbformat
 
     code = _code(arguments)
-    stem = re.sub(r"[^\w.-]", "_", Path(arguments.model).stem)[:80]
-    for number in count(1):
-        path = Path(f"inspect-{stem}{f'-{number}' if number > 1 else ''}.ipynb")
+    for path in numbered_paths(f"inspect-{Path(arguments.model).stem}", ".ipynb"):
         if not path.exists():
             kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
             cells = [nbformat.v4.new_code_cell(code)]
-            _create(path, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata=kernel)))
+            write_new(path, nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata=kernel)))
         try:
             if any(cell.source == code for cell in nbformat.read(path, as_version=4).cells):
                 break
@@ -68,11 +67,12 @@ def model_notebook(arguments: Namespace) -> Path:
 
 def _code(arguments: Namespace) -> str:
     """Bad input is reported here, and not later in a browser."""
-    passes = arguments.passes and [each.name for each in passes_named(arguments.passes)]
+    passes = arguments.passes and [each.name for each in chosen_passes(arguments.passes)]
     choose_inputs(placed_model(arguments)._core, arguments.inputs, dict(arguments.dim))
     providers = arguments.providers and arguments.providers.split(",")
     inputs = arguments.inputs and _absolute(arguments.inputs)
-    loading = _call("load", repr(_absolute(arguments.model)), providers=providers, overrides=dict(arguments.override))
+    placing = {"providers": providers, "overrides": dict(arguments.override), "ort": arguments.ort_placement}
+    loading = _call("load", repr(_absolute(arguments.model)), **placing)
     showing = _call("show", "graph", inputs=inputs, passes=passes, dims=dict(arguments.dim))
     return f"import inspector\n\ngraph = {loading}\n{showing}"
 
@@ -83,8 +83,3 @@ def _call(function: str, first: str, **keywords: object) -> str:
 
 def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
-
-
-def _create(path: Path, text: str) -> None:
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)

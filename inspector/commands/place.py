@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from inspector.api.placing import PREDICTED, Costs, costs_of, size_of
+from inspector.api.placing import Costs, costs_of, size_of, whose_placement
 from inspector.commands.output import print_json
 from inspector.commands.stepping import placed_model
 from inspector.errors import InspectorError, choices
@@ -20,12 +20,12 @@ def run(arguments: Namespace) -> int:
         known = [node.name for node in graph._core.walk()]
         raise InspectorError(f"The model has no node {unknown[0]!r}. {choices(unknown[0], known, 4)}")
     inputs = choose_inputs(graph._core, arguments.inputs, dict(arguments.dim))
-    costs = costs_of(graph._core, inputs.values)
+    costs, note = costs_of(graph._core, inputs.values), whose_placement(graph._core)
     if arguments.json:
         nodes = (node for node in graph._core.walk() if not arguments.node or node.name in arguments.node)
         print_json(
             model=graph._core.model.label,
-            note=PREDICTED,
+            note=note,
             inputs=inputs.label,
             nodes=[
                 {"name": n.name, "op": n.op, "provider": n.provider, "cause": n.reason.cause, "why": n.reason.text}
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
         )
     else:
         answers = [line for name in arguments.node for line in _about_node(graph._core, name, costs)]
-        print(graph, PREDICTED, f"Sizes are for {inputs.label}.", "", *(answers or _ranking(costs)), sep="\n")
+        print(graph, note, f"Sizes are for {inputs.label}.", "", *(answers or _ranking(costs)), sep="\n")
     return 0
 
 

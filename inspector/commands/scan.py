@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from inspector.adapters.choosing import chosen_passes
 from inspector.api.graphs import load
 from inspector.commands.output import print_json
 from inspector.errors import InspectorError
-from inspector.passes.catalogue import passes_named, passes_of
+from inspector.passes.catalogue import passes_of
 from inspector.passes.releases import NEWEST, spelt
 from inspector.placement.providers import DEFAULT_PROVIDERS, providers_named
 from inspector.rewriting.driver import run_passes
@@ -39,7 +40,7 @@ class _Scanned:
 
 
 def run(arguments: Namespace) -> int:
-    passes = passes_named(arguments.passes or passes_of(arguments.release or spelt(NEWEST)))
+    passes = chosen_passes(arguments.passes or passes_of(arguments.release or spelt(NEWEST)))
     providers = providers_named(arguments.providers or DEFAULT_PROVIDERS)
     names, notes = [each.name for each in passes], [each.note for each in passes if each.note]
     paths = list(dict.fromkeys(found for given in arguments.paths for found in _model_files(Path(given).expanduser())))

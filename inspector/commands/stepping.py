@@ -1,15 +1,17 @@
-"""`inspector steps` and `inspector check`."""
+"""`inspector steps`, `inspector check` and `inspector diff`."""
 
 from argparse import Namespace
 from typing import Any
 
+from inspector.api import traces
 from inspector.api.graphs import Graph, load
+from inspector.api.pages import report_page
 from inspector.api.traces import Step, Trace, trace
 from inspector.api.verdicts import Verdict
-from inspector.commands.output import print_json
+from inspector.commands.output import hand_over, print_json, refuse_existing
 from inspector.kernels.webgpu.adapter import adapter_name
-from inspector.verdicts.checker import Checker
-from inspector.verdicts.tolerances import Tolerances
+
+_MOST_STEPS_LISTED = 40
 
 
 def steps(arguments: Namespace) -> int:
@@ -22,9 +24,24 @@ def steps(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
-    traced = traced_model(arguments)
-    tolerances = Tolerances(arguments.rtol, arguments.output_rtol)
-    checker = Checker(traced._history, arguments.inputs, dict(arguments.dim), tolerances)
+    refuse_existing(arguments)
+    return _checked(traced_model(arguments), arguments)
+
+
+def diff(arguments: Namespace) -> int:
+    refuse_existing(arguments)
+    traced = traces.diff(arguments.before, arguments.after, providers=arguments.providers)
+    if not arguments.json:
+        print(*traced[:_MOST_STEPS_LISTED], sep="\n")
+        print(
+            f"… and {len(traced) - _MOST_STEPS_LISTED:,} more; --json lists all.\n" * (len(traced) > _MOST_STEPS_LISTED)
+        )
+    return _checked(traced, arguments)
+
+
+def _checked(traced: Trace, arguments: Namespace) -> int:
+    options = arguments.inputs, dict(arguments.dim), arguments.rtol, arguments.output_rtol, bool(arguments.ort)
+    checker = traces.checker_of(traced._history, *options)
     report = traced._report(checker)
     if arguments.json:
         outputs = report._outputs
@@ -39,11 +56,14 @@ def check(arguments: Namespace) -> int:
         )
     else:
         print(report)
+    hand_over(
+        arguments, lambda: report_page(report), {f"step-{k[0].step.index + 1}": k[0].repro for k in report._kinds}
+    )
     return report._exit_status
 
 
 def placed_model(arguments: Namespace) -> Graph:
-    return load(arguments.model, arguments.providers, overrides=dict(arguments.override))
+    return load(arguments.model, arguments.providers, overrides=dict(arguments.override), ort=arguments.ort_placement)
 
 
 def traced_model(arguments: Namespace) -> Trace:
@@ -64,7 +84,8 @@ def _trace_fields(traced: Trace) -> dict[str, Any]:
 
 
 def _step_fields(step: Step) -> dict[str, Any]:
-    return {"index": step.index, "pass": step.pass_name, "why": step.why, "removed": step.removed, "added": step.added}
+    told = {"index": step.index, "pass": step.pass_name, "provenance": step.provenance, "why": step.why}
+    return told | {"removed": step.removed, "added": step.added}
 
 
 def _verdict_fields(verdict: Verdict) -> dict[str, Any]:
@@ -72,6 +93,7 @@ def _verdict_fields(verdict: Verdict) -> dict[str, Any]:
     return {
         "status": verdict.status,
         "webgpu": verdict.webgpu,
+        "ort": verdict.ort,
         "proved": verdict.proved,
         "witness": witness and witness.text,
         "verdict": verdict.why,

@@ -1,1 +1,1 @@
-"""Pictures: a bounded view of a graph becomes DOT, and then SVG."""
+"""What is shown. A bounded view of a graph becomes a scene, Graphviz lays that out, and it is drawn as SVG."""

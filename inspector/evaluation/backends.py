@@ -79,7 +79,11 @@ def run_on_cpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Se
     try:
         results, label = _run(NUMPY, graph, node, read, on_host, random)
     except UnsupportedError:
-        results, label = run_reference(graph, node, {n: on_host(read(n)) for n in graph.reads(node)}), REFERENCE
+        inputs, lender = {name: on_host(read(name)) for name in graph.reads(node)}, graph.model.lender
+        if lender and schema_of(graph, node) is None:
+            results, label = lender(graph, node, inputs), str(lender)
+        else:
+            results, label = run_reference(graph, node, inputs), REFERENCE
     return [on_host(result) for result in results], label
 
 

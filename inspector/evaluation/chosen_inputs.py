@@ -17,6 +17,10 @@ class ChosenInputs:
     generator: InputGenerator | None = None
     obstacle: CannotRunError | None = None  # why none could be generated; it then stands for each value
 
+    @property
+    def are_users(self) -> bool:
+        return self.generator is None and self.obstacle is None
+
     def required(self) -> dict[str, Value]:
         """For a run of the whole model."""
         if self.obstacle:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector import limits
 from inspector.errors import CannotRunError, NodeFailedError
 from inspector.evaluation.backends import Value, on_host
 from inspector.graph.core import Graph
@@ -12,7 +13,6 @@ from inspector.graph.nodes import Node
 from inspector.wording import quoted
 
 CONTROL_FLOW = ("If", "Loop", "Scan")
-MOST_LOOP_TRIPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,15 @@ class Flow:
     def _loop(self) -> list[Value]:
         scope = self.node.attrs["body"].scope
         limit, condition, *carried = self.inputs + [None] * (2 - len(self.inputs))
-        most = None if limit is None else _single(limit)
-        going, scanned = np.array(True) if condition is None else condition, []
+        most, allowed = None if limit is None else _single(limit), limits.LOOP_TRIPS.value
+        going = np.array(True) if condition is None else condition
+        scanned: list[list[Value]] = []
         # Without a condition input, the body's condition is ignored.
         while ((most is None or len(scanned) < most) and (condition is None or _single(going))) or (
             not scanned and scope in self.forced
         ):
-            if (trip := len(scanned)) == MOST_LOOP_TRIPS:
-                raise CannotRunError(f"Loop {self._name} ran {trip:,} trips. Give inputs that end it sooner.")
+            if (trip := len(scanned)) >= allowed:
+                raise CannotRunError(f"Loop {self._name} does not end after {trip:,} trips. {limits.LOOP_TRIPS.cure}")
             going, *rest = self.body(scope, [np.array(trip, np.int64), going, *carried], (trip,))
             carried = rest[: len(carried)]
             scanned.append([on_host(value) for value in rest[len(carried) :]])

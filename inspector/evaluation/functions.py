@@ -1,18 +1,20 @@
 """A call of a model's own function, as a graph."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import onnx
 from onnx import helper, inliner
 
 from inspector.errors import CannotRunError
-from inspector.evaluation.reference import model_of
-from inspector.graph.core import Graph
+from inspector.graph.core import Graph, Model
+from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
 from inspector.graph.reading import read
+from inspector.placement.partition import place
 from inspector.wording import quoted
 
-_bodies: WeakKeyDictionary[Node, Graph] = WeakKeyDictionary()
+_bodies: WeakKeyDictionary[Node, tuple[Model, Graph]] = WeakKeyDictionary()
 
 
 def is_call(graph: Graph, node: Node) -> bool:
@@ -21,8 +23,8 @@ def is_call(graph: Graph, node: Node) -> bool:
 
 def body_of(graph: Graph, call: Node) -> Graph:
     """Its inputs and outputs have the call's names. Its nodes' names, and so their seeds, are the call's own."""
-    if call not in _bodies:
-        model = model_of(graph, call)
+    if call not in _bodies or _bodies[call][0] is not graph.model:
+        model = submodel(graph, [call], dict.fromkeys(graph.reads(call)))
         known = {entry.domain for entry in model.opset_import}
         needed = {entry.domain: entry.version for each in model.functions for entry in each.opset_import}
         model.opset_import.extend(helper.make_opsetid(*entry) for entry in needed.items() if entry[0] not in known)
@@ -37,8 +39,11 @@ def body_of(graph: Graph, call: Node) -> Graph:
             )
         for position, node in enumerate(model.graph.node):
             node.name = f"{call.name}/{node.op_type}_{position}"
-        _bodies[call] = read(model)
-    return _bodies[call]
+        body = read(model)
+        body = replace(body, model=replace(body.model, own_kernels=graph.model.own_kernels, lender=graph.model.lender))
+        # ORT inlines a function before it places nodes, so the body has a placement of its own.
+        _bodies[call] = graph.model, place(body, graph.model.providers)
+    return _bodies[call][1]
 
 
 def _fill_defaults(model: onnx.ModelProto) -> None:

@@ -40,6 +40,16 @@ def checked_inputs(graph: Graph, inputs: Inputs) -> dict[str, Any]:
     return values
 
 
+def as_taken_by(graph: Graph, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A step of a diff may have changed the type of a model's input."""
+    taken = dict(values)
+    for name, value in values.items():
+        element = graph.dtype(name) if graph.is_input(name) and isinstance(value, np.ndarray) else None
+        if element and element in NUMERIC and value.dtype != element.dtype and ElementType.of(value.dtype) in NUMERIC:
+            taken[name] = convert(value, element)
+    return taken
+
+
 def as_declared(name: str, value: Any, element: ElementType | None) -> Array:
     """Python numbers take the declared type if they fit it. An array must have it already."""
     try:

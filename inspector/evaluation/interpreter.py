@@ -2,7 +2,7 @@
 
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
@@ -14,9 +14,8 @@ from inspector.evaluation.control_flow import CONTROL_FLOW, Flow
 from inspector.evaluation.functions import body_of, is_call
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.nodes import MAIN, Node
-from inspector.placement.partition import place
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.progress import tracked
+from inspector.progress import checkpoint, tracked
 from inspector.wording import quoted
 
 PLACED = "placed"
@@ -54,6 +53,12 @@ class Interpreter:
                 del values[name]
         return {name: on_host(self.read(name, values)) for name in self.graph.outputs}
 
+    def outputs_named(self, tensors: Collection[str], known: Mapping[str, Value]) -> dict[str, Value]:
+        """Any tensors of the main graph, from those that are known."""
+        values = dict(known)
+        self.run(needed_for(self.graph, tensors, known), values)
+        return {name: self.read(name, values) for name in tensors}
+
     def run(self, nodes: Iterable[Node], values: Values, trips: Trips = ()) -> None:
         """Adds the nodes' results to `values`."""
         for node in nodes:
@@ -69,6 +74,7 @@ class Interpreter:
         return tensor
 
     def results(self, node: Node, values: Values, trips: Trips = ()) -> dict[str, Value]:
+        checkpoint()
         results: Sequence[Value]
         if node.constant is not None:
             results = [node.constant]
@@ -108,10 +114,7 @@ class Interpreter:
         return Flow(self.graph, node, inputs, run_body, self.forced).results()
 
     def _call(self, node: Node, values: Values, trips: Trips) -> list[Value]:
-        """ORT inlines a function before it places nodes, so the body has a placement of its own."""
-        body, model = body_of(self.graph, node), self.graph.model
-        body = replace(body, model=replace(body.model, own_kernels=model.own_kernels))
-        body = place(body, model.providers)
+        body = body_of(self.graph, node)
         inner = replace(self, graph=body, watch=None, forced=())
         scope = {name: self.read(name, values) for name in body.inputs}
         inner.run(body.order(), scope, trips)

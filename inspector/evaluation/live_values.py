@@ -11,6 +11,7 @@ import numpy as np
 
 from inspector.errors import InspectorError
 from inspector.evaluation.backends import Value
+from inspector.evaluation.given_inputs import as_taken_by
 from inspector.evaluation.interpreter import Interpreter, Values, needed_for
 from inspector.graph.nodes import MAIN, Node
 from inspector.rewriting.driver import History
@@ -28,6 +29,10 @@ class LiveValues:
         self._bytes = 0
         self._computed: set[str] = set()  # evicted values too: forgetting must pass through them
 
+    def afresh(self) -> "LiveValues":
+        """On the same inputs, for another thread."""
+        return LiveValues(self._history, self._inputs, self._budget)
+
     def at(self, position: int, tensors: Collection[str]) -> dict[str, Value]:
         """Tensors of the main graph, after `position` steps."""
         self._move(position)
@@ -35,7 +40,8 @@ class LiveValues:
         interpreter = Interpreter(graph, kernels=self.kernels)
         nodes = needed_for(graph, tensors, known=self._cache)
         uses = Counter([*tensors, *(name for node in nodes for name in graph.reads(node))])
-        values = {**{name: self._recall(name) for name in uses if name in self._cache}, **self._inputs}
+        values = {name: self._recall(name) for name in uses if name in self._cache}
+        values |= as_taken_by(graph, {name: value for name, value in self._inputs.items() if graph.is_input(name)})
         for node in nodes:
             reads = graph.reads(node)
             results = self._results(interpreter, node, values)

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper
 
 from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
+from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
-from inspector.graph.writing import external_tensors, fill_body, fill_node, inlined
 from inspector.wording import quoted
 
 _DRAWING = ("Random", "Bernoulli", "Multinomial")
@@ -21,7 +20,7 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
     """One result per output, omitted ones included."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
-    model = model_of(graph, node)
+    model = submodel(graph, [node], dict.fromkeys(graph.reads(node)))
     subject = f"node {quoted(node.name)} ({'.'.join(filter(None, [node.domain, node.op]))})"
     if _draws([*model.graph.node, *(inner for function in model.functions for inner in function.node)]):
         raise CannotRunError(f"Cannot run {subject}: onnx.reference cannot repeat its random draws. Inline it first.")
@@ -36,23 +35,6 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
             f"Cannot run {subject}: we have no numpy kernel for it, and onnx.reference failed ({detail}). "
             "Check its inputs, or export the model with standard operators."
         ) from error
-
-
-def model_of(graph: Graph, node: Node) -> onnx.ModelProto:
-    source = graph.model.proto
-    model = onnx.ModelProto(ir_version=source.ir_version)
-    model.opset_import.extend(helper.make_opsetid(*entry) for entry in graph.model.opsets.items())
-    if node.domain or node.subgraphs or ("", node.op) in graph.model.functions:
-        model.functions.extend(source.functions)
-    fill_node(model.graph.node.add(), node, lambda inner, scope: fill_body(inner, graph, scope, {}))
-    for name in dict.fromkeys(graph.reads(node)):
-        known = graph.type(name)
-        # Operators that are defined by a function need the types of their inputs.
-        model.graph.input.add(name=name, type=known.element and helper.make_tensor_type_proto(known.element, None))
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.outputs if name)
-    for tensor in external_tensors(model):
-        tensor.CopyFrom(inlined(graph, tensor))
-    return model
 
 
 def _draws(nodes: list[onnx.NodeProto]) -> bool:

@@ -40,9 +40,16 @@ def decode(proto: AttributeProto, folder: Path | None = None) -> Any:
             return proto.SerializeToString(deterministic=True)  # opaque, but comparable
 
 
-def encode(name: str, value: Any) -> AttributeProto:
+def normalised(name: str, value: Any) -> Any:
+    """What a rule has written, as `decode` would give it."""
     if isinstance(value, np.ndarray):
-        value = Tensor.of(value)
+        return Tensor.of(value)
+    if name in _TYPE_ATTRIBUTES and not isinstance(value, ElementType):
+        return ElementType.named(value) if isinstance(value, str) else ElementType(value)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def encode(name: str, value: Any) -> AttributeProto:
     return onnx.helper.make_attribute(name, value.proto if isinstance(value, Tensor) else value)
 
 
@@ -50,9 +57,7 @@ def by_bits(value: Any) -> Hashable:
     """A key under which 0.0 differs from -0.0, and a NaN equals itself."""
     if isinstance(value, float):
         return struct.pack("d", value)
-    if isinstance(value, np.ndarray):
-        return Tensor.of(value)
-    return tuple(map(by_bits, value)) if isinstance(value, tuple | list) else value
+    return tuple(map(by_bits, value)) if isinstance(value, tuple) else value
 
 
 def _text(raw: bytes) -> str:

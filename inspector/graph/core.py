@@ -33,7 +33,9 @@ class Model:
     bodies: Mapping[str, Body] = field(repr=False)
     written_names: Mapping[str, str]  # of tensors whose key differs, because two subgraphs use one name
     providers: tuple[str, ...] = ()  # those it was placed on
+    placed_by: str | None = None  # the runtime that placed it, if the placement is no prediction
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
+    lender: Any = None  # runs the operators that only it knows: `lender(graph, node, inputs)`, labelled `str(lender)`
 
     @cached_property
     def functions(self) -> frozenset[tuple[str, str]]:

@@ -34,7 +34,7 @@ class Origin:
 class Reason:
     """Why a node is on its provider."""
 
-    cause: str  # "kernel", "override", "operator", "opset", "type" or "shape arithmetic"
+    cause: str  # "kernel", "override", "operator", "opset", "type", "shape arithmetic" or "observed"
     text: str
 
 

@@ -1,14 +1,12 @@
 """Writes a graph to disk, whole or not at all."""
 
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import onnx
 
 from inspector.errors import InspectorError
+from inspector.files import replacing
 from inspector.graph.core import Graph
 from inspector.graph.writing import external_tensors, inlined, to_proto_with_references
 
@@ -26,9 +24,9 @@ def save(graph: Graph, path: Path, overwrite: bool) -> None:
             raise InspectorError(f"{target} is a file that this graph was read from. Save under another name.")
         if target.exists() and not overwrite:
             raise InspectorError(f"{target} exists. Save under another name, or pass overwrite=True.")
-    with _replacing(path) as model_file:
+    with replacing(path) as model_file:
         if external:
-            with _replacing(data_path) as data_file:
+            with replacing(data_path) as data_file:
                 for tensor in external:
                     _move_data(tensor, inlined(graph, tensor).raw_data, data_file, data_path.name)
         model_file.write(proto.SerializeToString())
@@ -48,16 +46,3 @@ def _source_files(graph: Graph) -> set[Path]:
         return set()
     entries = (entry for tensor in external_tensors(graph.model.proto) for entry in tensor.external_data)
     return {path.resolve(), *((path.parent / entry.value).resolve() for entry in entries if entry.key == "location")}
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        raise InspectorError(f"Cannot write {path}: {error.strerror}. Choose a folder you can write to.") from error
-    finally:
-        draft.unlink(missing_ok=True)

@@ -38,6 +38,13 @@ class Tensor:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def is_readable(self) -> bool:
+        try:
+            return self.array is not None
+        except CannotRunError:
+            return False
+
     @cached_property
     def array(self) -> Array:
         return self.decoded()

@@ -24,7 +24,7 @@ def to_proto(graph: Graph) -> onnx.ModelProto:
 
 def to_proto_with_references(graph: Graph) -> onnx.ModelProto:
     proto = onnx.ModelProto()
-    _copy_fields(proto, graph.model.proto, but={"graph"})
+    copy_fields(proto, graph.model.proto, but={"graph"})
     fill_body(proto.graph, graph, MAIN, _restorable_names(graph))
     return proto
 
@@ -44,11 +44,20 @@ def external_tensors(message: Message) -> Iterator[onnx.TensorProto]:
                     yield from external_tensors(part)
 
 
+def nested_nodes(proto: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    """For a graph that we wrote, in the order of `Graph.walk`."""
+    for node in proto.node:
+        yield node
+        for attribute in node.attribute:
+            for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+                yield from nested_nodes(inner)
+
+
 def fill_body(proto: onnx.GraphProto, graph: Graph, scope: str, names: Mapping[str, str]) -> None:
     """`names` gives the tensors that are not written under their keys."""
     body = graph.model.bodies[scope]
     rebuilt = {"node", "initializer", "sparse_initializer", "value_info", "quantization_annotation"}
-    _copy_fields(proto, body.proto, but=rebuilt)
+    copy_fields(proto, body.proto, but=rebuilt)
     for value, key in zip([*proto.input, *proto.output], body.inputs + body.outputs):
         value.name = names.get(key, key)
     weights = sorted((weight for weight in graph.initializers.values() if weight.scope == scope), key=by_index)
@@ -81,7 +90,7 @@ def fill_node(
 ) -> None:
     origin, names = node.origin, names or {}
     if origin:
-        _copy_fields(proto, origin.proto, but={"input", "output", "attribute"})
+        copy_fields(proto, origin.proto, but={"input", "output", "attribute"})
     else:
         proto.name = node.name
     proto.op_type = node.op
@@ -95,7 +104,7 @@ def fill_node(
         if not origin or origin.attrs.get(name) is not value:
             attribute.CopyFrom(encode(name, value))
             continue
-        _copy_fields(attribute, written[name], but={"g", "graphs"})
+        copy_fields(attribute, written[name], but={"g", "graphs"})
         if fill_inner and isinstance(value, Subgraph):
             fill_inner(attribute.g, value.scope)
         elif fill_inner and attribute.type == onnx.AttributeProto.GRAPHS and value:
@@ -115,7 +124,7 @@ def _restorable_names(graph: Graph) -> dict[str, str]:
     return {key: name for key, name in written.items() if name not in hidden.get(graph.scope_of(key) or MAIN, ())}
 
 
-def _copy_fields(target: Message, source: Message, but: set[str]) -> None:
+def copy_fields(target: Message, source: Message, but: set[str]) -> None:
     for descriptor, value in source.ListFields():
         if descriptor.name in but:
             continue

@@ -60,11 +60,11 @@ def sliced(shape: Shape, starts: Integers, ends: Integers, axes: Integers, steps
     return ranges
 
 
-def split_ranges(shape: Shape, axis: int, sizes: Integers, parts: int) -> list[list[range]]:
-    """For each part, the indices taken along each axis."""
-    axis = normalize_axis_index(axis, len(shape))
+def split_ranges(shape: Shape, axis: int, sizes: Integers, num_outputs: int, outputs: int) -> list[list[range]]:
+    """For each part, the indices taken along each axis. Only `num_outputs` allows a short last part."""
+    axis, parts = normalize_axis_index(axis, len(shape)), num_outputs or outputs
     total, even = shape[axis], -(-shape[axis] // parts)
-    lengths = integers(sizes) or [*[even] * (parts - 1), total - even * (parts - 1)]
+    lengths = integers(sizes) or [*[even] * (parts - 1), total - even * (parts - 1) if num_outputs else even]
     if sum(lengths) != total or len(lengths) != parts or min(lengths) < 0:
         raise ValueError(f"cannot split {total} into {parts} parts of {lengths}")
     ends = np.cumsum(lengths).tolist()

@@ -12,6 +12,7 @@ from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import listed, quoted
 
 PRECISION_FREE = "InsertedPrecisionFreeCast_"
+BEHAVIOURS = {"to 1.16": (1, 16), "1.17 to 1.24": (1, 24), "1.25": (1, 25), "from 1.26": (1, 26)}
 
 
 @dataclass(frozen=True)

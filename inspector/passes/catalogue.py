@@ -1,6 +1,6 @@
 """Finds a pass by its name: `pass`, `pass@release`, and for `cast` also `:gate` and `:no-gate`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -22,36 +22,27 @@ _FAMILIES = ("cse", "insert-cast", "cast", "cast-chain-elimination")
 _GATES = {"narrowing-gate": "narrowing_gate", "cross-ep-gate": "provider_gate", "bool-gate": "bool_gate"}
 
 
-def passes_named(names: Iterable[str | Pass] | str | Pass) -> list[Pass]:
-    if isinstance(names, str):
-        names = filter(None, names.split(","))
-    return [_pass_named(name) for name in ([names] if isinstance(names, Pass) else names)]
-
-
 def passes_of(release: str) -> list[str]:
     """What that release does to every model, of the passes that we replay."""
     release_named(release)
     return [f"{family}@{release}" for family in DEFAULT_PASSES]
 
 
-def _pass_named(given: str | Pass) -> Pass:
-    if isinstance(given, Pass):
-        return given
-    if not isinstance(given, str):
-        raise InspectorError(f"Unknown pass {given!r}. Give a name, or a function decorated with inspector.rule().")
+def pass_named(given: str) -> Pass:
     name = given.strip().lower()
     if name in _OURS:
         return Pass(name, _OURS[name])
     stem, *switches = name.split(":")
     family, at, version = stem.partition("@")
     if family not in _FAMILIES or version == "exact":
-        known = [*_FAMILIES, "cast@exact", "cast@1.25", f"cse@{spelt(NEWEST)}"]
+        known = [*_FAMILIES, "cast@exact", "cast@1.25", f"cse@{spelt(NEWEST)}", "ort"]
         raise InspectorError(f"Unknown pass {given!r}. {choices(name, known)}")
     if switches and family != "cast":
         raise InspectorError(f"Unknown pass {given!r}: only `cast` has switches. Write {stem}.")
     release = release_named(version) if at else NEWEST
     note = f"{name}: the newest release that we know is {spelt(NEWEST)}, so its rules are used."
-    return Pass(name, _sweep(family, release, switches), note if release > NEWEST else None)
+    provenance = f"replayed by the rules of ONNX Runtime {spelt(min(release, NEWEST))}{', altered' * bool(switches)}"
+    return Pass(name, _sweep(family, release, switches), note if release > NEWEST else None, provenance, tool="ort")
 
 
 def _sweep(family: str, release: Release, switches: list[str]) -> Callable[[Graph], Sweep]:

@@ -25,7 +25,7 @@ def ranked_causes(graph: Graph, sizes: Mapping[str, int]) -> list[Cause]:
     """`sizes` gives the bytes of the copied tensors, as far as they are known."""
     causes: dict[Reason, Cause] = {}
     for node in graph.walk():
-        if node.reason and node.provider != WEBGPU:
+        if node.reason and (node.provider != WEBGPU or node.reason.cause == "observed"):
             causes.setdefault(node.reason, Cause(node.reason)).nodes.append(node.name)
     for copy in copies(graph):
         blamed: dict[Reason, Cause] = {}

@@ -21,7 +21,7 @@ _SHAPE_ARITHMETIC = Reason(
 def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
     """`overrides` maps node names or operators to providers or to "none"; a name outranks an operator."""
     order, forced = providers_named(providers), _checked(graph, overrides or {})
-    graph = replace(graph, model=replace(graph.model, providers=order))
+    graph = replace(graph, model=replace(graph.model, providers=order, placed_by=None))
     graph = graph.with_nodes(
         _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
         for node in graph.nodes.values()
@@ -31,6 +31,11 @@ def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, 
         return graph
     moved = [node for scope in graph.scopes() for node in _shape_arithmetic(graph, scope)]
     return graph.with_nodes(replace(node, provider=CPU, reason=_SHAPE_ARITHMETIC) for node in moved)
+
+
+def placed_alone(graph: Graph, node: Node) -> Node:
+    """For a node that joins a placed graph."""
+    return node if node.is_op("Constant") else _offered(graph, node, graph.model.providers, None)
 
 
 def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:

@@ -1,15 +1,22 @@
 """Applies what passes propose, and keeps every graph on the way."""
 
+import traceback
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
+from typing import Any
 
+from inspector import limits
 from inspector.errors import InspectorError
+from inspector.graph.attributes import normalised
 from inspector.graph.core import Graph, Patch
 from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN, TensorType
-from inspector.rewriting.proposals import Pass, Refusal, Rewrite
+from inspector.rewriting.deadline import DeadlinePassed, deadline
+from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite, SourceLine
 from inspector.wording import quoted
 
 
@@ -18,12 +25,14 @@ class Change:
     """One applied rewrite."""
 
     index: int
-    pass_name: str
+    maker: Pass
+    pass_name: str  # the maker's, and the stage within it
     kind: str
     why: str
     before: Graph
     after: Graph
     patch: Patch
+    source: SourceLine | None = None  # where the rule proposed it
 
     @property
     def removed(self) -> tuple[str, ...]:
@@ -32,7 +41,11 @@ class Change:
 
     @property
     def added(self) -> tuple[str, ...]:
-        return tuple(name for name, node in self.patch.nodes.items() if node and name not in self.before.nodes)
+        nodes = (name for name, node in self.patch.nodes.items() if node and name not in self.before.nodes)
+        weights = (
+            name for name, new in self.patch.initializers.items() if new and name not in self.before.initializers
+        )
+        return (*nodes, *weights)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,25 +60,61 @@ class History:
         return self.changes[position - 1].after if position else self.start
 
 
+class PassError(InspectorError):
+    """A pass raised or never ended. `trace` has the steps until then."""
+
+    history: History
+    trace: Any = None
+
+
 def run_passes(start: Graph, passes: Iterable[Pass]) -> History:
     graph, passes = start, tuple(passes)
     changes: list[Change] = []
     refusals: list[Refusal] = []
     for each in passes:
-        sweep = each.sweep(graph)
-        proposal = next(sweep, None)
-        while proposal is not None:
-            if isinstance(proposal, Refusal):
-                refusals.append(replace(proposal, pass_name=each.name, position=len(changes)))
-            else:
-                after, patch = apply(graph, proposal)
-                changes.append(Change(len(changes), each.name, proposal.kind, proposal.why, graph, after, patch))
-                graph = after
-            try:
-                proposal = sweep.send(graph)
-            except StopIteration:
-                break
+        try:
+            with deadline(limits.SECONDS.value) if each.is_users else nullcontext():
+                graph = _run_pass(graph, each, changes, refusals)
+        except (Exception, DeadlinePassed, KeyboardInterrupt) as error:
+            if not (each.is_users or isinstance(error, InspectorError)):
+                raise
+            stopped = PassError(f"The pass {each.name} stopped at step {len(changes) + 1:,}. {_cause(error)}")
+            stopped.history = History(start, passes, tuple(changes), tuple(refusals))
+            raise stopped from error
     return History(start, passes, tuple(changes), tuple(refusals))
+
+
+def _run_pass(graph: Graph, maker: Pass, changes: list[Change], refusals: list[Refusal]) -> Graph:
+    sweep = maker.sweep(graph)
+    proposal = next(sweep, None)
+    while proposal is not None:
+        if isinstance(proposal, Refusal):
+            refusals.append(replace(proposal, pass_name=maker.name, position=len(changes)))
+        else:
+            if isinstance(proposal, Observed):
+                after, patch, source = proposal.after, proposal.patch, None
+                name = f"{maker.name}:{proposal.stage}" if proposal.stage else maker.name
+            else:
+                (after, patch), source, name = apply(graph, proposal), proposal.source, maker.name
+            changes.append(Change(len(changes), maker, name, proposal.kind, proposal.why, graph, after, patch, source))
+            graph = after
+        try:
+            proposal = sweep.send(graph)
+        except StopIteration:
+            break
+    return graph
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, InspectorError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}"
+    if isinstance(error, DeadlinePassed):
+        return f"It did not end in time, and was at {place}. {limits.SECONDS.cure}"
+    if isinstance(error, KeyboardInterrupt):
+        return f"It was interrupted at {place}."
+    return f"It raised {error!r:.400} at {place}. Correct it there."
 
 
 def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
@@ -92,6 +141,10 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
     for new in filter(None, [*rewrite.replace.values(), *rewrite.add]):
         if nodes.get(new.name, graph.nodes.get(new.name)):
             raise InspectorError(f"A rewrite adds a second node {quoted(new.name)}. Name it with graph.unused_name().")
+        was = graph.nodes.get(new.name)
+        if was is None or was.attrs is not new.attrs or list in (type(new.inputs), type(new.outputs)):
+            attrs = {name: normalised(name, value) for name, value in new.attrs.items()}
+            new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
         nodes[new.name] = new if new.name in graph.nodes and new.index >= 0 else replace(new, index=next(indices))
     return nodes
 

@@ -1,12 +1,20 @@
 """What a pass can say."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from inspector.graph.core import Graph
+from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node
 from inspector.graph.types import TensorType
 from inspector.wording import listed
+
+SourceLine = tuple[str, int]  # a file and a line in it
+
+
+def _callers_line() -> SourceLine:
+    frame = sys._getframe(2)  # past the dataclass's __init__
+    return frame.f_code.co_filename, frame.f_lineno
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,18 @@ class Rewrite:
     types: Mapping[str, TensorType] = field(default_factory=dict)  # of new tensors, in place of inferred ones
     kind: str = "rewrites"  # a plural noun; steps of one kind are shown together
     prune: bool = True  # also remove the nodes that this leaves unread
+    source: SourceLine = field(default_factory=_callers_line, init=False, repr=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """A change that another tool has made already."""
+
+    after: Graph
+    patch: Patch  # all that differs in meaning; names and providers may differ besides
+    kind: str
+    why: str
+    stage: str = ""  # the part of the tool that made it
 
 
 @dataclass(frozen=True)
@@ -38,7 +58,13 @@ class Refusal:
 
 
 # A sweep is sent the current graph after each thing that it yields.
-Sweep = Generator[Rewrite | Refusal, Graph, None]
+Sweep = Generator[Rewrite | Observed | Refusal, Graph, None]
+
+
+def as_sweep(steps: Iterable[Observed]) -> Sweep:
+    """For steps that do not depend on the graph that they are sent."""
+    for step in steps:  # noqa: UP028 - `yield from` would pass that graph on
+        yield step
 
 
 @dataclass(frozen=True)
@@ -46,3 +72,7 @@ class Pass:
     name: str
     sweep: Callable[[Graph], Sweep]
     note: str | None = None  # something the user should know about this pass
+    provenance: str = "made by the inspector's own pass"
+    is_users: bool = False  # it may raise, or never end
+    is_repeatable: bool = True  # it can be run on another model
+    tool: str | None = None  # "ort" if ONNX Runtime does this too, or "module:function" if a script can import it

@@ -13,7 +13,7 @@ from inspector.placement.kernel_tables import missing_kernel
 from inspector.rewriting.proposals import Pass, Refusal, Rewrite, Sweep
 from inspector.wording import quoted
 
-_MOST_REWRITES_PER_NODE = 20
+MOST_REWRITES_PER_NODE = 20
 
 
 class GraphReader:
@@ -71,17 +71,18 @@ def rule(*ops: str, name: str | None = None) -> Callable[[Rule], Pass]:
         )
 
     def make_pass(function: Rule) -> Pass:
-        label = name or function.__name__
-        return Pass(label, partial(_until_done, function=function, ops=ops, label=label))
+        label = name or getattr(function, "__name__", "rule")
+        sweep = partial(_until_done, function=function, ops=ops)
+        return Pass(label, sweep, provenance=f"made by the rule {label}", is_users=True)
 
     return make_pass
 
 
-def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...], label: str) -> Sweep:
+def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
     waiting = sorted((node.index, node.name) for node in graph.nodes.values())
     queued = {name for _, name in waiting}
     refusals: dict[str, Refusal] = {}  # only a node's last answer counts
-    rewrites_left = _MOST_REWRITES_PER_NODE * len(waiting)
+    rewrites_left = MOST_REWRITES_PER_NODE * len(waiting)
     while waiting:
         _, name = heapq.heappop(waiting)
         queued.remove(name)
@@ -94,7 +95,7 @@ def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...], label: str) 
                 refusals[name] = replace(refusal, nodes=refusal.nodes or (name,))
             case Rewrite() as rewrite:
                 if (rewrites_left := rewrites_left - 1) < 0:
-                    raise InspectorError(f"The rule {label} never ends, at {quoted(name)}. Return None when done.")
+                    raise InspectorError(f"It never ends: it still rewrites {quoted(name)}. Return None when done.")
                 before, graph = graph, (yield rewrite)
                 for near in _neighbours(before, graph, node, rewrite):
                     if near.name not in queued:
@@ -103,7 +104,7 @@ def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...], label: str) 
             case None:
                 pass
             case other:
-                raise InspectorError(f"The rule {label} returned {other!r}. Return a Rewrite, a Refusal or None.")
+                raise InspectorError(f"It returned {other!r}. Return a Rewrite, a Refusal or None.")
     for refusal in refusals.values():
         if all(name in graph.nodes for name in refusal.nodes):
             yield refusal

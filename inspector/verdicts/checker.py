@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 from inspector.errors import InspectorError
 from inspector.evaluation.backends import REFERENCE, Value
-from inspector.evaluation.chosen_inputs import choose_inputs
+from inspector.evaluation.chosen_inputs import ChosenInputs
 from inspector.evaluation.generated_inputs import InputGenerator
-from inspector.evaluation.given_inputs import Inputs
-from inspector.progress import tracked
+from inspector.progress import checkpoint, tracked
 from inspector.rewriting.driver import Change, History
 from inspector.verdicts.differences import NOT_RUN, SAME
 from inspector.verdicts.judgement import Judgement
 from inspector.verdicts.proofs import only_gains_precision
+from inspector.verdicts.runtimes import Runtime
 from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.trial import Trial
 
 _NODE_RUNS_FOR_EDGES = 2000  # small models get many sets of edge values, large ones a single set
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[Judgement], None]  # told of each step's first verdict, which may still get worse
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,10 @@ class OutputCheck:
 
 class Checker:
     def __init__(
-        self, history: History, inputs: Inputs | None, dims: Mapping[str, int] | None, tolerances: Tolerances
+        self, history: History, inputs: ChosenInputs, tolerances: Tolerances, runtimes: Sequence[Runtime] = ()
     ) -> None:
-        self.history, self.tolerances = history, tolerances
-        self.inputs = choose_inputs(history.start, inputs, dims)
-        self._trial = Trial(history, self.inputs.values, self.inputs.label, tolerances, invented=inputs is None)
+        self.history, self.inputs, self.tolerances = history, inputs, tolerances
+        self._trial = Trial(history, inputs.values, inputs.label, tolerances, not inputs.are_users, runtimes)
 
     @property
     def label(self) -> str:
@@ -55,10 +54,11 @@ class Checker:
     def check(self, changes: Sequence[Change], progress: Progress | None = None) -> list[Judgement]:
         """For consecutive steps."""
         judgements = []
-        for done, change in enumerate(tracked(changes, "step")):
-            if progress:
-                progress(done, len(changes))
+        for change in tracked(changes, "step"):
+            checkpoint()
             judgements.append(self._trial.judge(change))
+            if progress:
+                progress(judgements[-1])
         judgements = self._trial.settle(judgements)
         if generator := self.inputs.generator:
             for edges in generator.edges(max(1, _NODE_RUNS_FOR_EDGES // max(1, len(self.history.start.nodes)))):

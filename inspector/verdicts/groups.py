@@ -19,7 +19,8 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 def kind_of_verdict(judgement: Judgement) -> Hashable:
     """Findings and risks are alike if they make the same change to the same types."""
     signature = judgement.region.signature if judgement.region else ()
-    return judgement.change.pass_name, judgement.status, judgement.webgpu, judgement.harmful_rounding, signature
+    columns = judgement.webgpu, *(each.status for each in judgement.others.values())
+    return judgement.change.pass_name, judgement.status, columns, judgement.harmful_rounding, signature
 
 
 def kind_of_refusal(refusal: Refusal) -> Hashable:

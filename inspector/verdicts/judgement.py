@@ -1,12 +1,14 @@
 """The verdict on one step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
+from inspector.evaluation.live_values import LiveValues
 from inspector.rewriting.driver import Change
 from inspector.verdicts.differences import BROKEN, CHANGED, NOT_RUN
 from inspector.verdicts.region import Region
-from inspector.verdicts.two_by_two import DIFFERS, TwoByTwo
+from inspector.verdicts.runtimes import DIFFERS, Outcome
+from inspector.verdicts.two_by_two import TwoByTwo
 from inspector.verdicts.witnesses import Witness
 
 
@@ -27,10 +29,17 @@ class Judgement:
     largest_error: float = 0.0
     awaits_outputs: bool = False  # it gains precision, by more than the region's tolerance
     harmful_rounding: bool = False  # a finding, although each value that leaves the region is within tolerance
+    others: Mapping[str, Outcome] = field(default_factory=dict)  # of further runtimes, by key
+    live: LiveValues | None = None  # the model running on those inputs
+    parting: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def blames_step(self) -> bool:
+        return self.status in (CHANGED, BROKEN) or self.harmful_rounding
 
     @property
     def is_finding(self) -> bool:
-        return self.status in (CHANGED, BROKEN) or self.webgpu == DIFFERS or self.harmful_rounding
+        return self.blames_step or self.webgpu == DIFFERS or any(each.is_finding for each in self.others.values())
 
     @property
     def is_risk(self) -> bool:

@@ -1,6 +1,6 @@
 """Runs a model on numpy and on WebGPU, and tells a kernel's fault from error that the model amplifies."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,12 +16,11 @@ from inspector.placement.providers import CPU
 from inspector.progress import tracked
 from inspector.verdicts.differences import NOT_RUN, Difference, compare_all, relative_error
 from inspector.verdicts.non_finite import Origin, non_finite_kinds
+from inspector.verdicts.runtimes import Runtime
 from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.tracks import CONTAINER, FAULT, AsPlaced, AsWritten, InFloat32, NodeComparison, Track
 
 LEAST_GAIN, LEAST_AMPLIFIED_ERROR = 30, 1e-4
-
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,21 +81,20 @@ class _Run:
 
 
 def compare_nodes(
-    graph: Graph, inputs: Mapping[str, Value], tolerances: Tolerances, progress: Progress | None = None
+    graph: Graph, inputs: Mapping[str, Value], tolerances: Tolerances, runtimes: Sequence[Runtime] = ()
 ) -> Findings:
     try:
         adapter, no_adapter = str(device().adapter), None
     except NoAdapterError as error:
         adapter, no_adapter = None, str(error)
-    plan, reference = plan_of(graph), AsWritten(graph, CPU, tolerances=tolerances, no_adapter=no_adapter)
+    plan = plan_of(graph)
+    reference = AsWritten(graph, CPU, tolerances=tolerances, no_adapter=no_adapter, runtimes=runtimes)
     start, on_providers = {**plan.constants, **inputs}, AsPlaced(graph, PLACED)
     has_halves = any(known.element == FLOAT16 for known in graph.types.values())
     written = _Run(reference, dict(start))
     placed = _Run(on_providers, dict(start)) if adapter else None
     wide = _Run(InFloat32(graph, CPU), dict(start)) if has_halves else None
-    for done, (node, spent) in enumerate(tracked(plan.steps, "node")):
-        if progress:
-            progress(done, len(plan.steps))
+    for node, spent in tracked(plan.steps, "node"):
         if written.step(node, (CannotRunError,)):
             holder = NodeComparison(node.name, node.op, CONTAINER, "The nodes inside it are compared one by one.")
             found = reference.nodes.setdefault(node.name, holder)

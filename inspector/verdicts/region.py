@@ -78,20 +78,18 @@ def region_of(change: Change) -> Region:
         inside |= bridges
 
 
-def is_only_rewired(change: Change, name: str) -> bool:
+def is_same_but_for_inputs(before: Graph, after: Graph, name: str) -> bool:
     """Such a reader lies beyond the region: what it reads, before and after, is what gets compared."""
-    old, new = change.before.nodes.get(name), change.after.nodes.get(name)
+    old, new = before.nodes.get(name), after.nodes.get(name)
     if old is None or new is None or old.attrs is not new.attrs:
         return False
     same_node = (old.op, old.domain, old.outputs, old.provider) == (new.op, new.domain, new.outputs, new.provider)
-    slots = [
-        [(bool(n), graph.dtype(n)) for n in node.inputs] for graph, node in [(change.before, old), (change.after, new)]
-    ]
+    slots = [[(bool(n), graph.dtype(n)) for n in node.inputs] for graph, node in [(before, old), (after, new)]]
     return same_node and slots[0] == slots[1]
 
 
 def _changed_nodes(change: Change) -> Iterator[str]:
-    yield from (name for name in change.patch.nodes if not is_only_rewired(change, name))
+    yield from (name for name in change.patch.nodes if not is_same_but_for_inputs(change.before, change.after, name))
     for name in change.patch.types:
         if change.before.dtype(name) not in (None, change.after.dtype(name)):
             yield from (reader.name for reader in change.after.readers(name))
@@ -104,7 +102,8 @@ def _exits(change: Change, inside: Collection[str]) -> dict[str, tuple[str, str]
             pairs += ((a, b) for a, b in zip(change.before.nodes[name].inputs, new.inputs) if a != b)
     old_nodes = sorted(filter(None, map(change.before.nodes.get, inside)), key=lambda node: node.index)
     for name in [*(name for node in old_nodes for name in node.outputs if name), *change.patch.initializers]:
-        scope = change.before.scope_of(name) or MAIN
+        if (scope := change.before.scope_of(name)) is None:
+            continue  # a new initializer
         owner = change.before.model.bodies[scope].owner
         if owner is not None and owner not in change.after.nodes:
             continue  # it went with its subgraph, whose owner is compared instead

@@ -33,7 +33,7 @@ def room_for(graph: Graph, node: Node, values: Mapping[str, Any]) -> Room:
         return Room(_POW_GROWTH)
     if node.op not in _PRODUCTS | _SUMS | _LAYER_NORMS | {"Softmax", "LSTM", "BatchNormalization"}:
         return Room()
-    inputs = [on_host(values[name]) if name else None for name in given_inputs(node)]
+    inputs: list[Any] = [on_host(values[name]) if name else None for name in given_inputs(node)]
     first = inputs[0]
     if first is None or not ElementType.of(first.dtype).is_floating or not first.size:
         return Room()

@@ -6,11 +6,19 @@ from inspector.graph.types import UNKNOWN
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.rewriting.driver import Change
 from inspector.verdicts.region import Region
-from inspector.wording import quoted
+from inspector.wording import listed, quoted
 
 
 def why_broken(change: Change) -> str | None:
     return _dangling(change) or _mistyped(change) or _without_kernel(change)
+
+
+def lost_outputs(change: Change) -> str | None:
+    """No value shows that the model has stopped giving one."""
+    lost = (
+        set(change.before.outputs) - set(change.after.outputs) if change.before.model is not change.after.model else ()
+    )
+    return f"The model no longer has the output {listed(sorted(lost))}." if lost else None
 
 
 def merged_draws(region: Region) -> str | None:

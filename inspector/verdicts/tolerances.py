@@ -37,6 +37,10 @@ class Tolerance:
     def is_exact(self) -> bool:
         return self.relative == 0 and not np.any(self.absolute)
 
+    def __or__(self, other: "Tolerance") -> "Tolerance":
+        """The wider of the two."""
+        return Tolerance(max(self.relative, other.relative), np.maximum(self.absolute, other.absolute))
+
 
 @dataclass(frozen=True)
 class Tolerances:
@@ -64,27 +68,41 @@ class Tolerances:
         narrowest = _narrowest(ElementType.of(arrays[name].dtype) for name in computed if name in arrays)
         # Both sets of kernels accumulate narrow floats in float.
         accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
-        relative = _EPSILONS * _epsilon(narrowest)
+        # Independent roundings add up like the root of their number.
+        roundings = max(1, sum(node.op not in _EXACT_OPS for node in nodes))
+        own, inherited = _EPSILONS * _epsilon(narrowest), _EPSILONS * _epsilon(narrowest) * (math.sqrt(roundings) - 1)
         absolute: Array | float = 0.0
         for node in nodes:
-            room = room_for(graph, node, values)
-            relative += accumulated * room.growth
-            by_element = node.outputs[0] == tensor and np.shape(room.terms) == arrays[tensor].shape
-            absolute = absolute + accumulated * (room.terms if by_element else magnitude(np.asarray(room.terms)))
+            room, result = room_for(graph, node, values), arrays.get(node.outputs[0])
+            if node.outputs[0] == tensor and np.shape(room.terms) in ((), arrays[tensor].shape):
+                own, absolute = own + accumulated * room.growth, accumulated * room.terms
+            else:
+                size = magnitude(result) if result is not None else 0.0
+                inherited += accumulated * (room.growth + (magnitude(np.asarray(room.terms)) / size if size else 0))
+        relative = own + min(inherited, _AT_OUTPUTS[narrowest])
         if on_gpu:
             # Below its smallest normal number, a narrow float's steps stop shrinking.
             step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
             return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + step)
         return Tolerance(relative, absolute)
 
+    def for_runtime(self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str) -> Tolerance:
+        """Other kernels may accumulate in float16 or use WGSL's coarse sin, so they get the tolerance of outputs."""
+        ours = self.for_nodes(graph, nodes, values, tensor, on_gpu=True)
+        if self.region is not None or ours.is_exact:
+            return ours
+        narrowest = _narrowest(graph.dtype(name) for node in nodes for name in node.outputs)
+        return Tolerance(max(ours.relative, _AT_OUTPUTS[narrowest]), ours.absolute)
+
     def for_output(self, graph: Graph, output: str) -> Tolerance:
         """By the narrowest float that the output is computed in. Passing through a type is not computing in it."""
-        if self.outputs is not None:
-            return Tolerance(self.outputs)
         outer = needed_for(graph, [output], known=())
         nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
         computed = [name for node in nodes if node.op not in _EXACT_OPS for name in node.outputs]
-        return Tolerance(_AT_OUTPUTS[_narrowest(map(graph.dtype, [output, *computed]))])
+        return Tolerance(self.at_outputs_in(map(graph.dtype, [output, *computed])))
+
+    def at_outputs_in(self, elements: Iterable[ElementType | None]) -> float:
+        return _AT_OUTPUTS[_narrowest(elements)] if self.outputs is None else self.outputs
 
 
 def magnitude(x: Array) -> float:

@@ -17,6 +17,7 @@ from inspector.placement.providers import CPU, WEBGPU
 from inspector.verdicts.columns import compare_columns
 from inspector.verdicts.differences import CHANGED, NOT_RUN, SAME, relative_error
 from inspector.verdicts.non_finite import NonFiniteWatch
+from inspector.verdicts.runtimes import Outcome, Runtime, try_on
 from inspector.verdicts.tolerances import Tolerances
 
 FAULT, BOOKKEEPING, CONTAINER = "fault", "bookkeeping", "container"
@@ -39,7 +40,8 @@ class NodeComparison:
     from_float32: float | None = None
     cpu_kernel: str | None = None
     webgpu_kernel: str | None = None
-    # For a fault: the arrays by tensor name under "inputs", "cpu" and "webgpu".
+    ort: dict[str, Outcome] = field(default_factory=dict)  # by "ort-cpu" and "ort-webgpu", if asked for
+    # For a fault: the arrays by tensor name under "inputs", "cpu" and the column that differs.
     values: dict[str, dict[str, Value]] = field(default_factory=dict, repr=False)
 
 
@@ -73,6 +75,7 @@ class AsWritten(Track):
     nodes: dict[str, NodeComparison] = field(default_factory=dict)
     runs: Counter[str] = field(default_factory=Counter)
     no_adapter: str | None = None
+    runtimes: Sequence[Runtime] = ()
 
     def compute_from(self, node: Node, inputs: Values, trips: Trips) -> Sequence[Value]:
         results = super().compute_from(node, inputs, trips)
@@ -81,8 +84,22 @@ class AsWritten(Track):
         if self.runs[node.name] <= _SAMPLED_RUNS and known.status != FAULT:
             found = self._on_webgpu(node, inputs, named(node, results), trips)
             if self.runs[node.name] == 1 or found.status in (FAULT, NOT_RUN) or (found.own or 0) > (known.own or 0):
-                self.nodes[node.name] = replace(found, cpu_kernel=self.kernels[node.name])
+                self.nodes[node.name] = replace(found, cpu_kernel=self.kernels[node.name], ort=known.ort)
+                self.nodes[node.name].values |= known.values
+        if self.runs[node.name] == 1:
+            self._on_runtimes(node, inputs, named(node, results))
         return results
+
+    def _on_runtimes(self, node: Node, inputs: Values, expected: dict[str, Value]) -> None:
+        found, exits = self.nodes[node.name], {name: name for name in expected}
+        for runtime in self.runtimes:
+            if runtime.key.endswith(WEBGPU) and node.provider != WEBGPU:
+                continue  # alone in a session, it might run where it never does in the model
+            outcome = try_on(runtime, self.graph, [node], {**inputs, **expected}, exits, self.tolerances)
+            found.ort[runtime.key] = replace(outcome, values={})
+            evidence = {"inputs": dict(inputs), CPU: expected, runtime.key: dict(outcome.values)}
+            if outcome.is_finding and self._has_room(evidence):
+                found.values |= evidence
 
     def _on_webgpu(self, node: Node, inputs: Values, expected: dict[str, Value], trips: Trips) -> NodeComparison:
         gpu, found = Interpreter(self.graph, WEBGPU), NodeComparison(node.name, node.op)

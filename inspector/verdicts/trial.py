@@ -14,9 +14,10 @@ from inspector.verdicts.differences import BROKEN, CHANGED, NOT_RUN, ROUNDING, S
 from inspector.verdicts.judgement import Judgement
 from inspector.verdicts.proofs import is_proved, only_gains_precision
 from inspector.verdicts.region import Region, region_of
-from inspector.verdicts.structure import merged_draws, why_broken
+from inspector.verdicts.runtimes import DIFFERS, Runtime, worst_outcome
+from inspector.verdicts.structure import lost_outputs, merged_draws, why_broken
 from inspector.verdicts.tolerances import Tolerances
-from inspector.verdicts.two_by_two import DIFFERS, TwoByTwo, run_region
+from inspector.verdicts.two_by_two import TwoByTwo, run_region
 from inspector.verdicts.witnesses import find_witness
 from inspector.wording import quoted
 
@@ -27,13 +28,20 @@ _WORST_LAST = (SAME, ROUNDING, NOT_RUN, CHANGED, BROKEN)
 
 class Trial:
     def __init__(
-        self, history: History, inputs: Mapping[str, Value], label: str, tolerances: Tolerances, invented: bool = False
+        self,
+        history: History,
+        inputs: Mapping[str, Value],
+        label: str,
+        tolerances: Tolerances,
+        invented: bool = False,
+        runtimes: Sequence[Runtime] = (),
     ) -> None:
         """On `invented` inputs, a result that ONNX leaves undefined anyway is not held against a step."""
         self.label = label
         self.values = LiveValues(history, inputs)
         self._history, self._tolerances, self._invented = history, tolerances, invented
-        self._output_tolerance = cache(partial(tolerances.for_output, history.start))
+        self._runtimes = runtimes
+        self._output_tolerance = cache(lambda at, name: tolerances.for_output(history.graph_at(at), name))
 
     def judge(self, change: Change, in_depth: bool = True) -> Judgement:
         """From the region alone. `in_depth` adds the WebGPU column and the search for a witness."""
@@ -43,14 +51,14 @@ class Trial:
             return Judgement(
                 change, None, BROKEN, str(error), NOT_RUN, TwoByTwo.webgpu_why, False, self.label, TwoByTwo
             )
-        broken, draws = why_broken(change), merged_draws(region)
-        proved = not broken and is_proved(region)
+        broken, plain_fault = why_broken(change), merged_draws(region) or lost_outputs(change)
+        proved = not broken and not plain_fault and is_proved(region)
         run = partial(self._run, change, region, proved, in_depth)
         result = run()
         status, why = explain(region, result)
-        if broken or draws:
-            status, why = (BROKEN, f"The graph can no longer run. {broken}") if broken else (CHANGED, draws or "")
-        searched = in_depth and not proved and not draws
+        if broken or plain_fault:
+            status, why = (BROKEN, f"The graph can no longer run. {broken}") if broken else (CHANGED, plain_fault or "")
+        searched = in_depth and not proved and not plain_fault
         return Judgement(
             change,
             region,
@@ -66,12 +74,20 @@ class Trial:
             find_witness(region, result.inputs, self._tolerances) if searched else None,
             result.difference.largest if result.difference else 0.0,
             awaits_outputs=status == ROUNDING and result.status == CHANGED,
+            others={
+                key: replace(worst_outcome([o for (_, k), o in result.others.items() if k == key]), values={})
+                for _, key in result.others
+            },
+            live=self.values,
+            parting=result.parting,
         )
 
     def compare_outputs(self, start: int, end: int) -> Difference:
         """The whole model after `start` steps, against the whole model after `end`."""
         old, new = (self._outputs(position) for position in (start, end))
-        return compare_all(old, new, self._output_tolerance)
+        if old.keys() != new.keys():
+            return Difference("", CHANGED, "which outputs there are")
+        return compare_all(old, new, lambda n: self._output_tolerance(start, n) | self._output_tolerance(end, n))
 
     def settle(self, judgements: Sequence[Judgement]) -> list[Judgement]:
         """Holds rounding against the model's outputs. A faulty step ends a stretch, or it would hide the others."""
@@ -114,7 +130,7 @@ class Trial:
         return replace(suspect, harmful_rounding=True, why=why)
 
     def _outputs(self, position: int) -> dict[str, Value]:
-        values = self.values.at(position, self._history.start.outputs)
+        values = self.values.at(position, self._history.graph_at(position).outputs)
         return {name: on_host(value) for name, value in values.items()}
 
     def _run(self, change: Change, region: Region, proved: bool, gpu: bool) -> TwoByTwo:
@@ -131,10 +147,14 @@ class Trial:
             return TwoByTwo(why=str(error))
         if not samples:
             return TwoByTwo(why=self._why_not_entered(change, region.scope))
-        results = [run_region(region, sample, self._tolerances, gpu, self._invented) for sample in samples]
+        results = [
+            run_region(region, sample, self._tolerances, gpu, self._invented, self._runtimes) for sample in samples
+        ]
         result = max(results, key=lambda each: (_WORST_LAST.index(each.status), each.webgpu == DIFFERS))
         column = max(results, key=lambda each: (each.webgpu == DIFFERS, each.webgpu == NOT_RUN))
-        return replace(result, why=result.why or remark, webgpu=column.webgpu, webgpu_why=column.webgpu_why)
+        others = {cell: worst_outcome([r.others[cell] for r in results if cell in r.others]) for cell in result.others}
+        result = replace(result, why=result.why or remark, others=others)
+        return replace(result, webgpu=column.webgpu, webgpu_why=column.webgpu_why)
 
     @staticmethod
     def _why_not_entered(change: Change, scope: str) -> str:

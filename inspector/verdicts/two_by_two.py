@@ -1,6 +1,6 @@
 """Runs a region before and after, on numpy and on WebGPU. Rows that differ blame the step; columns, a kernel."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from inspector.casts.semantics import undefined
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError
 from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE, Value, on_device, on_host
+from inspector.evaluation.given_inputs import as_taken_by
 from inspector.evaluation.interpreter import Interpreter
-from inspector.graph.types import NUMERIC, Array
+from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.movement import copy
@@ -22,16 +23,19 @@ from inspector.verdicts.differences import (
     NOT_RUN,
     Difference,
     compare_all,
+    relative_error,
     share_of,
     worst,
 )
 from inspector.verdicts.region import Region, Side
+from inspector.verdicts.runtimes import AGREES, DIFFERS, Outcome, Runtime, try_on
 from inspector.verdicts.tolerances import Tolerance, Tolerances
 from inspector.wording import quoted
 
-AGREES, DIFFERS = "agrees", "differs"
-Cell = tuple[str, str]  # ("before" or "after", "cpu" or "webgpu")
+Cell = tuple[str, str]  # "before" or "after", and "cpu", "webgpu" or a runtime's key
 CELLS: tuple[Cell, ...] = tuple((row, column) for row in ("before", "after") for column in (CPU, WEBGPU))
+_LARGEST_ON_WEBGPU = 64  # nodes; in more, an error that the model amplifies would pass for a kernel's fault
+_MOST_PARTING = 3
 _UNDEFINED_NOTES = {
     True: ", leaving aside values that ONNX left undefined before the step",
     False: "; some of these ONNX left undefined before the step, as a Cast was out of range",
@@ -59,6 +63,8 @@ class TwoByTwo:
     webgpu: str = NOT_RUN
     webgpu_why: str = "The region was not run."
     webgpu_differences: Mapping[str, Difference] = field(default_factory=dict)  # from numpy, by row
+    others: Mapping[Cell, Outcome] = field(default_factory=dict)  # of further runtimes
+    parting: tuple[tuple[str, float], ...] = ()  # the first inner tensors that differ, with their errors
 
     @property
     def nbytes(self) -> int:
@@ -67,7 +73,12 @@ class TwoByTwo:
 
 
 def run_region(
-    region: Region, inputs: Mapping[str, Value], tolerances: Tolerances, gpu: bool = True, defined_only: bool = False
+    region: Region,
+    inputs: Mapping[str, Value],
+    tolerances: Tolerances,
+    gpu: bool = True,
+    defined_only: bool = False,
+    runtimes: Sequence[Runtime] = (),
 ) -> TwoByTwo:
     """With `defined_only`, elements whose result ONNX already left open before the step are not compared."""
     runs: dict[str, SideRun] = {}
@@ -81,21 +92,51 @@ def run_region(
             break
     else:
         difference = _compare_rows(region, runs["before"], runs["after"], tolerances, defined_only)
-        result = replace(result, status=difference.status, difference=difference)
+        result = replace(
+            result, status=difference.status, difference=difference, parting=_parting(region, runs, tolerances)
+        )
     cells = {**result.cells, **{(row, CPU): run.exits for row, run in runs.items()}}
     result = replace(result, cells=cells, kernels={n: k for run in runs.values() for n, k in run.kernels.items()})
     result = replace(result, own_kernels=_own_kernels(runs.values()))
-    return _with_webgpu(result, region, runs, tolerances) if gpu and runs else result
+    if not gpu or not runs:
+        return result
+    others = {
+        (row, runtime.key): try_on(runtime, side.graph, side.nodes, runs[row].values, side.exits, tolerances)
+        for row, side in region.sides.items()
+        for runtime in runtimes
+        if row in runs
+    }
+    result = replace(result, others=others, cells=cells | {cell: dict(each.values) for cell, each in others.items()})
+    if max(len(side.nodes) for side in region.sides.values()) > _LARGEST_ON_WEBGPU:
+        return replace(result, webgpu_why="The region is too large to blame a kernel by it: use `compare`.")
+    return _with_webgpu(result, region, runs, tolerances)
 
 
 def run_side(side: Side, inputs: Mapping[str, Value], on: str) -> SideRun:
-    interpreter, values = Interpreter(side.graph, on), {name: inputs[name] for name in side.inputs if name in inputs}
+    interpreter = Interpreter(side.graph, on)
+    values = as_taken_by(side.graph, {name: inputs[name] for name in side.inputs if name in inputs})
     interpreter.run(side.nodes, values)
     values |= {name: interpreter.read(name, values) for node in side.nodes for name in node.inputs if name}
-    leaving = {name: interpreter.read(tensor, values) for name, tensor in side.exits.items()}
+    values |= {tensor: interpreter.read(tensor, values) for tensor in side.exits.values()}
+    leaving = {name: values[tensor] for name, tensor in side.exits.items()}
     if on == WEBGPU:
         leaving = {name: _from_a_shader(name, value) for name, value in leaving.items()}
     return SideRun({name: on_host(value) for name, value in leaving.items()}, values, interpreter.kernels)
+
+
+def _parting(region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> tuple[tuple[str, float], ...]:
+    """Those beyond the tolerance of outputs if there are any, and else the first that differ at all."""
+    exits = set(region.before.exits.values())
+    inner = [name for name in region.before.producers if name in region.after.producers and name not in exits]
+    errors = []
+    for name in inner:
+        old, new = (on_host(run.values[name]) for run in runs.values())
+        if isinstance(old, np.ndarray) and isinstance(new, np.ndarray) and ElementType.of(old.dtype).is_floating:
+            new = new.astype(old.dtype) if ElementType.of(new.dtype).is_floating else new
+        if error := relative_error(old, new):
+            errors.append((name, error))
+    limit = tolerances.at_outputs_in(region.after.graph.dtype(name) for name in inner)
+    return tuple(([each for each in errors if each[1] > limit] or errors)[:_MOST_PARTING])
 
 
 def _own_kernels(runs: Iterable[SideRun]) -> tuple[str, ...]:
@@ -112,11 +153,12 @@ def _from_a_shader(name: str, value: Value) -> Value:
 
 
 def _compare_rows(region: Region, old: SideRun, new: SideRun, tolerances: Tolerances, defined_only: bool) -> Difference:
-    nodes = [*region.before.nodes, *region.after.nodes]
-
     def tolerance(name: str) -> Tolerance:
-        graph, tensor = region.before.graph, region.before.exits[name]
-        return tolerances.for_nodes(graph, nodes, {**new.values, **old.values, tensor: old.exits[name]}, tensor)
+        before, after = (
+            tolerances.for_nodes(side.graph, side.nodes, run.values, side.exits[name])
+            for side, run in [(region.before, old), (region.after, new)]
+        )
+        return before | after
 
     old_open, new_open = _undefined(region.before, old), _undefined(region.after, new)
     difference = compare_all(old.exits, new.exits, tolerance, old_open if defined_only else None)

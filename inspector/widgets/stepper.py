@@ -1,193 +1,360 @@
-"""The widget's state. Pictures are drawn at once; verdicts arrive from worker threads."""
+"""The widget's state. All that is slow runs on workers, and each result names the position that it is for."""
 
-import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import display
 
-from inspector.api.traces import Trace
-from inspector.api.verdicts import Report
-from inspector.drawing.svg import to_svg
-from inspector.drawing.views import KEPT, SELECTED, View, neighbourhood, opening_view, step_views
-from inspector.errors import InspectorError
-from inspector.evaluation.backends import REFERENCE
-from inspector.evaluation.given_inputs import Inputs
+from inspector.api.verdicts import Verdict
+from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR, PROVIDER
+from inspector.drawing.svg import sheet
+from inspector.drawing.tables import parsed_inputs, value_pairs
+from inspector.drawing.values import summary
+from inspector.errors import InspectorError, choices
+from inspector.evaluation.functions import body_of, is_call
+from inspector.files import unused_path, write_new
+from inspector.graph.saving import save
 from inspector.kernels.webgpu.adapter import adapter_name
-from inspector.verdicts.checker import Checker
+from inspector.progress import checkpoint
 from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.trial import explain
 from inspector.verdicts.two_by_two import run_region
-from inspector.widgets import screens
-from inspector.widgets.tables import parsed_inputs
-from inspector.widgets.worker import Worker
-from inspector.wording import count
+from inspector.widgets import node_panel, places, screens
+from inspector.widgets.assets import joined
+from inspector.widgets.notebook import Still, close_when_cell_runs_again
+from inspector.widgets.places import AROUND, OVERVIEW, STEP, Place, Screen
+from inspector.widgets.session import Session
+from inspector.widgets.worker import BACKGROUND, PICTURE, VALUES, Worker
 
-_SECONDS_BETWEEN_REPORTS = 0.2
-
-
-class _AbandonedError(Exception):
-    """The widget was closed, or Python is exiting."""
+_SECONDS_BETWEEN_REPORTS = 0.3
+_URGENCIES = dict.fromkeys(["picture", "search", "explorer"], PICTURE) | dict.fromkeys(["verdict", "node"], VALUES)
+_URGENCIES |= dict.fromkeys(["sweep", "compare", "causes", "export", "still"], BACKGROUND)
 
 
 class Stepper(anywidget.AnyWidget):
-    """Steps through a trace. `position` is the number of steps taken: 0 shows the model as loaded."""
+    """`position` is the number of steps taken, 0 for the model as loaded. `selection` is a node's name, or `None`."""
 
-    _esm = Path(__file__).with_name("stepper.js")
-    _css = Path(__file__).with_name("stepper.css")
+    _esm = joined("elements.js", "pictures.js", "values.js", "panels.js", "timeline.js", "stepper.js")
+    _css = joined("common.css", "stepper.css")
 
     position = traitlets.Int(0).tag(sync=True)
+    selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
     _header = traitlets.Dict().tag(sync=True)
     _picture = traitlets.Dict().tag(sync=True)
-    _verdict = traitlets.Dict().tag(sync=True)  # names its position, so that a late one is never shown for another
+    _verdict = traitlets.Dict().tag(sync=True)
     _sweep = traitlets.Dict().tag(sync=True)
+    _node = traitlets.Dict().tag(sync=True)
+    _step_values = traitlets.Dict().tag(sync=True)
+    _node_values = traitlets.Dict().tag(sync=True)
+    _hits = traitlets.Dict().tag(sync=True)
+    _causes = traitlets.Dict().tag(sync=True)
     _adapter = traitlets.Unicode("looking…").tag(sync=True)
+    _notice = traitlets.Unicode().tag(sync=True)
     _error = traitlets.Unicode().tag(sync=True)
 
-    def __init__(
-        self,
-        trace: Trace,
-        inputs: Inputs | None,
-        dims: Mapping[str, int] | None,
-        rtol: float | None,
-        output_rtol: float | None,
-    ) -> None:
-        self._trace, self._history = trace, trace._history
-        # One each for the step on the screen and for the sweep over all steps: they stand at different places.
-        self._checker, sweeper = (Checker(self._history, inputs, dims, Tolerances(rtol, output_rtol)) for _ in range(2))
-        self._step_worker, self._sweep_worker = Worker(), Worker()
-        self._report: Report | None = None
+    def __init__(self, sessions: Mapping[str, Session]) -> None:
+        """With several sessions there is a switch."""
+        self._sessions, self._still = dict(sessions), Still()
+        self._workers = {name: Worker(urgency, self._show_error) for name, urgency in _URGENCIES.items()}
+        self._session: Session = next(iter(sessions.values()))
+        self._place, self._colouring = Place(), OWN_ERROR if self._session.is_comparison else PROVIDER
         self._judged: Judgement | None = None
-        self._reported_at = 0.0
-        self._sweep_lock = threading.RLock()
-        self._wants_finding = False
-        super().__init__(_header=screens.header(self._history, self._checker.label))
-        self.on_msg(lambda _, message, buffers: self._showing_errors(partial(self._receive, message)))
-        self._showing_errors(self._show_position)
-        self._sweep_worker.submit(partial(self._showing_errors, partial(self._check_all, sweeper)))
+        self._pairs: dict[str, tuple[Screen, node_panel.Pairs]] = {}  # what each explorer can show, and what for
+        self._wants_finding, self._reported_at = False, 0.0
+        self._description = repr(self._session.subject)
+        super().__init__(_header=self._header_of(next(iter(sessions))), _picture=self._drawn(0, self._place))
+        self.on_msg(self._receive)
+        close_when_cell_runs_again(self)
+        self._submit("sweep", self._check_all, self._session)
+
+    def close(self) -> None:
+        """Ends its workers, and lets go of the model and its values."""
+        for worker in getattr(self, "_workers", {}).values():
+            worker.submit(None)
+        self._sessions, self._pairs, self._judged = {}, {}, None
+        self.__dict__.pop("_session", None)
+        super().close()
+
+    # What Python and the browser can set
 
     @traitlets.validate("position")
     def _within_trace(self, proposal: Any) -> int:
-        return min(max(proposal["value"], 0), len(self._trace))
+        return min(max(proposal["value"], 0), self._header["steps"])
+
+    @traitlets.validate("selection")
+    def _names_a_node(self, proposal: Any) -> str | None:
+        name = proposal["value"]
+        if name is not None and self._sessions and self._calls_to(name) is None:
+            known = [node.name for node in self._session.history.graph_at(self.position).walk()]
+            raise InspectorError(f"The model has no node {name!r}. {choices(name, known, 4)}")
+        return name
 
     @traitlets.observe("position")
-    def _moved(self, _: Any) -> None:
-        self._error, self._wants_finding = "", False
-        self._showing_errors(self._show_position)
+    def _moved(self, _: Any = None) -> None:
+        if self._sessions:
+            self._error, self._wants_finding = "", False
+            self._go(Place())
+            self._judge_soon()
+            self._describe_soon()
 
-    def _receive(self, message: Mapping[str, Any]) -> None:
-        self._error = ""
+    @traitlets.observe("selection")
+    def _selected(self, _: Any = None) -> None:
+        if self._sessions:
+            if self.selection is not None and not places.shows(self._picture, self.selection):
+                self._go(Place(AROUND, self._calls_to(self.selection) or (), node=self.selection))
+            self._describe_soon()
+
+    def _receive(self, _: Any, message: Mapping[str, Any], buffers: Any) -> None:
+        self._error = self._notice = ""
+        try:
+            self._obey(message)
+        except Exception as error:  # Jupyter would hide it
+            self._show_error(error)
+
+    def _obey(self, message: Mapping[str, Any]) -> None:
+        session, position = self._session, self.position
         match message:
+            case {"do": "go", "place": dict(fields)}:
+                self._go(Place.of(fields))
             case {"do": "next finding"}:
                 self._next_finding()
-            case {"do": "show step"}:
-                self._show_position()
-            case {"do": "show node", "name": str(name)}:
-                known = (self._history.graph_at(max(0, self.position - back)) for back in (0, 1))
-                if graph := next((each for each in known if name in each.nodes), None):
-                    self._draw([neighbourhood(graph, {name: SELECTED})], "Around one node.", aside=True)
-            case {"do": "show refusal", "index": int(index)}:
-                refusal = self._history.refusals[index]
-                view = neighbourhood(self._history.graph_at(refusal.position), dict.fromkeys(refusal.nodes, KEPT), 8)
-                self._draw([view], f"Refused: {refusal}", aside=True)
-            case {"do": "edit", "position": int(position), "inputs": dict(texts)}:
-                self._step_worker.submit(partial(self._showing_errors, partial(self._run_edited, position, texts)))
+            case {"do": "colour", "by": str(colouring)}:
+                self._colour(colouring)
+            case {"do": "switch", "side": str(side)}:
+                self._switch(side)
+            case {"do": "search", "query": str(query)}:
+                self._submit("search", lambda: self._publish("_hits", screens.search(session, position, query)))
+            case {"do": "causes"}:
+                self._submit("causes", lambda: self._publish("_causes", screens.causes(session, position)))
+            case {"do": "explore", "of": "_step_values" | "_node_values" as trait, "pair": str(pair), **rest}:
+                self._submit("explorer", self._explore, trait, pair, rest.get("slice"))
+            case {"do": "edit", "position": int(at), "inputs": dict(texts)} if at == position:
+                self._submit("verdict", self._run_edited, position, texts)
+            case {"do": "reset"}:
+                self._judge_soon()
+            case {"do": "export", "what": str(what)}:
+                self._export(what)
 
-    def _show_position(self) -> None:
-        if self.position == 0:
-            view = opening_view(self._history.start)
-            total = sum(node.constant is None for node in view.graph.nodes.values())
-            part = f": {len(view.nodes)} of its {count(total, 'operator')}" if len(view.nodes) < total else ""
-            self._draw(
-                [view], f"The model as loaded{part}. Click a node to see why it is there; double-click to go on."
-            )
-        else:
-            change = self._history.changes[self.position - 1]
-            self._draw(list(step_views(change)), f"{change.pass_name}: {change.why}")
-            self._judge_soon()
+    # Pictures
 
-    def _draw(self, views: list[View], caption: str, aside: bool = False) -> None:
-        panels = [screens.panel(view) for view in views]
-        self._picture = {"position": self.position, "panels": panels, "caption": caption, "aside": aside}
+    def _go(self, place: Place) -> None:
+        self._place, position = place, self.position
+        self._submit("picture", lambda: self._publish("_picture", self._drawn(position, place)))
+
+    def _drawn(self, position: int, place: Place) -> Screen:
+        session = self._session
+        text = screens.text_of(session.history.changes[position - 1]) if position else None
+        return places.picture(session, position, place, self._colouring) | {"text": text}
+
+    def _colour(self, colouring: str) -> None:
+        session = self._session
+
+        def compare() -> None:
+            self._notice = "Comparing numpy with WebGPU, node by node…"
+            session.compare()
+            self._publish("_notice", session.comparison._conclusion() if session.comparison else "")
+            self._go(self._place)
+            self._describe_soon()
+
+        self._colouring = colouring
+        if colouring in (OWN_ERROR, ACCUMULATED_ERROR) and not session.comparison and self._workers["compare"].is_idle:
+            self._submit("compare", compare)
+        self._go(self._place)
+
+    def _switch(self, side: str) -> None:
+        for worker in self._workers.values():
+            worker.submit(None)
+        self._session, self._judged, self._pairs = self._sessions[side], None, {}
+        with self.hold_sync():
+            self._header = self._header_of(side)
+            self._verdict = self._sweep = self._node = self._causes = self._step_values = self._node_values = {}
+            self._picture = {}
+            self.selection, self.position = None, self.position
+            self._moved()
+        self._submit("sweep", self._check_all, self._session)
+
+    def _header_of(self, side: str) -> Screen:
+        return screens.header(self._session, list(self._sessions), side) | {"still": self._still.css_class}
+
+    # Verdicts
 
     def _judge_soon(self) -> None:
-        if self.position:
-            self._step_worker.submit(partial(self._showing_errors, partial(self._judge, self.position)))
+        self._workers["verdict"].submit(partial(self._judge, self.position) if self.position else None)
+        if not self.position:
+            self._submit("still", self._update_still)
 
     def _judge(self, position: int) -> None:
-        if self._report is None:
-            self._judged = self._checker.check([self._history.changes[position - 1]])[0]
-        else:
-            self._judged = self._report[position - 1]._judgement
-        self._verdict = {"position": position, **screens.verdict(self._judged)}
+        session = self._session
+        was_swept, judged = session.report is not None, session.judge(position)
+        result = judged.values()
+        self._judged = replace(judged, values=lambda: result)
+        self._publish("_verdict", {"position": position, **screens.verdict(judged, result)})
+        self._offer("_step_values", {"position": position}, value_pairs(result))
+        if session.report is not None and not was_swept:
+            self._judge(position)  # only the sweep can tell accumulated rounding
+        self._submit("still", self._update_still)
 
     def _run_edited(self, position: int, texts: Mapping[str, str]) -> None:
-        judged = self._judged
-        if judged is None or judged.region is None or judged.change.index + 1 != position:
-            return
-        result = run_region(judged.region, parsed_inputs(judged.values().inputs, texts), self._checker.tolerances)
-        status, why = explain(judged.region, result)
-        edited = screens.two_by_two(result, status, REFERENCE in result.kernels.values())
-        self._verdict = {**self._verdict, "edited": {"status": status, "why": why, "texts": texts, **edited}}
+        session, judged = self._session, self._judged
+        if judged and judged.region and judged.change.index + 1 == position:
+            inputs = parsed_inputs(judged.values().inputs, texts)
+            result = run_region(judged.region, inputs, session.tolerances, runtimes=session.runtimes)
+            status, why = explain(judged.region, result)
+            edited = {"status": status, "why": f"{why} {result.webgpu_why}", "texts": texts}
+            self._publish("_verdict", {**self._verdict, "edited": edited | screens.two_by_two(result, status)})
+            self._offer("_step_values", {"position": position}, value_pairs(result))
 
-    def _check_all(self, checker: Checker) -> None:
+    def _check_all(self, session: Session) -> None:
         self._adapter = adapter_name() or "none. To get one, run: inspector doctor --install-software-gpu"
         try:
-            report = self._trace._report(checker, self._progress)
+            if session.report is None:
+                session.check_all(self._report_progress)
         except Exception:
-            self._sweep = {"failed": True}
+            self._publish("_sweep", {"failed": True, "badges": "".join(session.badges)})
             raise
-        with self._sweep_lock:
-            self._report = report
-            self._sweep = screens.summary(report._judgements, report._conclusion(), report._remarks())
+        self._publish("_sweep", screens.summary(session) | {"badges": "".join(session.badges)})
+        if self._wants_finding:
+            self._next_finding()
+        elif session.finding_positions and self._picture.get("place", {}).get("mode") == OVERVIEW:
+            self._go(self._place)
+        shown = self._judged
+        if shown and self._workers["verdict"].is_idle and shown.why != session.judge(shown.change.index + 1).why:
+            self._judge_soon()
+        self._submit("still", self._update_still)
+
+    def _report_progress(self, checked: int) -> None:
+        if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
+            self._reported_at, badges = time.monotonic(), "".join(self._session.badges)
+            self._publish("_sweep", {"checked": checked, "seeking": self._wants_finding, "badges": badges})
             if self._wants_finding:
                 self._next_finding()
-        shown = self._judged
-        # Only the sweep can tell accumulated rounding.
-        if shown and shown.change.index + 1 == self.position and shown.why != report._judgements[self.position - 1].why:
-            self._judge_soon()
-
-    def _progress(self, done: int, total: int) -> None:
-        if self.comm is None or not threading.main_thread().is_alive():
-            raise _AbandonedError
-        if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
-            self._reported_at = time.monotonic()
-            self._sweep = {"checked": done, "total": total, "seeking": self._wants_finding}
 
     def _next_finding(self) -> None:
-        with self._sweep_lock:
-            self._wants_finding = self._report is None
-            if self._report is None:
-                self._sweep = {**self._sweep, "seeking": True}
-            elif positions := [verdict.step.index + 1 for verdict in self._report.findings]:
-                wanted = next((position for position in positions if position > self.position), positions[0])
-                if wanted == self.position:
-                    self._show_position()
-                self.position = wanted
+        session = self._session
+        if session.is_comparison and session.comparison:
+            names = list(dict.fromkeys(name for each in session.comparison._findings for name in each.nodes))
+            if names:
+                self.selection = names[(names.index(self.selection) + 1) % len(names) if self.selection in names else 0]
+            return
+        self._wants_finding = True  # first, so that a sweep that ends meanwhile sees it
+        is_done, positions = session.report is not None, session.finding_positions
+        later = [position for position in positions if position > self.position]
+        if later or (is_done and positions):
+            self._wants_finding, self.position = False, (later or positions)[0]
+            self._go(Place())
+        elif is_done:
+            self._wants_finding, self._notice = False, "There is no finding."
 
-    def _showing_errors(self, action: Callable[[], None]) -> None:
-        """Jupyter hides what handlers and threads raise."""
-        try:
-            action()
-        except _AbandonedError:
-            pass
-        except InspectorError as error:
-            self._error = str(error)
-        except Exception as error:
-            self._error = f"The inspector itself failed: {type(error).__name__}: {error}. Please report it."
+    # The selected node, and the explorers of values
+
+    def _calls_to(self, name: str) -> tuple[str, ...] | None:
+        """The function calls that the node lies in. Their names start its own."""
+        session, calls = self._session, tuple[str, ...]()
+        if session.graph_with(name, self.position):
+            return ()
+        graph = session.history.graph_at(self.position)
+        while name not in graph.nodes:
+            outer = (name[:end] for end in range(len(name)) if name[end] == "/")
+            if not (call := next((n for n in outer if n in graph.nodes and is_call(graph, graph.nodes[n])), None)):
+                return None
+            calls, graph = (*calls, call), body_of(graph, graph.nodes[call])
+        return calls
+
+    def _describe_soon(self) -> None:
+        session, position, name = self._session, self.position, self.selection
+
+        def describe() -> None:
+            calls = self._calls_to(name or "") or ()
+            subject = {"position": position, "name": name}
+            facts = node_panel.facts(session, position, calls, name or "") | subject
+            self._publish("_node", facts)
+            ran, pairs = node_panel.run(session, position, calls, name or "")
+            self._publish("_node", facts | ran)
+            self._offer("_node_values", subject, pairs)
+
+        self._workers["node"].submit(None if name is None else describe)
+
+    def _offer(self, trait: str, subject: Screen, pairs: node_panel.Pairs) -> None:
+        self._pairs[trait] = subject, pairs
+        self._explore(trait, next(iter(pairs), ""), None)
+
+    def _explore(self, trait: str, pair: str, leading: list[int] | None) -> None:
+        subject, pairs = self._pairs[trait]
+        shown = summary(pairs[pair], leading) if pair in pairs else None
+        if self._pairs.get(trait, (None,))[0] is subject:
+            self._publish(trait, {**subject, "pairs": list(pairs), "pair": pair, "summary": shown})
+
+    # Sharing
+
+    def _export(self, what: str) -> None:
+        session, position, judged, selection = self._session, self.position, self._judged, self.selection
+        stem = Path(session.history.start.model.label).stem + f"-step-{position}" * bool(position)
+
+        def write() -> None:
+            self._notice = "Writing…"
+            if what == "svg":
+                write_new(path := unused_path(stem, ".svg"), self._sheet()[0])
+            elif what == "onnx":
+                save(session.history.graph_at(position), path := unused_path(stem, ".onnx"), overwrite=False)
+            elif session.is_comparison and session.comparison:
+                self._notice = repr(session.comparison.repro(unused_path(f"{stem}-repro"), selection))
+                return
+            elif judged and judged.change.index + 1 == position:
+                own = replace(judged, live=judged.live and judged.live.afresh())  # another worker uses that one
+                self._notice = repr(Verdict(session.trace[position - 1], own).repro(unused_path(f"{stem}-repro")))
+                return
+            else:
+                raise InspectorError("A repro is made from a finding. Go to one first.")
+            self._notice = f"Wrote {path.absolute()}."
+
+        self._submit("export", write)
+
+    def _sheet(self) -> tuple[str, str]:
+        """The current view with its verdict, as SVG and as text."""
+        picture, verdict = self._picture, self._verdict
+        lines = [self._description.partition("\n")[0], self._sweep.get("conclusion", "The check has not finished.")]
+        if picture.get("place", {}).get("mode") != OVERVIEW:
+            lines.append(picture.get("caption", ""))
+        if picture.get("place", {}).get("mode") == STEP and verdict.get("position") == picture["position"]:
+            lines.append(f"Step {picture['position']}: {verdict['status']}. {verdict['headline']}")
+        else:
+            lines += (finding["text"] for finding in self._sweep.get("findings", [])[:3])
+        return sheet([(panel["title"], panel["svg"]) for panel in picture.get("panels", ())], lines), "\n".join(lines)
+
+    def _update_still(self) -> None:
+        if self._still.is_shown:
+            self._still.update(*self._sheet())
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict] | None:
-        """With a picture, for a saved notebook that is read without a kernel."""
-        bundle = super()._repr_mimebundle_(**kwargs)
-        if bundle:
-            bundle[0]["image/svg+xml"] = to_svg(opening_view(self._history.start), caption=self._trace._heading()[0])
-            bundle[0]["text/plain"] = repr(self)
+        if bundle := super()._repr_mimebundle_(**kwargs):
+            bundle[0].update({"image/svg+xml": self._sheet()[0], "text/plain": repr(self)})
         return bundle
 
+    def _ipython_display_(self) -> None:
+        if bundle := super()._repr_mimebundle_():
+            display(bundle[0] | {"text/plain": repr(self)}, raw=True)
+        self._still.show(*self._sheet())
+
     def __repr__(self) -> str:
-        return repr(self._trace)
+        return getattr(self, "_description", "")
+
+    # Workers
+
+    def _submit(self, worker: str, job: Callable[..., None], *arguments: Any) -> None:
+        if self._sessions:
+            self._workers[worker].submit(partial(job, *arguments))
+
+    def _publish(self, trait: str, value: Any) -> None:
+        """Unless the job is stale by now."""
+        checkpoint()
+        setattr(self, trait, value)
+
+    def _show_error(self, error: Exception) -> None:
+        ours = f"The inspector itself failed: {type(error).__name__}: {error}. Please report it."
+        self._notice, self._error = "", str(error) if isinstance(error, InspectorError) else ours

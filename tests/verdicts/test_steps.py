@@ -110,8 +110,8 @@ def test_without_an_adapter_the_column_is_empty_and_says_how_to_get_one(no_adapt
 
 
 def test_a_faulty_shader_shows_in_the_columns(gpu, monkeypatch):
-    launch = elementwise.launch
-    monkeypatch.setattr(elementwise, "launch", lambda s, e, *a, **k: launch(s, e.replace("neg", "abs"), *a, **k))
+    formula = elementwise.formula
+    monkeypatch.setattr(elementwise, "formula", lambda text, *a, **k: formula(text.replace("neg", "abs"), *a, **k))
     proto = model("(float[2] x) => (float[2] y) { p = Neg(x) q = Neg(x) y = Add(p, q) }")
     (verdict,) = inspector.trace(proto).check({"x": [1.0, 2.0]})
     assert (verdict.status, verdict.webgpu, verdict.is_finding) == ("same", "differs", True)

@@ -18,7 +18,7 @@ def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
 def gather_elements(data: Array, indices: Array, *, axis: int = 0) -> Array:
     if data.ndim != indices.ndim:
         raise ValueError(f"the data has rank {data.ndim}, but the indices {indices.ndim}")
-    grid = list(np.indices(indices.shape, sparse=True))
+    grid: list[Array] = list(np.indices(indices.shape, sparse=True))
     grid[normalize_axis_index(axis, data.ndim)] = indices
     return data[tuple(grid)]
 

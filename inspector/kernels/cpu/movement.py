@@ -76,7 +76,7 @@ def slice_(data: Array, starts: Integers, ends: Integers, axes: Integers = None,
 
 @kernel("Split", since=2)
 def split_(x: Array, split: Integers = None, *, axis: int = 0, num_outputs: int = 0, outputs: int) -> tuple[Array, ...]:
-    return tuple(_take(x, ranges) for ranges in shapes.split_ranges(x.shape, axis, split, num_outputs or outputs))
+    return tuple(_take(x, ranges) for ranges in shapes.split_ranges(x.shape, axis, split, num_outputs, outputs))
 
 
 def _take(data: Array, ranges: list[range]) -> Array:

@@ -23,7 +23,7 @@ def dequantize_linear(
 ) -> Array:
     """y = (x - zero_point) * scale, per tensor, axis or block."""
     along = shapes.quantization_axis(x.shape, scale.shape, _shape(zero_point), axis, block_size)
-    centred = x.astype(np.float64 if x.itemsize > 2 else np.float32)  # widened first, as uint8 subtraction wraps
+    centred: Array = x.astype(np.float64 if x.itemsize > 2 else np.float32)  # widened, as uint8 subtraction wraps
     if zero_point is not None:
         same_type(x, zero_point)
         centred -= _spread(zero_point.astype(centred.dtype), x.shape, along, block_size)

@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
@@ -22,6 +23,9 @@ _LARGEST_PAGE = 1 << 30
 _PROBED_LOOP = 70_000  # just past the 65,535 iterations at which older llvmpipe silently stops
 
 Buffer = Any  # wgpu is imported only when a device is opened
+
+
+_recording: ContextVar[list[str] | None] = ContextVar("recording", default=None)
 
 
 class DeviceError(CannotRunError):
@@ -46,6 +50,17 @@ class Adapter:
 @cache
 def shader_file(name: str) -> str:
     return (files("inspector.kernels.webgpu") / "shaders" / f"{name}.wgsl").read_text("utf-8")
+
+
+@contextmanager
+def recorded_shaders() -> Iterator[list[str]]:
+    """Collects the text of each shader that this thread dispatches."""
+    sources: list[str] = []
+    token = _recording.set(sources)
+    try:
+        yield sources
+    finally:
+        _recording.reset(token)
 
 
 class Device:
@@ -108,6 +123,8 @@ class Device:
         """Binding 0 is `params`. The buffers follow, and only `buffers[output]` is written."""
         if len(buffers) > self.most_bindings:
             raise UnsupportedError(f"it needs {len(buffers)} bindings, and the adapter has {self.most_bindings}")
+        if (sources := _recording.get()) is not None:
+            sources.append(source())
         with self._calling():
             if (compiled := self._pipelines.get((key, len(buffers)))) is None:
                 compiled = self._pipelines[key, len(buffers)] = self._compile(source(), len(buffers), output)

@@ -83,7 +83,7 @@ def slice_(
 def split_(
     x: DeviceTensor, split: Integers = None, *, axis: int = 0, num_outputs: int = 0, outputs: int
 ) -> tuple[DeviceTensor, ...]:
-    return tuple(_take(x, ranges) for ranges in shapes.split_ranges(x.shape, axis, split, num_outputs or outputs))
+    return tuple(_take(x, ranges) for ranges in shapes.split_ranges(x.shape, axis, split, num_outputs, outputs))
 
 
 @kernel("Concat", since=4)

@@ -11,7 +11,6 @@ from platformdirs import user_cache_path
 from inspector.errors import InspectorError
 
 _PACKAGES = ["mesa-lavapipe", "libvulkan-loader"]
-_LOADER = "lib/libvulkan.so.1"
 
 
 def folder() -> Path:
@@ -19,7 +18,7 @@ def folder() -> Path:
 
 
 def is_installed() -> bool:
-    return (folder() / _LOADER).exists() and _driver() is not None
+    return loader().exists() and _driver() is not None
 
 
 def install() -> Path:
@@ -48,9 +47,17 @@ def install() -> Path:
 def offer() -> None:
     """Lets Vulkan see the adapter beside the system's own. Must precede wgpu's first look for adapters."""
     if is_installed():
-        others = os.environ.get("VK_ADD_DRIVER_FILES")
-        os.environ["VK_ADD_DRIVER_FILES"] = os.pathsep.join(filter(None, [str(_driver()), others]))
-        ctypes.CDLL(str(folder() / _LOADER), ctypes.RTLD_GLOBAL)
+        os.environ["VK_ADD_DRIVER_FILES"] = driver_files()
+        ctypes.CDLL(str(loader()), ctypes.RTLD_GLOBAL)
+
+
+def loader() -> Path:
+    return folder() / "lib/libvulkan.so.1"
+
+
+def driver_files() -> str:
+    others = os.environ.get("VK_ADD_DRIVER_FILES", "").split(os.pathsep)
+    return os.pathsep.join(dict.fromkeys(filter(None, [str(_driver()), *others])))
 
 
 def _driver() -> Path | None:

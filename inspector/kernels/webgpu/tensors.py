@@ -105,10 +105,10 @@ def _packed(array: Array, bits: int) -> Array:
     if bits >= 8:
         return data
     lanes = np.pad(data, (0, -len(data) % (8 // bits))).reshape(-1, 8 // bits) & ((1 << bits) - 1)
-    return np.bitwise_or.reduce(lanes << np.arange(0, 8, bits, np.uint8), axis=1)
+    return np.bitwise_or.reduce(lanes << np.arange(0, 8, bits, dtype=np.uint8), axis=1)
 
 
 def _unpacked(data: Array, bits: int) -> Array:
     if bits >= 8:
         return data
-    return ((data[:, None] >> np.arange(0, 8, bits, np.uint8)) & ((1 << bits) - 1)).reshape(-1)
+    return ((data[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)) & ((1 << bits) - 1)).reshape(-1)

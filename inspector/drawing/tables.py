@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from inspector.casts.semantics import different_bits
+from inspector.drawing.values import element, index_text
 from inspector.errors import InspectorError
 from inspector.evaluation.backends import on_host
 from inspector.evaluation.given_inputs import as_declared
@@ -14,17 +15,45 @@ from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.verdicts.differences import CHANGED, MOST_EXAMPLES, ROUNDING, Difference, type_of
 from inspector.verdicts.region import Region
-from inspector.verdicts.two_by_two import CELLS, TwoByTwo
+from inspector.verdicts.two_by_two import TwoByTwo
 from inspector.wording import printable, quoted
 
 _MOST_TENSORS = 3
 _MOST_EDITED = 64
 
 
-def value_tables(result: TwoByTwo, status: str) -> list[dict[str, Any]]:
+def column_label(column: str) -> str:
+    return {CPU: "numpy", WEBGPU: "WebGPU", "ort-cpu": "ORT CPU", "ort-webgpu": "ORT WebGPU"}[column]
+
+
+def value_pairs(result: TwoByTwo) -> dict[str, dict[str, Any]]:
+    """By a heading, each two values that should be equal: the rows, and each column against numpy."""
+    pairs, columns = {}, list(dict.fromkeys(column for _, column in result.cells))
+    cells = [
+        (("before", column), ("after", column), f"before and after, on {column_label(column)}") for column in columns
+    ]
+    cells += [
+        ((row, CPU), (row, column), f"numpy and {column_label(column)}, {row}")
+        for column in columns[1:]
+        for row in ("before", "after")
+    ]
+    for name in _worst_first(result):
+        for a, b, heading in cells:
+            if name in result.cells.get(a, ()) and name in result.cells.get(b, ()):
+                labels = (a[0], b[0]) if a[1] == b[1] else (column_label(a[1]), column_label(b[1]))
+                pairs[f"{printable(name, 60)}: {heading}"] = dict(
+                    zip(labels, (result.cells[a][name], result.cells[b][name]))
+                )
+    return pairs
+
+
+def _worst_first(result: TwoByTwo) -> list[str]:
     worst = result.difference.tensor if result.difference else None
-    names = sorted(result.cells["before", CPU], key=lambda name: name != worst)
-    return [_table(result, name, status) for name in names[:_MOST_TENSORS]]
+    return sorted(result.cells["before", CPU], key=lambda name: name != worst)[:_MOST_TENSORS]
+
+
+def value_tables(result: TwoByTwo, status: str) -> list[dict[str, Any]]:
+    return [_table(result, name, status) for name in _worst_first(result)]
 
 
 def editable_inputs(region: Region, result: TwoByTwo) -> list[dict[str, str]]:
@@ -48,19 +77,19 @@ def editable_inputs(region: Region, result: TwoByTwo) -> list[dict[str, str]]:
 def parsed_inputs(real: Mapping[str, Any], texts: Mapping[str, str]) -> dict[str, Array]:
     values = {}
     for name, value in real.items():
-        element = ElementType.of(on_host(value).dtype)
+        kind = ElementType.of(on_host(value).dtype)
         try:
-            values[name] = as_declared(name, json.loads(texts[name]), element)
+            values[name] = as_declared(name, json.loads(texts[name]), kind)
         except (ValueError, InspectorError) as error:
             raise InspectorError(
-                f"The text for {quoted(name)} is not a tensor of {element}. "
+                f"The text for {quoted(name)} is not a tensor of {kind}. "
                 "Write values that fit the type, as in [1, -2], [0.5, NaN, -Infinity] or [true, false]."
             ) from error
     return values
 
 
 def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
-    values = {cell: result.cells[cell].get(name) for cell in CELLS}
+    values = {cell: tensors.get(name) for cell, tensors in result.cells.items()}
     first = values["before", CPU]
     if not isinstance(first, np.ndarray):
         return {"name": printable(name), "type": type_of(first), "indices": [], "inputs": [], "cells": {}}
@@ -69,12 +98,11 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
     for (row, column), array in values.items():
         if isinstance(array, np.ndarray):
             across = result.difference if status == CHANGED else None
-            marks = _marks(values["before", column], array, shown, name, across) if row == "after" else {}
-            down = result.webgpu_differences.get(row)
-            kernel_marks = _marks(values[row, CPU], array, shown, name, down) if column == WEBGPU else {}
-            items = [
-                {"text": _text(array, i), "step": marks.get(i, ""), "kernel": kernel_marks.get(i, "")} for i in shown
-            ]
+            marks = _marks(values.get(("before", column)), array, shown, name, across) if row == "after" else {}
+            other = result.others.get((row, column))
+            down = other.difference if other else result.webgpu_differences.get(row)
+            kernel_marks = _marks(values[row, CPU], array, shown, name, down) if column != CPU else {}
+            items = [{**_element(array, i), "step": marks.get(i, ""), "kernel": kernel_marks.get(i, "")} for i in shown]
             cells[f"{row} {column}"] = {
                 "values": items,
                 "type": type_of(array) if type_of(array) != type_of(first) else "",
@@ -83,9 +111,9 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
     return {
         "name": printable(name),
         "type": type_of(first),
-        "indices": [str(list(map(int, np.unravel_index(i, first.shape)))).replace(" ", "") for i in shown],
+        "indices": [index_text(i, first.shape) for i in shown],
         "inputs": [
-            {"name": printable(label), "values": [_text(array, i) for i in shown]}
+            {"name": printable(label), "values": [_element(array, i) for i in shown]}
             for label, array in inputs.items()
             if isinstance(array, np.ndarray) and array.shape == first.shape
         ][:_MOST_TENSORS],
@@ -95,7 +123,11 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
 
 def _indices(result: TwoByTwo, size: int, name: str | None) -> list[int]:
     """The elements that differ most, filled up with the first ones."""
-    differences = [result.difference, *result.webgpu_differences.values()]
+    differences = [
+        result.difference,
+        *result.webgpu_differences.values(),
+        *(o.difference for o in result.others.values()),
+    ]
     relevant = sorted((each for each in differences if each and each.tensor == name), key=lambda d: d.status != CHANGED)
     wanted = [*(i for each in relevant for i in each.examples), *range(MOST_EXAMPLES)]
     return sorted([i for i in dict.fromkeys(wanted) if i < size][:MOST_EXAMPLES])
@@ -112,8 +144,8 @@ def _marks(old: Any, new: Array, shown: list[int], name: str, difference: Differ
     return {i: CHANGED if i in far else mild for i, differing in zip(shown, differs) if differing or i in far}
 
 
-def _text(array: Array, index: int) -> str:
-    return printable(str(array.flat[index]), 40) if index < array.size else ""
+def _element(array: Array, index: int) -> dict[str, str]:
+    return element(array.flat[index] if index < array.size else "")
 
 
 def _as_json(array: Array) -> str:

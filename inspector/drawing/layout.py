@@ -1,0 +1,111 @@
+"""Places scenes with Graphviz. It is given generated identifiers and sizes, and never a name from a model."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import graphviz
+
+from inspector.drawing.scenes import Frame, Key, Scene, text_width
+from inspector.errors import CannotRunError
+from inspector.processes import Helper, ProcessDiedError
+
+Point = tuple[float, float]
+Rectangle = tuple[float, float, float, float]  # left, top, width, height
+
+_MARGIN = 8
+_POINTS_PER_INCH = 72
+_HURRIED = {"nslimit": "2", "nslimit1": "2", "mclimit": "0.3"}
+_MOST_UNHURRIED_ARROWS = 80
+
+helper = Helper(Path(__file__).with_name("layout_process.py"))
+
+
+@dataclass(frozen=True)
+class Layout:
+    size: Point
+    boxes: dict[Key, Rectangle]
+    frames: dict[str, Rectangle]
+    arrows: dict[tuple[Key, Key], tuple[list[Point], Point]]  # the points of a Bézier curve, and the tip
+
+
+def lay_out(scenes: Sequence[Scene]) -> Layout:
+    """One layout for all, so that what they share has one place."""
+    sizes: dict[Key, tuple[int, int]] = {}
+    members: dict[str | None, list[Key]] = {}
+    for key, box in (entry for scene in scenes for entry in scene.boxes.items()):
+        if key not in sizes:
+            members.setdefault(box.frame, []).append(key)
+        own, known = box.size, sizes.get(key, (0, 0))
+        sizes[key] = max(own[0], known[0]), max(own[1], known[1])
+    frames = {key: frame for scene in scenes for key, frame in scene.frames.items()}
+    arrows = list(dict.fromkeys(ends for scene in scenes for ends in scene.arrows))
+    ids = {key: f"b{i}" for i, key in enumerate(sizes)}
+    clusters = {key: f"cluster{i}" for i, key in enumerate(frames)}
+
+    def fill(dot: graphviz.Digraph, frame: str | None) -> None:
+        for key in members.get(frame, ()):
+            dot.node(ids[key], width=_inches(sizes[key][0]), height=_inches(sizes[key][1]))
+        for inner in (key for key, each in frames.items() if each.parent == frame):
+            with dot.subgraph(name=clusters[inner], graph_attr=_room_for_label(frames[inner])) as cluster:
+                fill(cluster, inner)
+
+    settings = {"nodesep": "0.22", "ranksep": "0.3"} | (_HURRIED if len(arrows) > _MOST_UNHURRIED_ARROWS else {})
+    shapes = {"shape": "box", "fixedsize": "true", "label": ""}
+    dot = graphviz.Digraph(graph_attr=settings, node_attr=shapes, edge_attr={"arrowsize": "0.6"})
+    fill(dot, None)
+    for i, (tail, head) in enumerate(arrows):
+        dot.edge(ids[tail], ids[head], id=str(i))
+    placed = _placed(dot.source)
+    _, _, width, height = _numbers(placed["bb"])
+    objects = {each["name"]: each for each in placed.get("objects", ())}
+
+    def point(text: str) -> Point:
+        x, y = _numbers(text)
+        return x + _MARGIN, height - y + _MARGIN
+
+    def box_at(key: Key) -> Rectangle:
+        (x, y), (w, h) = point(objects[ids[key]]["pos"]), sizes[key]
+        return x - w / 2, y - h / 2, w, h
+
+    def frame_at(key: str) -> Rectangle:
+        left, bottom, right, top = _numbers(objects[clusters[key]]["bb"])
+        return left + _MARGIN, height - top + _MARGIN, right - left, top - bottom
+
+    curves = {}
+    for edge in placed.get("edges", ()):
+        tip, *points = edge["pos"].split(";")[0].split() if "pos" in edge else [""]
+        if tip.startswith("e,"):
+            curves[arrows[int(edge["id"])]] = [point(text) for text in points], point(tip[2:])
+    return Layout(
+        (width + 2 * _MARGIN, height + 2 * _MARGIN),
+        {key: box_at(key) for key in sizes},
+        {key: frame_at(key) for key in frames if "bb" in objects.get(clusters[key], {})},
+        curves,
+    )
+
+
+def _room_for_label(frame: Frame) -> dict[str, str]:
+    cell = f'<td fixedsize="true" width="{int(text_width(frame.label)) + 24}" height="10"></td>'
+    return {"label": f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>', "labeljust": "l"}
+
+
+@lru_cache(256)
+def _placed(dot: str) -> dict[str, Any]:
+    for _ in range(2):
+        try:
+            return json.loads(helper.ask(dot))
+        except ProcessDiedError as error:
+            death = error
+    raise CannotRunError(f"Graphviz stopped with {death} while laying the picture out. Run `inspector doctor`.")
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+def _inches(points: int) -> str:
+    return f"{points / _POINTS_PER_INCH:.4f}"

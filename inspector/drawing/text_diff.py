@@ -1,0 +1,63 @@
+"""A step as lines of text, and the line of the rule that proposed it."""
+
+import linecache
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node, Subgraph
+from inspector.graph.tensors import Tensor
+from inspector.rewriting.driver import Change
+from inspector.wording import printable
+
+_MOST_LINES = 60
+_MOST_ELEMENTS = 8
+_LINES_AROUND = 4
+
+
+def diff_lines(change: Change) -> list[str]:
+    """Each starts with `-` or `+`. What is removed or added comes before what is only changed."""
+    names = sorted(change.patch.nodes, key=lambda name: name in change.before.nodes and name in change.after.nodes)
+
+    def lines() -> Iterator[str]:
+        sides = [("-", change.before), ("+", change.after)]
+        for name in change.patch.initializers:
+            weights = ((sign, graph.initializers.get(name)) for sign, graph in sides)
+            yield from (f"{sign} {name} = {value_text(weight.tensor)}" for sign, weight in weights if weight)
+        for name in names:
+            yield from (f"{sign} {node_text(graph, graph.nodes[name])}" for sign, graph in sides if name in graph.nodes)
+
+    shown = [printable(line, 1000) for line in islice(lines(), _MOST_LINES + 1)]
+    return shown if len(shown) <= _MOST_LINES else [*shown[:-1], f"… and more: {len(names):,} nodes differ in all"]
+
+
+def node_text(graph: Graph, node: Node) -> str:
+    outputs = ", ".join(f"{graph.dtype(name) or '?'} {printable(name)}" if name else '""' for name in node.outputs[:8])
+    attrs = ", ".join(f"{name} = {value_text(value)}" for name, value in node.attrs.items())
+    inputs = ", ".join(printable(name) or '""' for name in node.inputs[:16]) + ", …" * (len(node.inputs) > 16)
+    op = ".".join(filter(None, [node.domain, node.op]))
+    return f"[{printable(node.name)}] {outputs} = {op}{f'<{attrs}>' * bool(attrs)}({inputs})"
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, Tensor):
+        is_small = value.size <= _MOST_ELEMENTS and value.is_readable
+        return printable(f"{value.type} {{{', '.join(map(str, value.array.flat))}}}" if is_small else str(value.type))
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(value_text, value[:16]))}{', …' * (len(value) > 16)}]"
+    return (
+        "a graph"
+        if isinstance(value, Subgraph)
+        else printable(f"{value:.9g}" if isinstance(value, float) else repr(value))
+    )
+
+
+def rule_source(change: Change) -> dict[str, Any] | None:
+    if change.source is None:
+        return None
+    file, line = change.source
+    numbers = range(max(1, line - _LINES_AROUND), line + _LINES_AROUND + 1)
+    lines = [[number, text.rstrip()] for number in numbers if (text := linecache.getline(file, number))]
+    return {"file": Path(file).name, "line": line, "lines": lines}

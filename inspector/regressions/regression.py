@@ -1,0 +1,64 @@
+"""One entry of the gallery. Its verdict is computed on every call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import inspector
+
+_RECONSTRUCTED = "The faulty code here is our reconstruction of the fault, not the original."
+
+
+@dataclass(frozen=True)
+class Setup:
+    """With `passes` the model is traced; without, its kernels are compared."""
+
+    passes: Sequence[Any] | None = None
+    kernels: Sequence[Any] = ()
+    providers: Sequence[str] = ("cpu",)
+    overrides: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
+class Regression:
+    name: str
+    story: str
+    link: str | None
+    inputs: Mapping[str, Any]
+    _faulty: Setup
+    _fixed: Setup
+
+    @property
+    def model(self) -> Path:
+        package = Path(inspector.__file__).parent
+        folder = next(each for each in (package / "assets", package.parent / "assets") if each.is_dir())
+        return folder / "gallery" / f"{self.name}.onnxtxt"
+
+    @property
+    def is_reconstruction(self) -> bool:
+        """Otherwise the faulty side is a replay of ONNX Runtime's own pass."""
+        return bool(self._faulty.kernels) or not all(isinstance(each, str) for each in self._faulty.passes or ())
+
+    def check(self, faulty: bool = True) -> Any:
+        """What `Trace.check` or `compare` returns. Both have `findings`."""
+        result = self._result(self._faulty if faulty else self._fixed)
+        return result.check(self.inputs) if isinstance(result, inspector.Trace) else result
+
+    def show(self) -> Any:
+        """The widget, with the switch."""
+        sides = {"faulty": self._result(self._faulty), "fixed": self._result(self._fixed)}
+        return inspector.show(sides, None if self._faulty.passes is None else self.inputs)
+
+    def _result(self, setup: Setup) -> inspector.Trace | inspector.Comparison:
+        graph = inspector.load(self.model, setup.providers, overrides=setup.overrides, kernels=setup.kernels)
+        return inspector.compare(graph, self.inputs) if setup.passes is None else inspector.trace(graph, setup.passes)
+
+    def _told(self) -> str:
+        return f"{self.story} {_RECONSTRUCTED}" if self.is_reconstruction else self.story
+
+    def __repr__(self) -> str:
+        return " ".join(filter(None, [f"{self.name}:", self._told(), self.link]))
+
+    def _repr_markdown_(self) -> str:
+        return f"**{self.name}**. {self._told()}" + (f" [Upstream]({self.link})." if self.link else "")

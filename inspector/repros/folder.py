@@ -1,0 +1,165 @@
+"""Writes a case out, runs its script, and drafts the upstream report."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from inspector import limits
+from inspector.adapters import ort_runtime
+from inspector.errors import InspectorError
+from inspector.files import new_folder
+from inspector.graph.types import Array, ElementType
+from inspector.graph.writing import to_proto
+from inspector.kernels.webgpu import software
+from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.placement.providers import WEBGPU
+from inspector.repros.cases import Case
+from inspector.verdicts.differences import type_of
+from inspector.verdicts.tolerances import magnitude
+from inspector.wording import count, printable
+
+_MOST_QUOTED = 3000
+_CHAIN_ELIMINATION = "optimization.enable_cast_chain_elimination"
+
+
+@dataclass(frozen=True, repr=False)
+class Repro:
+    folder: Path
+    shown_by_ort: bool | None  # did the script fail on the installed ONNX Runtime? `None` if it could not tell
+    why: str
+
+    def __repr__(self) -> str:
+        return f"Wrote a repro to {self.folder}. {self.why}"
+
+
+def write_repro(case: Case, folder: Path) -> Repro:
+    shown = case.shown
+    if not all(
+        isinstance(v, np.ndarray) and v.dtype != object
+        for v in [*shown.sample.inputs.values(), *shown.expected.values()]
+    ):
+        raise InspectorError("A repro cannot store sequences or strings. Save the step's `before` and `after` instead.")
+    with new_folder(folder) as draft:
+        model = _with_shapes(shown.sample.model, shown.expected)
+        (draft / "model.onnx").write_bytes(ort_runtime.serialised(model))
+        if shown.result:
+            (draft / "after.onnx").write_bytes(
+                ort_runtime.serialised(_with_shapes(to_proto(shown.result), shown.actual))
+            )
+        for name, arrays in [("inputs", shown.sample.inputs), ("expected", shown.expected), ("actual", shown.actual)]:
+            _save_arrays(draft / f"{name}.npz", arrays)
+        settings = _settings(case)
+        (draft / "case.json").write_text(json.dumps(settings, indent=1), "utf-8")
+        (draft / "repro.py").write_bytes(Path(__file__).with_name("script.py").read_bytes())
+        (draft / "picture.svg").write_text(case.picture, "utf-8")
+        fails, said = _run(draft)
+        if fails and settings["model"] == "after.onnx":
+            said += " It runs the rewritten model, so this shows the rewrite's fault and none of ONNX Runtime's."
+        elif fails and settings["tool"]:
+            said += f" It applies {settings['tool']} first, so this shows that tool's fault and none of ONNX Runtime's."
+        elif fails:
+            said += " So that release shows the fault."
+        (draft / "report.md").write_text(_report(case, model, said), "utf-8", errors="replace")
+    elements = sum(array.size for array in shown.sample.inputs.values())
+    size = f"It has {count(len(model.graph.node), 'node')} and {count(elements, 'input element')}."
+    is_orts = settings["model"] == "model.onnx" and not settings["tool"]
+    return Repro(folder, fails if is_orts else None, f"{size} {said}")
+
+
+def _settings(case: Case) -> dict[str, object]:
+    tool = case.maker.tool if case.maker and not case.shown.sample.after else None
+    name = case.maker.name if case.maker else ""
+    return {
+        "format": 1,
+        "model": "after.onnx" if case.maker and not tool else "model.onnx",
+        "tool": None if tool == "ort" else tool,
+        "provider": case.provider,
+        # The Cast passes run even with optimisation off, and then nothing else is in their way.
+        "optimise": tool == "ort" and name.partition("@")[0].partition(":")[0] not in ("cast", "insert-cast"),
+        "config": [_CHAIN_ELIMINATION] if tool == "ort" and name.startswith("cast-chain-elimination") else [],
+        "breaks": not case.shown.actual,
+        "distinct": bool(case.distinct) and list(case.shown.expected) == ["draw0", "draw1"],
+        "rtol": case.tolerance,
+        "atol": {name: case.tolerance * magnitude(array) for name, array in case.shown.expected.items()},
+    }
+
+
+def _with_shapes(source: onnx.ModelProto, outputs: Mapping[str, Array]) -> onnx.ModelProto:
+    """onnx's checker wants a shape on each output."""
+    model = onnx.ModelProto()
+    model.CopyFrom(source)
+    for value in model.graph.output:
+        if (array := outputs.get(value.name)) is not None:
+            value.type.CopyFrom(onnx.helper.make_tensor_type_proto(ElementType.of(array.dtype), array.shape))
+    return model
+
+
+def _save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """`numpy.savez` takes names as keywords, so a tensor could not be called `file`."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, array in arrays.items():
+            plain = array if array.dtype.isbuiltin == 1 else array.view(f"V{array.itemsize}")
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, plain, allow_pickle=False)
+
+
+def _run(folder: Path) -> tuple[bool | None, str]:
+    if ort_runtime.version() is None:
+        return None, f"Its script was not run, as ONNX Runtime is not installed: {ort_runtime.INSTALL}"
+    environment = os.environ | ort_runtime.environment()
+    if software.is_installed():
+        environment["LD_PRELOAD"] = str(software.loader())
+    name, command = ort_runtime.required_name(), [sys.executable, str(folder / "repro.py")]
+    try:
+        done = subprocess.run(command, capture_output=True, env=environment, timeout=limits.SECONDS.value, check=False)
+    except subprocess.TimeoutExpired:
+        return None, f"Its script did not end in time. {limits.SECONDS.cure}"
+    said = " ".join(done.stdout.decode(errors="replace").split())[:400]
+    if done.returncode == 0:
+        return False, f"Its script passes: the installed {name} does not show the fault."
+    if done.returncode == 1 and said.startswith("FAIL"):
+        return True, f"Its script fails with the installed {name}."
+    if done.returncode in (1, 2):
+        return None, f"Its script could not tell. {said or done.stderr.decode(errors='replace')[-300:]}"
+    return True, f"Its script crashes the installed {name}, with status {done.returncode}."
+
+
+def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
+    """Names from the model stand only in indented blocks, where Markdown reads them as text."""
+
+    def block(lines: list[str]) -> str:
+        return "\n".join(f"    {printable(line, 2000)}" for line in "\n".join(lines)[:_MOST_QUOTED].splitlines())
+
+    def values(arrays: Mapping[str, Array]) -> str:
+        texts = (
+            f"{name}: {type_of(a)} = {np.array2string(a, threshold=32, floatmode='unique')}"
+            for name, a in arrays.items()
+        )
+        return block(list(texts) or ["none"])
+
+    versions = [f"{name} {version(name)}" for name in ("onnx-pass-inspector", "onnx", "numpy")]
+    versions += [
+        f"{name} {found}" for name in ("onnxruntime", "onnxruntime_ep_webgpu") if (found := ort_runtime.version(name))
+    ]
+    versions += [f"Python {platform.python_version()} on {platform.platform()}"]
+    versions += [f"adapter: {adapter_name()}"] if case.provider == WEBGPU else []
+    sections = {
+        "What happens": block([case.title, *case.sentences]),
+        "To reproduce": f"Run `python repro.py` in this folder.\n\n{block([said])}",
+        "Model": block([onnx.printer.to_text(model) if model.ByteSize() < 100 * _MOST_QUOTED else "model.onnx"]),
+        "Inputs": values(case.shown.sample.inputs),
+        "Expected, from the graph as written": values(case.shown.expected),
+        "Actual": values(case.shown.actual),
+        "Versions": "\n".join(f"- {line}" for line in versions),
+    }
+    return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in sections.items()) + "\n"
