@@ -3,11 +3,12 @@
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 
-from inspector.evaluation.given_inputs import required_inputs
+from inspector.evaluation.input_files import required_inputs
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.schemas import computation, given_inputs, outputs_present
 
+_LANDMARK_DEPTH = 3
 _MOST_RIVALS = 16  # among more look-alikes than this, only an exact match counts
 
 
@@ -141,13 +142,12 @@ class Matching:
         return paired
 
     def _match_loosely(self) -> None:
-        """Past a change, exact matching finds nothing. So it spreads from weights, outputs and all that is paired."""
+        """Past a change, exact matching finds nothing. So it spreads from landmarks, outputs and all that is paired."""
         source, target = self._source, self._target
-        if len(self.tensors) < len(target.types):
-            weights = {w.tensor: name for name, w in source.initializers.items() if name not in self._taken}
-            for name, weight in target.initializers.items():
-                if name not in self.tensors:
-                    self._pair(name, weights.get(weight.tensor))
+        if any(name not in self.tensors for node in target.nodes.values() for name in node.outputs if name):
+            olds = _landmarks(source)
+            for fingerprint, name in _landmarks(target).items():
+                self._pair(name, olds.get(fingerprint))
         queue = deque(sorted(self.tensors, key=target.is_output))
         while queue:
             new = queue.popleft()
@@ -155,7 +155,7 @@ class Matching:
             for a, b in self._lone_readers(new, old):
                 queue += self._pair_nodes(a, b)
             maker, other = target.producer(new), source.producer(old)
-            if maker and other and not self.tensors.keys() >= {*maker.inputs} and self._could_be_one(new, old):
+            if maker and other and not self.tensors.keys() >= {*maker.inputs}:
                 queue += [
                     a for a, b in zip(maker.inputs, other.inputs) if self._could_be_one(a, b) and self._pair(a, b)
                 ]
@@ -179,6 +179,22 @@ class Matching:
                         reader
                     )
         yield from ((news[0], olds[0]) for news, olds in kinds.values() if len(news) == len(olds) == 1)
+
+
+def _landmarks(graph: Graph) -> dict[int, str]:
+    """The tensors that are alone in how their last few makers and those makers' constants look."""
+    functions = {node: hash(function_of(graph, node)) for node in graph.walk() if node.constant is None}
+    fixed = {name: hash(value) for name in graph.types if (value := graph.constant(name)) is not None}
+    prints = fixed
+    for _ in range(_LANDMARK_DEPTH):
+        prints = fixed | {
+            name: hash((function, slot, *map(prints.get, node.inputs)))
+            for node, function in functions.items()
+            for slot, name in enumerate(node.outputs)
+            if name
+        }
+    counts = Counter(prints.values())
+    return {fingerprint: name for name, fingerprint in sorted(prints.items()) if counts[fingerprint] == 1}
 
 
 def contents_first(graph: Graph) -> list[Node]:

@@ -9,7 +9,7 @@ import onnx
 from inspector.adapters.alignment import aligned, model_between
 from inspector.adapters.matching import written
 from inspector.adapters.splitting import Splitter
-from inspector.evaluation.given_inputs import required_inputs
+from inspector.evaluation.input_files import required_inputs
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node, Origin
 from inspector.graph.reading import read

@@ -42,5 +42,7 @@ def _numeric(given: TypeName) -> ElementType:
     except (TypeError, ValueError, KeyError):
         element = None
     if given is None or element is None or element not in NUMERIC:
-        raise InspectorError(f"Chains are not decided for the type {given!r}. {choices('', map(str, NUMERIC), 13)}")
+        raise InspectorError(
+            f"Chains are not decided for the type {given!r}. {choices(str(given).lower(), map(str, NUMERIC), 13)}"
+        )
     return element

@@ -20,13 +20,13 @@ from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.graph.types import Array
 from inspector.placement.providers import LABELS, WEBGPU
-from inspector.repros.cases import FLOAT32, kernel_case
+from inspector.repros.cases import kernel_case
 from inspector.repros.folder import Repro, write_repro
 from inspector.repros.reduction import widening
 from inspector.rewriting.driver import run_passes
 from inspector.verdicts.differences import CHANGED, NOT_RUN, ROUNDING, SAME, Difference
 from inspector.verdicts.groups import grouped
-from inspector.verdicts.node_comparison import Findings, compare_nodes, gain_of
+from inspector.verdicts.node_comparison import FLOAT32, Findings, compare_nodes, gain_of
 from inspector.verdicts.non_finite import Origin
 from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.tracks import BOOKKEEPING, FAULT, NodeComparison
@@ -37,7 +37,6 @@ WHOSE_KERNELS = (
     "arithmetic, and cannot show a bug in ONNX Runtime's shaders."
 )
 _MOST_LISTED = 5
-_FLOAT16_PARTED = 0.1
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class Comparison:
             nodes, key = [node for node, _ in pairs], pairs[0][1]
             found.append(_Finding(f"{_nodes(nodes)}: {nodes[0].ort[key].why}", [node.name for node in nodes], key))
         if (wide := self._found.float32_outputs) and wide.status == CHANGED:
-            parted = [node.name for node in self.nodes.values() if (node.from_float32 or 0) > _FLOAT16_PARTED][:1]
+            parted = list(filter(None, [self._found.float16_parts_at]))
             text = f"float16 is too narrow: computing in float32, as ORT's CPU does, changes {wide.text}."
             found.append(_Finding(text + "".join(f" The two part at {quoted(n)}." for n in parted), parted, FLOAT32))
         reached = self._found.non_finite_outputs

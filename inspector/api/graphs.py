@@ -21,6 +21,7 @@ from inspector.graph import core
 from inspector.graph.reading import read
 from inspector.graph.saving import save
 from inspector.graph.sources import Source
+from inspector.graph.speed import without_cycle_collection
 from inspector.graph.writing import to_proto
 from inspector.kernels.webgpu.adapter import device
 from inspector.placement.copies import Copy, copies
@@ -80,6 +81,7 @@ class Outputs(dict[str, Any]):
         return "\n".join([super().__repr__(), *self.notes])
 
 
+@without_cycle_collection()
 def load(
     model: Graph | Source,
     providers: Providers | None = None,

@@ -77,7 +77,9 @@ def constant_text(graph: Graph, name: str) -> str:
 
 def tail(name: str) -> str:
     """The last scopes of a long name."""
-    return printable(name, _LONGEST_NAME)
+    shown = printable(name, _LONGEST_NAME)
+    cut = shown.find("/", 0, _LONGEST_NAME // 2) if len(name) > _LONGEST_NAME else -1
+    return shown if cut < 0 else f"…{shown[cut:]}"
 
 
 def _words(mark: str | None) -> tuple[str, ...]:

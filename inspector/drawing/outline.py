@@ -11,6 +11,7 @@ from inspector.graph.nodes import Node
 
 MOST_MEMBERS = 36
 _MOST_PARTS = 12
+_MOST_BESIDE_GROUPS = 6  # single nodes, where they would push much larger groups out of sight
 _DEEPEST = 24
 
 Path = tuple[str, ...]
@@ -79,7 +80,9 @@ class Outline:
                     (self._position[inside[len(inside) // 2].name], self._grouped(name, inside, paths, depth + 1))
                 )
         members = [member for _, member in sorted(placed, key=lambda entry: entry[0])]
-        if len(members) > MOST_MEMBERS and any(isinstance(member, Group) for member in members):
+        loose = sum(isinstance(member, Node) for member in members)
+        is_crowded = len(members) > MOST_MEMBERS or _MOST_BESIDE_GROUPS < loose < len(nodes) / 4
+        if is_crowded and loose < len(members):
             runs = (list(run) for _, run in groupby(members, lambda member: isinstance(member, Node) or id(member)))
             members = [member for run in runs for member in ([self._part(run)] if len(run) > 2 else run)]
         return Group(label, self._bounded(members))

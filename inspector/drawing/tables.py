@@ -23,7 +23,7 @@ _MOST_EDITED = 64
 
 
 def column_label(column: str) -> str:
-    return {CPU: "numpy", WEBGPU: "WebGPU", "ort-cpu": "ORT CPU", "ort-webgpu": "ORT WebGPU"}[column]
+    return {CPU: "numpy", WEBGPU: "WebGPU", "ort-cpu": "ORT CPU", "ort-webgpu": "ORT WebGPU"}.get(column, column)
 
 
 def value_pairs(result: TwoByTwo) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError, OwnKernelError
+from inspector.evaluation import budget
 from inspector.evaluation.reference import run_reference
 from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import Node
@@ -80,10 +81,12 @@ def run_on_cpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Se
         results, label = _run(NUMPY, graph, node, read, on_host, random)
     except UnsupportedError:
         inputs, lender = {name: on_host(read(name)) for name in graph.reads(node)}, graph.model.lender
+        budget.admit(graph, node, inputs)
         if lender and schema_of(graph, node) is None:
             results, label = lender(graph, node, inputs), str(lender)
         else:
             results, label = run_reference(graph, node, inputs), REFERENCE
+    budget.count_in(results)
     return [on_host(result) for result in results], label
 
 
@@ -103,6 +106,7 @@ def _run(
     if call is None or call.model is not graph.model:
         call = _calls[kernels][node] = _prepared(kernels, graph, node)
     inputs = [placed(read(name)) if name else None for name in call.inputs]
+    budget.admit(graph, node, dict(zip(call.inputs, inputs)))
     keywords = {**call.keywords, "random": random()} if "random" in call.kernel.parameters else call.keywords
     try:
         if isinstance(call.kernel, OwnKernel):

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector import limits
 from inspector.casts.edges import edge_values
 from inspector.casts.semantics import convert
 from inspector.errors import CannotRunError, InspectorError, choices
-from inspector.evaluation.given_inputs import required_inputs
+from inspector.evaluation.input_files import required_inputs
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BOOL, NUMERIC, UNSIGNED, Array, ElementType, Shape
-from inspector.wording import quoted
+from inspector.wording import in_bytes, quoted
 
 DEFAULT_LENGTH = 16
 _SMALLEST_TABLE = 2  # for indices into a table of unknown size
@@ -68,6 +69,9 @@ class InputGenerator:
     def __init__(self, graph: Graph, dims: Mapping[str, int] | None = None) -> None:
         self.dims = _sizes(graph, dims or {})
         self._plans = {name: _plan(graph, name, self.dims) for name in required_inputs(graph)}
+        # They are drawn as doubles.
+        if (size := sum(8 * math.prod(plan.shape) for plan in self._plans.values())) > limits.BYTES.value:
+            raise CannotRunError(f"Generating the inputs would take {in_bytes(size)}. {limits.BYTES.cure}")
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{name}={size}" for name, size in self.dims.items())

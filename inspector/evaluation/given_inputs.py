@@ -1,9 +1,8 @@
-"""Reads the user's inputs and holds them against what the model declares."""
+"""Holds the user's inputs against what the model declares."""
 
-import io
 import os
-import zipfile
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +10,23 @@ import numpy as np
 
 from inspector.casts.semantics import convert
 from inspector.errors import InspectorError, choices
+from inspector.evaluation.input_files import read_inputs, required_inputs
 from inspector.graph.core import Graph
-from inspector.graph.sources import read_file
-from inspector.graph.types import DOUBLE, FLOATING, NUMERIC, Array, ElementType, TensorType
-from inspector.wording import listed, quoted
+from inspector.graph.types import NUMERIC, Array, ElementType, TensorType
+from inspector.wording import count, listed, quoted
 
-Inputs = Mapping[str, Any] | str | os.PathLike[str]
-
-
-def required_inputs(graph: Graph) -> list[str]:
-    return [name for name in graph.inputs if name not in graph.initializers]
+Inputs = Mapping[str, Any] | str | os.PathLike[str] | Sequence[Any] | Array
 
 
-def checked_inputs(graph: Graph, inputs: Inputs) -> dict[str, Any]:
+def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
     """Copies, so that a caller who changes an array later cannot change a verdict."""
-    if isinstance(inputs, str | os.PathLike):
-        inputs = _read(graph, Path(inputs).expanduser())
+    is_path = isinstance(given, str | os.PathLike)
+    inputs = read_inputs(graph, Path(given).expanduser()) if isinstance(given, str | os.PathLike) else given
     if not isinstance(inputs, Mapping):
-        raise InspectorError(f"Inputs cannot be a {type(inputs).__name__}. Pass a dict of arrays, or an .npz file.")
+        if len(names := required_inputs(graph)) != 1:
+            source = f"{given} holds one value" if is_path else f"A {type(inputs).__name__} has no names"
+            raise InspectorError(f"{source}, but the model has {count(len(names), 'input')}. Give them by name.")
+        inputs = {names[0]: inputs}
     for name in inputs:
         if name not in graph.inputs:
             raise InspectorError(f"The model has no input {name!r}. {choices(str(name), graph.inputs)}")
@@ -51,32 +49,80 @@ def as_taken_by(graph: Graph, values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_declared(name: str, value: Any, element: ElementType | None) -> Array:
-    """Python numbers take the declared type if they fit it. An array must have it already."""
+    """Values that the declared type holds exactly are converted, and so are doubles to a narrower float."""
     try:
         array = np.array(value)
     except ValueError as error:
         raise InspectorError(f"The input {quoted(name)} is ragged. Give its rows one length.") from error
     if array.dtype.kind in "US":
-        array = array.astype(object)
-    if element is None or array.dtype == element.dtype:
+        texts = np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
+        array = np.asarray(texts).astype(object)
+    elif (
+        array.dtype.kind == "f" and not isinstance(value, np.ndarray) and element in NUMERIC and not element.is_floating
+    ):
+        array = np.array(value, object)  # large integers in a list that also has floats, or both signs
+    elif not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    is_text = array.dtype == object and all(isinstance(each, str | bytes) for each in array.flat)
+    if element is None and (is_text or array.dtype.kind in "biufc" or array.dtype.isbuiltin == 2):
         return array
-    if array.dtype.kind == "V" and not array.dtype.names and array.itemsize == element.dtype.itemsize:
-        if array.dtype == np.dtype(f"V{array.itemsize}") and element.dtype.kind == "V":
-            return array.view(element.dtype)  # .npz files store bfloat16 and its kin as bare bytes
-    elif not isinstance(value, np.ndarray | np.generic) and element in NUMERIC and array.dtype.kind in "biuf":
-        converted = convert(array, element)
-        if (element in FLOATING and array.dtype == DOUBLE.dtype) or converted.tolist() == array.tolist():
-            return converted
+    if element is not None and (converted := _converted(array, element, is_text)) is not None:
+        return converted
+    found = (
+        "text"
+        if is_text
+        else "no numbers"
+        if array.dtype == object and not _are_numbers(array)
+        else f"type {array.dtype}"
+    )
     raise InspectorError(
-        f"The input {quoted(name)} has type {array.dtype}, but the model takes {element}. "
-        f"Convert it with .astype({element.dtype.name!r})."
+        f"The input {quoted(name)} has {found}, but the model takes {element or 'a tensor'}, which does not hold "
+        "these values exactly. Convert it yourself, if that is meant."
     )
 
 
+def _converted(array: Array, element: ElementType, is_text: bool) -> Array | None:
+    dtype = element.dtype
+    if dtype.kind == "O" or (is_text and array.size):
+        return array.astype(object) if dtype.kind == "O" and (is_text or not array.size) else None
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind == "V" and array.dtype.isbuiltin != 2:  # .npz files store bfloat16 and its kin as bare bytes
+        return array.view(dtype) if dtype.isbuiltin == 2 and array.dtype == f"V{dtype.itemsize}" else None
+    if array.dtype.kind not in "biufVO" or (array.dtype == object and not _are_numbers(array)):
+        return None
+    with np.errstate(all="ignore"):
+        try:
+            converted = (
+                convert(array, element) if array.dtype.kind in "biuf" and element in NUMERIC else array.astype(dtype)
+            )
+        except (OverflowError, ValueError, TypeError):
+            return None
+        if array.dtype == np.float64 and element.is_floating:
+            return converted if (np.isfinite(converted) == np.isfinite(array)).all() else None
+        # Python compares an int with a float exactly, and numpy does not.
+        is_wide = array.itemsize > 4 or dtype.itemsize > 4
+        old, new = (
+            each.astype(object if is_wide and each.dtype.isbuiltin == 1 else np.float64) for each in (array, converted)
+        )
+        return converted if np.all((old == new) | ((old != old) & (new != new))) else None
+
+
+def _are_numbers(array: Array) -> bool:
+    return all(isinstance(each, int | float | np.number) for each in array.flat)
+
+
 def _checked(name: str, value: Any, declared: TensorType) -> Any:
-    if declared.container:
-        return [np.array(part) for part in value] if isinstance(value, list | tuple) else value
-    return as_declared(name, value, declared.element)
+    container = declared.container or ""
+    if container.startswith("optional") and value is None:
+        return None
+    inner = re.search(r"tensor\((\w+)\)", container)
+    element = ElementType.named(inner[1]) if inner else declared.element
+    if "seq(" not in container:
+        return value if container.startswith("map") else as_declared(name, value, element)
+    if not isinstance(value, list | tuple):
+        raise InspectorError(f"The input {quoted(name)} is a sequence. Give a list of arrays.")
+    return [as_declared(name, part, element) for part in value]
 
 
 def _check_shape(name: str, value: Any, declared: TensorType) -> None:
@@ -87,19 +133,3 @@ def _check_shape(name: str, value: Any, declared: TensorType) -> None:
         raise InspectorError(
             f"The input {quoted(name)} has shape {list(value.shape)}, but the model takes {declared}. Reshape it."
         )
-
-
-def _read(graph: Graph, path: Path) -> Mapping[str, Array]:
-    data = read_file(path, "inputs")
-    try:
-        stored = np.load(io.BytesIO(data), allow_pickle=False)
-        if not isinstance(stored, np.ndarray):
-            return dict(stored)
-    except (ValueError, EOFError, OSError, zipfile.BadZipFile) as error:
-        raise InspectorError(
-            f"{path} is not an .npz or .npy file of plain arrays. Write it with numpy.savez(path, name=array)."
-        ) from error
-    names = required_inputs(graph)
-    if len(names) != 1:
-        raise InspectorError(f"{path} holds one array, but the model has {len(names)} inputs. Use numpy.savez.")
-    return {names[0]: stored}

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
@@ -53,12 +53,6 @@ class Interpreter:
                 del values[name]
         return {name: on_host(self.read(name, values)) for name in self.graph.outputs}
 
-    def outputs_named(self, tensors: Collection[str], known: Mapping[str, Value]) -> dict[str, Value]:
-        """Any tensors of the main graph, from those that are known."""
-        values = dict(known)
-        self.run(needed_for(self.graph, tensors, known), values)
-        return {name: self.read(name, values) for name in tensors}
-
     def run(self, nodes: Iterable[Node], values: Values, trips: Trips = ()) -> None:
         """Adds the nodes' results to `values`."""
         for node in nodes:
@@ -76,6 +70,8 @@ class Interpreter:
     def results(self, node: Node, values: Values, trips: Trips = ()) -> dict[str, Value]:
         checkpoint()
         results: Sequence[Value]
+        if node.flaw:
+            raise NodeFailedError(f"Node {quoted(node.name)} is malformed: {node.flaw}. Export the model again.")
         if node.constant is not None:
             results = [node.constant]
         elif node.subgraphs and node.is_op(*CONTROL_FLOW):

@@ -94,30 +94,34 @@ class Graph:
 
     def patched(self, patch: Patch) -> Graph:
         nodes, producers, readers, members = self.nodes, self._producers, self._readers, self._members
-        for old in filter(None, map(self.nodes.get, patch.nodes)):
-            new = patch.nodes[old.name]
-            for name in set(old.outputs).difference(new.outputs if new else ()):
+        next_index, olds = self.next_index, list(map(nodes.get, patch.nodes))
+        for old, new in zip(olds, patch.nodes.values()):
+            if old is None:
+                continue
+            for name in old.outputs if new is None or new.outputs != old.outputs else ():
                 producers = producers.discard(name)
-            for name in set(old.inputs).difference(new.inputs if new else (), [""]):
-                readers = readers.insert(name, readers[name].discard(old.name))
+            for name in old.inputs:
+                if name and (new is None or name not in new.inputs):
+                    readers = readers.insert(name, readers[name].discard(old.name))
             if new is None:
                 nodes = nodes.remove(old.name)
                 if old.scope != MAIN:
                     members = members.insert(old.scope, members[old.scope].discard(old.name))
-        for node in filter(None, patch.nodes.values()):
-            was = self.nodes.get(node.name)
-            nodes = nodes.insert(node.name, node)
-            for name in set(node.outputs).difference(was.outputs if was else (), [""]):
+        for was, node in zip(olds, patch.nodes.values()):
+            if node is None:
+                continue
+            nodes, next_index = nodes.insert(node.name, node), max(next_index, node.index + 1)
+            for name in filter(None, node.outputs) if was is None or was.outputs != node.outputs else ():
                 producers = producers.insert(name, node.name)
-            for name in set(node.inputs).difference(was.inputs if was else (), [""]):
-                readers = readers.insert(name, readers.get(name, _NOBODY).insert(node.name))
+            for name in node.inputs:
+                if name and (was is None or name not in was.inputs):
+                    readers = readers.insert(name, readers.get(name, _NOBODY).insert(node.name))
             if node.scope != MAIN:
                 members = members.insert(node.scope, members.get(node.scope, _NOBODY).insert(node.name))
         weights = self.initializers
         for name, weight in patch.initializers.items():
             weights = weights.insert(name, weight) if weight else weights.discard(name)
-        joined = filter(None, [*patch.nodes.values(), *patch.initializers.values()])
-        next_index = max([self.next_index, *(by_index(part) + 1 for part in joined)])
+            next_index = max(next_index, weight.index + 1 if weight else 0)
         types = self.types.update(patch.types) if patch.types else self.types
         return Graph(self.model, nodes, weights, types, next_index, producers, readers, members)
 
@@ -155,7 +159,7 @@ class Graph:
 
     def readers(self, tensor: str) -> list[Node]:
         """In index order, those inside subgraphs included."""
-        return sorted((self.nodes[name] for name in self._readers.get(tensor, _NOBODY)), key=by_index)
+        return sorted(map(self.nodes.__getitem__, self._readers.get(tensor, _NOBODY)), key=by_index)
 
     def reader_count(self, tensor: str) -> int:
         return len(self._readers.get(tensor, _NOBODY))
@@ -187,7 +191,7 @@ class Graph:
     def members(self, scope: str = MAIN) -> list[Node]:
         """The nodes of one scope, in index order."""
         if scope == MAIN:
-            return sorted((node for node in self.nodes.values() if node.scope == MAIN), key=by_index)
+            return sorted([node for node in self.nodes.values() if node.scope == MAIN], key=by_index)
         return sorted((self.nodes[name] for name in self._members.get(scope, _NOBODY)), key=by_index)
 
     def scopes(self) -> list[str]:
@@ -221,8 +225,17 @@ class Graph:
     def order(self, scope: str = MAIN) -> list[Node]:
         """The nodes of one scope, producers first. A sorted file keeps its order."""
         if scope not in self._orders:
-            self._orders[scope] = producers_first(self.members(scope), self.feeders)
+            nodes = self.members(scope)
+            self._orders[scope] = nodes if self._are_sorted(nodes) else producers_first(nodes, self.feeders)
         return self._orders[scope]
+
+    def _are_sorted(self, nodes: list[Node]) -> bool:
+        later = {name for node in nodes for name in node.outputs if name}
+        for node in nodes:
+            if not later.isdisjoint(self.reads(node)):
+                return False
+            later.difference_update(node.outputs)
+        return True
 
     def walk(self, scope: str = MAIN) -> Iterator[Node]:
         """Every node, producers first; an If or Loop is followed by its contents."""

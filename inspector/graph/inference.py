@@ -9,7 +9,7 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.schemas import schema_of
 from inspector.graph.tensors import Tensor
-from inspector.graph.types import UNKNOWN, TensorType
+from inspector.graph.types import NUMERIC, UNKNOWN, TensorType
 from inspector.graph.writing import fill_node
 
 # Shape inference reads only small constants: shapes, axes, pads.
@@ -25,16 +25,27 @@ def infer_types(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[st
     types = {name: TensorType.from_proto(proto) for name, proto in declared.items()}
     try:
         inferred = onnx.shape_inference.infer_shapes(skeleton)
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError):
+    except (
+        onnx.shape_inference.InferenceError,
+        onnx.checker.ValidationError,
+        ValueError,
+        RuntimeError,
+        IndexError,
+        MemoryError,
+    ):
         inferred = skeleton  # such a model can still be drawn and stepped through
     pending = [inferred.graph]
     while pending:
         body = pending.pop()
-        pending += [attribute.g for node in body.node for attribute in node.attribute if attribute.HasField("g")]
+        if len(graph.model.bodies) > 1:
+            pending += [attribute.g for node in body.node for attribute in node.attribute if attribute.HasField("g")]
         for value in [*body.input, *body.value_info, *body.output]:
             found, known = TensorType.from_proto(value.type), types.get(value.name, UNKNOWN)
             if found != UNKNOWN and (found.shape is not None or found.element != known.element or found.container):
                 types[value.name] = found
+    for node in graph.nodes.values():
+        if node.constant is not None and node.outputs:
+            types[node.outputs[0]] = node.constant.type
     for name, weight in graph.initializers.items():
         if not (graph.is_input(name) and name in declared):
             types[name] = weight.tensor.type
@@ -77,18 +88,37 @@ def _fill_skeleton(proto: onnx.GraphProto, graph: Graph, scope: str, declared: M
         if node.constant is not None:
             _add_constant(proto, node.outputs[0], node.constant)
             continue
-        fill_node(proto.node.add(), node, lambda inner, key: _fill_skeleton(inner, graph, key, declared))
+        keeps_names = not node.subgraphs and not graph.model.written_names
+        if node.origin and keeps_names and node.domain == node.origin.proto.domain and not node.flaw:
+            proto.node.append(node.origin.proto)
+        elif not node.flaw:
+            fill_node(proto.node.add(), node, lambda inner, key: _fill_skeleton(inner, graph, key, declared))
         if schema_of(graph, node) is None:
             proto.value_info.extend(helper.make_value_info(n, declared[n]) for n in node.outputs if n in declared)
     typed = {value.name: value.type for value in [*proto.value_info, *proto.input]}
     for value in proto.output:
         if value.name in typed:
             value.type.CopyFrom(typed[value.name])
+        elif constant := graph.constant(value.name):
+            value.type.CopyFrom(helper.make_tensor_type_proto(constant.element, constant.shape))
 
 
 def _add_constant(proto: onnx.GraphProto, name: str, tensor: Tensor) -> None:
-    proto.value_info.append(helper.make_tensor_value_info(name, tensor.element, tensor.shape))
-    if tensor.size <= _MOST_ELEMENTS_READ and not tensor.is_external and isinstance(tensor.proto, onnx.TensorProto):
+    if (
+        tensor.size <= _MOST_ELEMENTS_READ
+        and not tensor.is_external
+        and isinstance(tensor.proto, onnx.TensorProto)
+        and _is_sound(tensor)
+    ):
         small = proto.initializer.add()
         small.CopyFrom(tensor.proto)
         small.name = name
+    else:
+        proto.value_info.append(helper.make_tensor_value_info(name, tensor.element, tensor.shape))
+
+
+def _is_sound(tensor: Tensor) -> bool:
+    """Inference trusts a tensor's shape when it reads the data."""
+    raw = tensor.proto.raw_data if isinstance(tensor.proto, onnx.TensorProto) else b""
+    fits = tensor.element in NUMERIC and min(tensor.shape, default=0) >= 0
+    return (fits and len(raw) * 8 == tensor.size * tensor.element.stored_bits) or tensor.is_readable

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import onnx
 
+from inspector.graph.speed import lazy
 from inspector.graph.tensors import Tensor
 
 MAIN = ""  # the scope of the main graph
@@ -51,23 +51,32 @@ class Node:
     scope: str = MAIN
     index: int = -1  # file order, then order of creation; set when the node joins a graph
     origin: Origin | None = field(default=None, repr=False)
+    flaw: str | None = field(default=None, repr=False)  # how it breaks its operator's schema
+
+    def but(self, **changes: Any) -> "Node":
+        """A quick `dataclasses.replace`, for any field but `op`, `domain` and `attrs`."""
+        node = object.__new__(Node)
+        node.__dict__.update(self.__dict__, **changes)
+        return node
 
     def is_op(self, *ops: str) -> bool:
-        return self.op in ops and not self.domain
+        return self.op in ops and not self.domain and not self.flaw
 
     @property
     def written_name(self) -> str:
-        return self.origin.proto.name if self.origin else self.name
+        return str(self.origin.proto.name) if self.origin else self.name
 
-    @cached_property
+    @lazy
     def subgraphs(self) -> tuple[str, ...]:
+        if not self.attrs:
+            return ()
         parts = (part for value in self.attrs.values() for part in (value if isinstance(value, tuple) else [value]))
         return tuple(part.scope for part in parts if isinstance(part, Subgraph))
 
-    @cached_property
+    @lazy
     def constant(self) -> Tensor | None:
         """The value of a Constant node, however it is spelt."""
-        if not self.is_op("Constant") or len(self.attrs) != 1:
+        if not self.is_op("Constant") or len(self.attrs) != 1 or not self.outputs[0]:
             return None
         ((name, value),) = self.attrs.items()
         if isinstance(value, Tensor):

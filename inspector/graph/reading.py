@@ -1,30 +1,36 @@
 """Reads a model into a graph."""
 
 from collections import ChainMap, Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import onnx
 from onnx import AttributeProto
 
+from inspector import limits
 from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Model, Patch
+from inspector.graph.flaws import check_functions, check_text, flaw_of
 from inspector.graph.inference import infer_types
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Origin, Subgraph
 from inspector.graph.sources import Source, open_model
+from inspector.graph.speed import lazy
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import TensorType
 from inspector.wording import quoted
 
+_GRAPH, _GRAPHS = AttributeProto.GRAPH, AttributeProto.GRAPHS
+
 
 def read(source: Source) -> Graph:
     proto, path = open_model(source)
-    reader = _Reader(proto.graph, path.parent if path else None)
-    reader.read_body(proto.graph, None, (MAIN,), ChainMap())
     opsets = {_domain(entry.domain): entry.version for entry in proto.opset_import}
-    label = path.name if path else proto.graph.name or "model"
+    check_functions(proto)
+    reader = _Reader(proto.graph, path, opsets)
+    reader.read_body(proto.graph, None, (MAIN,), ChainMap())
+    label = path.name if path else str(proto.graph.name or "model")
     model = Model(label, path, proto, opsets, reader.bodies, reader.written_names)
     graph = Graph.build(model, reader.nodes, reader.initializers)
     return graph.patched(Patch(types=infer_types(graph, reader.declared)))
@@ -33,17 +39,23 @@ def read(source: Source) -> Graph:
 class _Reader:
     """Flattens nested graphs, giving every node and tensor a key of its own."""
 
-    def __init__(self, main: onnx.GraphProto, folder: Path | None) -> None:
-        self.folder = folder
+    def __init__(self, main: onnx.GraphProto, model_path: Path | None, opsets: Mapping[str, int]) -> None:
+        self._model_path, self._opsets = model_path, opsets
         self.nodes: list[Node] = []
         self.initializers: list[Initializer] = []
         self.bodies: dict[str, Body] = {}
         self.written_names: dict[str, str] = {}
         self.declared: dict[str, onnx.TypeProto] = {}
         graphs = list(_nested(main))
+        if (size := sum(len(graph.node) for graph in graphs)) > limits.NODES.value:
+            raise InspectorError(f"The model has {size:,} nodes. {limits.NODES.cure}")
         self._node_names = Counter(node.name for graph in graphs for node in graph.node)
-        self._written_tensors = {name for graph in graphs for name in _defined_by(graph)}
+        self._graphs = graphs
         self._tensor_keys: set[str] = set()
+
+    @lazy
+    def _written_tensors(self) -> set[str]:
+        return {name for graph in self._graphs for name in _defined_by(graph)}
 
     def read_body(
         self, proto: onnx.GraphProto, owner: str | None, path: tuple[str, ...], outer: ChainMap[str, str]
@@ -57,40 +69,47 @@ class _Reader:
         outputs = tuple(_resolve(value.name, keys, "The graph's output list") for value in proto.output)
         self.bodies[scope] = Body(scope, inputs, outputs, owner, path, proto)
         for name, stored in _weights(proto):
-            weight = Initializer(keys[name], Tensor(stored, self.folder), scope, len(self.initializers))
+            check_text(name)
+            weight = Initializer(keys[name], Tensor(stored, self._model_path), scope, len(self.initializers))
             self.initializers.append(weight)
         for position, node in enumerate(proto.node):
             self._read_node(node, position, path, keys)
 
     def _read_node(self, proto: onnx.NodeProto, position: int, path: tuple[str, ...], keys: ChainMap[str, str]) -> None:
         name = self._node_key(proto, position, path[-1])
-        if not isinstance(proto.op_type, str) or not proto.op_type:
+        op, domain, kinds = proto.op_type, _domain(proto.domain), []
+        if not isinstance(op, str) or not op:
             raise InspectorError(f"Node {quoted(name)} names no operator. Export the model again.")
         attrs: dict[str, Any] = {}
         inner: list[tuple[str, onnx.GraphProto]] = []
-        for attribute in proto.attribute:
-            scope = f"{name}/{attribute.name}"
-            if attribute.type == AttributeProto.GRAPH:
-                attrs[attribute.name] = Subgraph(scope)
-                inner.append((scope, attribute.g))
-            elif attribute.type == AttributeProto.GRAPHS:
-                graphs = [(f"{scope}/{i}", graph) for i, graph in enumerate(attribute.graphs)]
-                attrs[attribute.name] = tuple(Subgraph(scope) for scope, _ in graphs)
+        for attribute in proto.attribute[:]:  # a slice of a proto's list is quicker to walk than the list
+            key, kind = attribute.name, attribute.type
+            kinds.append((check_text(key), kind))
+            if kind == _GRAPH:
+                attrs[key] = Subgraph(f"{name}/{key}")
+                inner.append((attrs[key].scope, attribute.g))
+            elif kind == _GRAPHS:
+                graphs = [(f"{name}/{key}/{i}", graph) for i, graph in enumerate(attribute.graphs)]
+                attrs[key] = tuple(Subgraph(scope) for scope, _ in graphs)
                 inner += graphs
             else:
-                attrs[attribute.name] = decode(attribute, self.folder)
-        inputs = tuple(tensor and _resolve(tensor, keys, f"Node {quoted(name)}") for tensor in proto.input)
-        outputs = tuple(tensor and keys[tensor] for tensor in proto.output)
+                attrs[key] = decode(attribute, self._model_path)
+        own = keys.maps[0]
+        inputs = tuple([own.get(t) or (t and _resolve(t, keys, f"Node {quoted(name)}")) for t in proto.input[:]])
+        outputs = tuple([tensor and own[tensor] for tensor in proto.output[:]])
         node = Node(
             name,
-            proto.op_type,
+            op,
             inputs,
             outputs,
             attrs,
-            _domain(proto.domain),
+            domain,
             scope=path[-1],
             index=len(self.nodes),
             origin=Origin(proto, attrs),
+            flaw=flaw_of(
+                domain, op, self._opsets.get(domain, 0), (*map(bool, inputs),), (*map(bool, outputs),), (*kinds,)
+            ),
         )
         self.nodes.append(node)
         for scope, graph in inner:
@@ -108,8 +127,7 @@ class _Reader:
     def _define(self, proto: onnx.GraphProto) -> dict[str, str]:
         keys: dict[str, str] = {}
         for name in _defined_by(proto):
-            if not isinstance(name, str):
-                raise InspectorError(f"The tensor name {name!r} is not UTF-8: the model is damaged. Export it again.")
+            check_text(name)
             if name in keys:
                 raise InspectorError(f"Tensor {quoted(name)} is defined twice. Give each tensor a name of its own.")
             key, copy = name, len(self.bodies)
@@ -142,16 +160,18 @@ def _defined_by(proto: onnx.GraphProto) -> Iterator[str]:
     yield from inputs
     overridable = set(inputs)
     yield from (name for name, _ in _weights(proto) if name not in overridable)
-    yield from (name for node in proto.node for name in node.output if name)
+    yield from (name for node in proto.node for name in node.output[:] if name)
 
 
-def _nested(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+def _nested(graph: onnx.GraphProto, depth: int = 0) -> Iterator[onnx.GraphProto]:
+    if depth > limits.NESTING.value:
+        raise InspectorError(f"The model's subgraphs are nested too deeply. {limits.NESTING.cure}")
     yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            for inner in [attribute.g] if attribute.type == AttributeProto.GRAPH else attribute.graphs:
-                yield from _nested(inner)
+    for attribute in [attribute for node in graph.node[:] for attribute in node.attribute[:]]:
+        if (kind := attribute.type) in (_GRAPH, _GRAPHS):
+            for inner in [attribute.g] if kind == _GRAPH else attribute.graphs:
+                yield from _nested(inner, depth + 1)
 
 
 def _domain(written: str) -> str:
-    return "" if written == "ai.onnx" else written
+    return "" if written == "ai.onnx" else check_text(written)

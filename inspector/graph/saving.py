@@ -8,7 +8,8 @@ import onnx
 from inspector.errors import InspectorError
 from inspector.files import replacing
 from inspector.graph.core import Graph
-from inspector.graph.writing import external_tensors, inlined, to_proto_with_references
+from inspector.graph.tensors import Tensor
+from inspector.graph.writing import external_tensors, to_proto_with_references
 
 _PAGE = 4096  # runtimes map external data, which needs aligned offsets
 
@@ -28,11 +29,11 @@ def save(graph: Graph, path: Path, overwrite: bool) -> None:
         if external:
             with replacing(data_path) as data_file:
                 for tensor in external:
-                    _move_data(tensor, inlined(graph, tensor).raw_data, data_file, data_path.name)
+                    _move_data(tensor, Tensor(tensor, graph.model.path).mapped(), data_file, data_path.name)
         model_file.write(proto.SerializeToString())
 
 
-def _move_data(tensor: onnx.TensorProto, data: bytes, file: BinaryIO, location: str) -> None:
+def _move_data(tensor: onnx.TensorProto, data: memoryview, file: BinaryIO, location: str) -> None:
     file.write(bytes(-file.tell() % _PAGE))
     tensor.ClearField("external_data")
     for key, value in {"location": location, "offset": file.tell(), "length": len(data)}.items():

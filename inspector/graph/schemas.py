@@ -4,16 +4,16 @@ from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
 
-import onnx
 from onnx.defs import OpSchema
 
 from inspector.graph.attributes import by_bits, decode
 from inspector.graph.core import Graph
+from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node
 
 
 def schema_of(graph: Graph, node: Node) -> OpSchema | None:
-    return _schema(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
+    return None if node.flaw else schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
 
 
 def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
@@ -22,7 +22,7 @@ def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
 
 def computation(graph: Graph, node: Node) -> Hashable:
     """Equal for two nodes that apply the same function to their inputs."""
-    attrs = frozenset((name, by_bits(value)) for name, value in attrs_with_defaults(graph, node).items())
+    attrs = frozenset([(name, by_bits(value)) for name, value in attrs_with_defaults(graph, node).items()])
     return node.domain, node.op, attrs
 
 
@@ -53,19 +53,11 @@ def _may_train(graph: Graph, dropout: Node) -> bool:
     if len(given_inputs(dropout)) < 3:
         return False
     mode = graph.constant(dropout.inputs[2])
-    return mode is None or mode.is_external or bool(mode.array.any())
-
-
-@cache
-def _schema(domain: str, op: str, opset: int) -> OpSchema | None:
-    try:
-        return onnx.defs.get_schema(op, opset, domain)
-    except onnx.defs.SchemaError:
-        return None
+    return mode is None or not mode.is_readable or bool(mode.array.any())
 
 
 @cache
 def _defaults(domain: str, op: str, opset: int) -> Mapping[str, Any]:
-    schema = _schema(domain, op, opset)
+    schema = schema_at(domain, op, opset)
     attributes = schema.attributes if schema else {}
     return {name: decode(spec.default_value) for name, spec in attributes.items() if spec.default_value.type}

@@ -2,37 +2,40 @@
 
 import math
 import zlib
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import external_data_helper, numpy_helper
+from onnx import numpy_helper
 
+from inspector import limits
 from inspector.errors import CannotRunError
-from inspector.graph.types import Array, ElementType, TensorType
+from inspector.graph.external import mapped_bytes
+from inspector.graph.speed import lazy
+from inspector.graph.types import BOOL, NUMERIC, Array, ElementType, Shape, TensorType
+from inspector.wording import in_bytes
+
+_FEW_BYTES, _SAMPLED_BYTES = 256, 4096
+_UNPACKED = frozenset(NUMERIC) - {BOOL}  # equal values of these have equal bytes
 
 
 class Tensor:
     """Decoded on first use. Two are equal when their type, shape and raw bits are."""
 
-    def __init__(self, proto: onnx.TensorProto | onnx.SparseTensorProto, folder: Path | None = None) -> None:
+    def __init__(self, proto: onnx.TensorProto | onnx.SparseTensorProto, model_path: Path | None = None) -> None:
         self.proto = proto
-        self.folder = folder
+        self.model_path = model_path  # external data lies beside it
         stored = proto.values if isinstance(proto, onnx.SparseTensorProto) else proto
         self.element = ElementType(stored.data_type)
-        self.shape = tuple(proto.dims)
-        self.is_external = external_data_helper.uses_external_data(stored)
+        self.shape = tuple(proto.dims[:])
+        self.type = TensorType(self.element, self.shape)
+        self.is_external = stored.data_location == onnx.TensorProto.EXTERNAL
         self.uploaded: Any = None  # its copy on the GPU, once a run has made one
 
     @staticmethod
     def of(array: Array) -> "Tensor":
         return Tensor(numpy_helper.from_array(array))
-
-    @property
-    def type(self) -> TensorType:
-        return TensorType(self.element, self.shape)
 
     @property
     def size(self) -> int:
@@ -45,70 +48,92 @@ class Tensor:
         except CannotRunError:
             return False
 
-    @cached_property
+    @lazy
     def array(self) -> Array:
         return self.decoded()
 
     def decoded(self) -> Array:
         """Unlike `array`, it keeps no copy."""
-        if isinstance(self.proto, onnx.SparseTensorProto):
-            values, where = Tensor(self.proto.values, self.folder).array, Tensor(self.proto.indices, self.folder).array
-            array = np.zeros(self.shape, values.dtype)
-            array.flat[where if where.ndim == 1 else np.ravel_multi_index(tuple(where.T), self.shape)] = values
-        else:
-            try:
-                array = numpy_helper.to_array(self.inlined(self.proto))
-            except (ValueError, TypeError, KeyError) as error:
-                raise CannotRunError(
-                    f"The data of tensor {self.proto.name!r} does not fit its type and shape ({error}). "
-                    "Export the model again."
-                ) from error
+        proto = self.proto
+        try:
+            if min(self.shape, default=0) < 0:
+                raise ValueError("a dimension is negative")
+            if isinstance(proto, onnx.SparseTensorProto):
+                array = self._dense(proto)
+            elif self.is_external and self.element in NUMERIC:
+                array = np.frombuffer(self.mapped(), self.element.dtype).reshape(self.shape)
+            else:
+                array = numpy_helper.to_array(self.inlined())
+        except (ValueError, TypeError, KeyError, IndexError, OverflowError, MemoryError) as error:
+            name = proto.values.name if isinstance(proto, onnx.SparseTensorProto) else proto.name
+            raise CannotRunError(
+                f"The data of tensor {name!r} does not fit its type and shape ({error}). Export the model again."
+            ) from error
         array.flags.writeable = False
         return array
 
-    def inlined(self, proto: onnx.TensorProto) -> onnx.TensorProto:
-        """`proto` with its data inside, read from this tensor's folder if need be."""
-        if not external_data_helper.uses_external_data(proto):
-            return proto
-        location = next((entry.value for entry in proto.external_data if entry.key == "location"), "")
-        cure = "Keep that file beside the model, and load the model by its path."
-        if self.folder is None:
-            raise CannotRunError(f"Tensor {proto.name!r} is stored in {location!r}. {cure}")
+    def mapped(self) -> memoryview:
+        assert isinstance(self.proto, onnx.TensorProto)
+        if not self.element.is_known or self.element.dtype == object:
+            raise CannotRunError(f"Tensor {self.proto.name!r}, of {self.element}, cannot be external. Export it again.")
+        return mapped_bytes(self.proto, self.model_path, self.element.stored_bits)
+
+    def inlined(self) -> onnx.TensorProto:
+        """With its data inside."""
+        assert isinstance(self.proto, onnx.TensorProto)
+        if not self.is_external:
+            return self.proto
         copy = onnx.TensorProto()
-        copy.CopyFrom(proto)
-        try:
-            external_data_helper.load_external_data_for_tensor(copy, str(self.folder))
-        except (OSError, ValueError, onnx.checker.ValidationError) as error:
-            raise CannotRunError(f"Cannot read tensor {proto.name!r} from {location!r} ({error}). {cure}") from error
+        copy.CopyFrom(self.proto)
+        copy.raw_data = bytes(self.mapped())
         copy.ClearField("data_location")
         copy.ClearField("external_data")
         return copy
 
-    def _bits(self) -> bytes | None:
+    def _dense(self, proto: onnx.SparseTensorProto) -> Array:
+        values, where = (Tensor(part, self.model_path).array for part in (proto.values, proto.indices))
+        if (size := self.size * values.itemsize) > limits.BYTES.value:
+            raise CannotRunError(f"The sparse tensor {proto.values.name!r} takes {in_bytes(size)}. {limits.BYTES.cure}")
+        array = np.zeros(self.shape, values.dtype)
+        array.flat[where if where.ndim == 1 else np.ravel_multi_index(tuple(where.T), self.shape)] = values
+        return array
+
+    def _bits(self) -> bytes | memoryview | None:
         proto = self.proto
-        if isinstance(proto, onnx.TensorProto) and proto.HasField("raw_data") and self.element.bits >= 16:
-            return proto.raw_data  # spares a decoded copy of every weight
         try:
+            if isinstance(proto, onnx.TensorProto) and self.element in _UNPACKED:
+                if self.is_external:
+                    return self.mapped()
+                if proto.HasField("raw_data"):
+                    return proto.raw_data  # spares a decoded copy of every weight
             array = self.array
         except CannotRunError:
             return None
         return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
 
-    @cached_property
-    def _hash(self) -> int:
+    @lazy
+    def _key(self) -> tuple[int, Shape, bytes | int]:
+        """The bits themselves if they are few. Else a checksum of some, so that a mapped file stays unread."""
         bits = self._bits()
-        return id(self) if bits is None else hash((self.element, self.shape, zlib.crc32(bits)))
+        if bits is None or len(bits) <= _FEW_BYTES:
+            return self.element, self.shape, id(self) if bits is None else bytes(bits)
+        starts = (0, len(bits) // 2, max(0, len(bits) - _SAMPLED_BYTES))
+        return self.element, self.shape, zlib.crc32(b"".join(bits[at : at + _SAMPLED_BYTES] for at in starts))
 
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
         if self is other:
             return True
-        if not isinstance(other, Tensor) or (self.type, self._hash) != (other.type, other._hash):
+        if not isinstance(other, Tensor) or self.shape != other.shape or self._key != other._key:
             return False
-        bits = self._bits()
-        return bits is not None and bits == other._bits()
+        return isinstance(self._key[2], bytes) or _are_equal(self._bits() or b"", other._bits() or b"")
 
     def __repr__(self) -> str:
         return f"Tensor({self.type})"
+
+
+def _are_equal(a: bytes | memoryview, b: bytes | memoryview, piece: int = 1 << 22) -> bool:
+    """Views compare slowly, and a copy of a whole one may be huge."""
+    return len(a) == len(b) and all(bytes(a[i : i + piece]) == bytes(b[i : i + piece]) for i in range(0, len(a), piece))

@@ -1,20 +1,23 @@
 """Element types and tensor types."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import DTypeLike, NDArray
 
-from inspector.errors import InspectorError, choices
+from inspector.errors import CannotRunError, InspectorError, choices
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
 _NAMES = {code: name.lower() for name, code in onnx.TensorProto.DataType.items()}
-_SPELLINGS = {name: code for code, name in _NAMES.items() if code} | {"float32": 1, "float64": 11}
+_SPELLINGS = {name: code for code, name in _NAMES.items() if code}
+_ALIASES = {"float32": 1, "fp32": 1, "f32": 1, "single": 1, "float64": 11, "fp64": 11, "f64": 11, "half": 10}
+_ALIASES |= {"fp16": 10, "f16": 10, "bf16": 16, "bool_": 9, "boolean": 9, "str": 8}
+_PACKED_BITS = {"int4": 4, "uint4": 4, "float4e2m1": 4, "int2": 2, "uint2": 2}
 
 
 class ElementType(int):
@@ -22,9 +25,11 @@ class ElementType(int):
 
     @staticmethod
     def named(name: str) -> "ElementType":
-        if name.lower() not in _SPELLINGS:
-            raise InspectorError(f"Unknown element type {name!r}. {choices(name, _SPELLINGS)}")
-        return ElementType(_SPELLINGS[name.lower()])
+        """In any letter case, as ONNX, ONNX Runtime (`tensor(float)`) or numpy (`np.float32`) spell it."""
+        bare = name.strip().lower().removeprefix("tensor(").removesuffix(")").rpartition(".")[2]
+        if (code := _SPELLINGS.get(bare) or _ALIASES.get(bare) or _SPELLINGS.get(bare.replace("_", ""))) is None:
+            raise InspectorError(f"Unknown element type {name!r}. {choices(bare, _SPELLINGS)}")
+        return ElementType(code)
 
     @staticmethod
     def of(dtype: DTypeLike) -> "ElementType":
@@ -32,7 +37,17 @@ class ElementType(int):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        if not self.is_known:
+            raise CannotRunError(f"The model uses {self}, which this onnx does not know. Export it again, or upgrade.")
         return onnx.helper.tensor_dtype_to_np_dtype(self)
+
+    @property
+    def is_known(self) -> bool:
+        return self != 0 and self in _NAMES
+
+    @property
+    def stored_bits(self) -> int:
+        return _PACKED_BITS.get(str(self)) or 8 * self.dtype.itemsize
 
     @property
     def bits(self) -> int:
@@ -71,11 +86,15 @@ class TensorType:
 
     @staticmethod
     def from_proto(proto: onnx.TypeProto) -> "TensorType":
+        return _type_of(proto.SerializeToString())
+
+    @staticmethod
+    def _decoded(proto: onnx.TypeProto) -> "TensorType":
         if not proto.HasField("tensor_type"):
             return TensorType(container=_spell(proto) or None)
         tensor = proto.tensor_type
         dims = tuple(
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else str(dim.dim_param) or None
             for dim in tensor.shape.dim
         )
         element = ElementType(tensor.elem_type) if tensor.elem_type else None
@@ -87,6 +106,11 @@ class TensorType:
 
 
 UNKNOWN = TensorType()
+
+
+@lru_cache(4096)
+def _type_of(serialised: bytes) -> TensorType:
+    return TensorType._decoded(onnx.TypeProto.FromString(serialised))
 
 
 def _spell(proto: onnx.TypeProto) -> str:

@@ -30,7 +30,7 @@ def to_proto_with_references(graph: Graph) -> onnx.ModelProto:
 
 
 def inlined(graph: Graph, tensor: onnx.TensorProto) -> onnx.TensorProto:
-    return Tensor(tensor, graph.model.path.parent if graph.model.path else None).inlined(tensor)
+    return Tensor(tensor, graph.model.path).inlined()
 
 
 def external_tensors(message: Message) -> Iterator[onnx.TensorProto]:
@@ -130,6 +130,8 @@ def copy_fields(target: Message, source: Message, but: set[str]) -> None:
             continue
         if isinstance(value, Message):
             getattr(target, descriptor.name).CopyFrom(value)
+        elif isinstance(value, bytes) and descriptor.type == descriptor.TYPE_STRING:  # damaged text
+            setattr(target, descriptor.name, value.decode(errors="replace"))
         elif isinstance(value, int | float | str | bytes):
             setattr(target, descriptor.name, value)
         else:

@@ -1,5 +1,6 @@
 """Finds a pass by its name: `pass`, `pass@release`, and for `cast` also `:gate` and `:no-gate`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,8 @@ DEFAULT_PASSES = ("cse", "insert-cast", "cast")
 
 _OURS = {"cse": eliminate_common_subexpressions, "cast@exact": remove_needless_casts.sweep}
 _FAMILIES = ("cse", "insert-cast", "cast", "cast-chain-elimination")
+_ORTS_NAMES = {"commonsubexpressionelimination": "cse", "removeduplicatecast": "cast", "insertcast": "insert-cast"}
+_ORTS_NAMES |= {"castfloat16": "insert-cast", "castchainelimination": "cast-chain-elimination"}
 _GATES = {"narrowing-gate": "narrowing_gate", "cross-ep-gate": "provider_gate", "bool-gate": "bool_gate"}
 
 
@@ -29,7 +32,9 @@ def passes_of(release: str) -> list[str]:
 
 
 def pass_named(given: str) -> Pass:
-    name = given.strip().lower()
+    spelling, rest = re.split("(?=[@:]|$)", given.strip().lower().replace("_", "-"), maxsplit=1)
+    name = _ORTS_NAMES.get(spelling.removesuffix("transformer"), spelling) + rest
+    name = f"cse@{spelt(NEWEST)}" if name == "cse" and spelling != "cse" else name  # ORT's name means ORT's pass
     if name in _OURS:
         return Pass(name, _OURS[name])
     stem, *switches = name.split(":")

@@ -1,7 +1,7 @@
 """Sound common subexpression elimination, by value numbering in one sweep."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
@@ -11,8 +11,7 @@ from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import quoted
 
 
-@dataclass(frozen=True)
-class _Definition:
+class _Definition(NamedTuple):
     """A node or an initializer, by name: the node itself is replaced whenever its inputs merge."""
 
     name: str
@@ -22,22 +21,24 @@ class _Definition:
 
 
 def eliminate_common_subexpressions(graph: Graph) -> Sweep:
+    kinds: dict[Hashable, int] = {}  # numbers what makes a near miss, so that it is hashed once
     survivors: dict[Hashable, _Definition] = {}  # by what must be equal for a merge
-    lookalikes: dict[Hashable, _Definition] = {}  # by what makes a near miss
+    lookalikes: dict[Hashable, _Definition] = {}
     numbers: dict[str, str] = {}  # a tensor that took over from an earlier one keeps that one's number
 
     for part in list(_definitions(graph)):
         if isinstance(part, Initializer):
             this = _Definition(part.name, part.scope, (part.name,), None)
-            loose: Hashable = part.tensor
-            strict: Hashable = (loose, graph.is_input(part.name) and part.name)
+            alike: Hashable = part.tensor
+            besides: Hashable = graph.is_input(part.name) and part.name
         else:
             node = graph.nodes[part.name]
             this = _Definition(node.name, node.scope, node.outputs, node)
-            loose, strict = _keys(graph, node, numbers)
-        scopes = graph.model.bodies[this.scope].path
-        survivor = next(filter(None, (survivors.get((scope, strict)) for scope in reversed(scopes))), None)
-        lookalike = next(filter(None, (lookalikes.get((scope, loose)) for scope in reversed(scopes))), None)
+            alike, besides = _keys(graph, node, numbers)
+        loose = kinds.setdefault(alike, len(kinds))
+        strict, survivor, lookalike = (loose, besides), None, None
+        for scope in graph.model.bodies[this.scope].path:  # the innermost wins
+            survivor, lookalike = survivors.get((scope, strict), survivor), lookalikes.get((scope, loose), lookalike)
         lookalikes.setdefault((this.scope, loose), this)
         obstacle = _obstacle(graph, earlier, this) if (earlier := survivor or lookalike) else None
         if survivor is None or obstacle:
@@ -58,11 +59,12 @@ def _definitions(graph: Graph) -> Iterator[Initializer | Node]:
 
 
 def _keys(graph: Graph, node: Node, numbers: dict[str, str]) -> tuple[Hashable, Hashable]:
+    """What makes two nodes look alike, and what must be equal besides."""
     if node.constant is not None:
-        return node.constant, (node.constant, False)
-    inputs = tuple(numbers.get(name, name) for name in given_inputs(node))
-    loose = (node.op if node.subgraphs else computation(graph, node), inputs)
-    return loose, (loose, outputs_present(node), node.provider)
+        return node.constant, False
+    names = given_inputs(node)
+    function = node.op if node.subgraphs else computation(graph, node)
+    return (function, *map(numbers.get, names, names)), (outputs_present(node), node.provider)
 
 
 def _obstacle(graph: Graph, earlier: _Definition, later: _Definition) -> Refusal | None:
@@ -70,7 +72,7 @@ def _obstacle(graph: Graph, earlier: _Definition, later: _Definition) -> Refusal
         return Refusal(why, (earlier.name, later.name), gate)
 
     a, b = earlier.node, later.node
-    if any(each.node is None and graph.is_input(each.name) for each in (earlier, later)):
+    if (not a and graph.is_input(earlier.name)) or (not b and graph.is_input(later.name)):
         return refuse("graph input", "they are equal, but one is also a graph input, which a caller may override")
     if a and b and b.constant is None:
         if b.subgraphs:
@@ -89,7 +91,7 @@ def _obstacle(graph: Graph, earlier: _Definition, later: _Definition) -> Refusal
 
 
 def _gives_output(graph: Graph, definition: _Definition) -> bool:
-    return any(map(graph.is_output, definition.outputs))
+    return not graph.model.outputs.isdisjoint(definition.outputs)
 
 
 def _merge(graph: Graph, duplicate: _Definition, into: _Definition) -> Rewrite:

@@ -6,18 +6,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from onnx.defs import OpSchema
 
 from inspector.graph.core import Graph
+from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node, Reason
-from inspector.graph.schemas import schema_of
 from inspector.graph.types import ElementType
 from inspector.placement.providers import LABELS, WEBGPU
 
 _TABLES = files("inspector.placement") / "tables"
 
-Retyped = Mapping[ElementType, ElementType]
+Retyped = Mapping[Any, ElementType]
+_Types = tuple[str | ElementType | None, ...]
 _Slot = tuple[str, str, str]  # parameter name, type variable, the type found there
 
 
@@ -29,9 +31,14 @@ class _Row:
 
 def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | None = None) -> Reason | None:
     """Why the provider cannot take the node, or `None` if it can. A type that is unknown is assumed to fit."""
-    schema = schema_of(graph, node)
-    version = schema.since_version if schema else graph.model.opsets.get(node.domain, 1)
-    return _missing(provider, node.domain, node.op, version, tuple(_slots(graph, node, schema, retyped or {})))
+    if node.flaw:
+        return Reason("operator", f"the node is malformed: {node.flaw}")
+    retyped = retyped or {}
+    inputs, outputs = (
+        tuple([known.container or retyped.get(known.element, known.element) for known in map(graph.type, names)])
+        for names in (node.inputs, node.outputs)
+    )
+    return _missing(provider, node.domain, node.op, graph.model.opsets.get(node.domain, 1), inputs, outputs)
 
 
 def reads_on_host(node: Node, slot: int) -> bool:
@@ -45,7 +52,9 @@ def writes_on_host(node: Node) -> bool:
 
 
 @cache
-def _missing(provider: str, domain: str, op: str, version: int, slots: tuple[_Slot, ...]) -> Reason | None:
+def _missing(provider: str, domain: str, op: str, opset: int, inputs: _Types, outputs: _Types) -> Reason | None:
+    schema = schema_at(domain, op, opset)
+    version, slots = schema.since_version if schema else opset, tuple(_slots(schema, inputs, outputs))
     label, rows = LABELS[provider], _rows(provider).get((domain, op))
     if not rows:
         return Reason("operator", f"ORT has no {label} kernel for {f'{domain}.' if domain else ''}{op}")
@@ -68,15 +77,9 @@ def _rejected(row: _Row, slots: tuple[_Slot, ...]) -> list[str]:
     ]
 
 
-def _slots(graph: Graph, node: Node, schema: OpSchema | None, retyped: Retyped) -> Iterator[_Slot]:
-    inputs, outputs = _parameters(schema) if schema else ((("", ""),), ())
-    for tensors, parameters in [(node.inputs, inputs), (node.outputs, outputs)]:
-        for tensor, (name, variable) in zip(tensors, parameters):
-            known = graph.type(tensor)
-            if known.container:
-                yield name, variable, known.container
-            elif known.element:
-                yield name, variable, str(retyped.get(known.element, known.element))
+def _slots(schema: OpSchema | None, inputs: _Types, outputs: _Types) -> Iterator[_Slot]:
+    for types, parameters in zip([inputs, outputs], _parameters(schema) if schema else ((("", ""),), ())):
+        yield from ((name, variable, str(found)) for found, (name, variable) in zip(types, parameters) if found)
 
 
 @cache

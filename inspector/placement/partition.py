@@ -30,7 +30,7 @@ def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, 
     if order[0] != WEBGPU:
         return graph
     moved = [node for scope in graph.scopes() for node in _shape_arithmetic(graph, scope)]
-    return graph.with_nodes(replace(node, provider=CPU, reason=_SHAPE_ARITHMETIC) for node in moved)
+    return graph.with_nodes(node.but(provider=CPU, reason=_SHAPE_ARITHMETIC) for node in moved)
 
 
 def placed_alone(graph: Graph, node: Node) -> Node:
@@ -50,11 +50,11 @@ def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
 
 def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str | None) -> Node:
     if forced == _NOWHERE:
-        return replace(node, provider=None, reason=Reason("override", "your override leaves it without a provider"))
+        return node.but(provider=None, reason=Reason("override", "your override leaves it without a provider"))
     if forced:
         missing = missing_kernel(graph, node, forced)
         text = f"your override puts it on {LABELS[forced]}" + (f", although {missing.text}" if missing else "")
-        return replace(node, provider=forced, reason=Reason("override", text))
+        return node.but(provider=forced, reason=Reason("override", text))
     declined: list[Reason] = []
     for provider in providers:
         missing = missing_kernel(graph, node, provider)
@@ -64,9 +64,9 @@ def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str |
             )
             text = f"ORT has a {LABELS[provider]} kernel for {node.op}"
             reason = Reason("kernel", text + (", if its unknown input types fit" if guessed else " with these types"))
-            return replace(node, provider=provider, reason=declined[0] if declined else reason)
+            return node.but(provider=provider, reason=declined[0] if declined else reason)
         declined.append(missing)
-    return replace(node, provider=None, reason=Reason(declined[0].cause, "; ".join(each.text for each in declined)))
+    return node.but(provider=None, reason=Reason(declined[0].cause, "; ".join(each.text for each in declined)))
 
 
 def _shape_arithmetic(graph: Graph, scope: str) -> list[Node]:

@@ -1,6 +1,6 @@
 """From a finding to the smallest case that shows it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from inspector.errors import InspectorError
 from inspector.evaluation.backends import on_host, own_kernel
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
-from inspector.graph.core import Graph
+from inspector.graph.core import Graph, producers_first
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
 from inspector.graph.schemas import is_random
@@ -25,6 +25,7 @@ from inspector.rewriting.driver import History
 from inspector.rewriting.proposals import Pass
 from inspector.verdicts.differences import BROKEN, CHANGED, relative_error
 from inspector.verdicts.judgement import Judgement
+from inspector.verdicts.node_comparison import FLOAT32
 from inspector.verdicts.region import Region
 from inspector.verdicts.runtimes import DIFFERS
 from inspector.verdicts.structure import merged_draws
@@ -32,7 +33,6 @@ from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.tracks import InFloat32
 from inspector.wording import quoted
 
-FLOAT32 = "float32"  # in place of a column: the model as written is at fault, against itself in float32
 _TIGHTEST = 1e-6
 
 
@@ -98,7 +98,7 @@ def _attempts(history: History, judgement: Judgement, region: Region, oracle: Pa
             for tried, nodes in enumerate(widening(graph, (node for node in seeds if node.constant is None))):
                 if tried == 0 and region.scope and region.before.nodes and inputs:  # inside an If or Loop
                     yield fewest_nodes(
-                        change.before, region.before.nodes, lambda names: {n: inputs[n] for n in names}, oracle
+                        change.before, region.before.nodes, partial(_computed, change.before, inputs), oracle
                     )
                 yield fewest_nodes(graph, nodes, values, oracle)
     sides = [
@@ -117,6 +117,15 @@ def _values_at(live: LiveValues, position: int, names: Sequence[str]) -> dict[st
     return _arrays(live.at(position, names))
 
 
+def _computed(graph: Graph, known: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
+    def producers(tensors: Iterable[str]) -> list[Node]:
+        return list(filter(None, (graph.producer(name) for name in tensors if name not in known)))
+
+    values = dict(known)
+    Interpreter(graph).run(producers_first(producers(names), lambda node: producers(graph.reads(node))), values)
+    return {name: on_host(values[name]) for name in names}
+
+
 def _arrays(values: Mapping[str, object]) -> dict[str, Array]:
     return {name: on_host(value) for name, value in values.items()}
 
@@ -130,9 +139,7 @@ def _comparing(shown: Shown, draws: Sequence[str], oracle: PassOracle) -> Shown:
     """No other runtime draws our numbers. So the model gives both draws, and the script checks that they differ."""
     graph = oracle.graph_of(shown.sample.model)
     nodes = list(filter(None, map(graph.producer, draws)))
-    sample = sample_of(
-        graph, nodes, lambda names: _arrays(Interpreter(graph).outputs_named(names, shown.sample.inputs))
-    )
+    sample = sample_of(graph, nodes, partial(_computed, graph, shown.sample.inputs))
     for i, (value, name) in enumerate(zip(sample.model.graph.output, draws)):
         value.name = f"draw{i}"  # ORT never merges a graph output
         sample.model.graph.node.append(helper.make_node("Flatten", [name], [value.name], axis=0))
@@ -148,8 +155,7 @@ def _column_case(judgement: Judgement, region: Region) -> Case:
         ]
     (row, column), inputs = (cells or [("before", WEBGPU)])[0], _arrays(result.inputs)
     side = region.sides[row]
-    known = Interpreter(side.graph)
-    return kernel_case(side.graph, [side.nodes], lambda names: _arrays(known.outputs_named(names, inputs)), column)
+    return kernel_case(side.graph, [side.nodes], partial(_computed, side.graph, inputs), column)
 
 
 def kernel_case(

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ from inspector.graph.attributes import normalised
 from inspector.graph.core import Graph, Patch
 from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Node
+from inspector.graph.speed import without_cycle_collection
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.rewriting.deadline import DeadlinePassed, deadline
 from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite, SourceLine
@@ -73,7 +73,7 @@ def run_passes(start: Graph, passes: Iterable[Pass]) -> History:
     refusals: list[Refusal] = []
     for each in passes:
         try:
-            with deadline(limits.SECONDS.value) if each.is_users else nullcontext():
+            with deadline(limits.SECONDS.value) if each.is_users else without_cycle_collection():
                 graph = _run_pass(graph, each, changes, refusals)
         except (Exception, DeadlinePassed, KeyboardInterrupt) as error:
             if not (each.is_users or isinstance(error, InspectorError)):
@@ -122,7 +122,7 @@ def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
     for tensor in rewrite.redirect:
         for reader in graph.readers(tensor):
             if node := nodes.get(reader.name, reader):
-                nodes[node.name] = replace(node, inputs=tuple(rewrite.redirect.get(n, n) for n in node.inputs))
+                nodes[node.name] = node.but(inputs=tuple(map(rewrite.redirect.get, node.inputs, node.inputs)))
     dropped = dict.fromkeys(rewrite.drop_initializers)
     after = graph.patched(Patch(nodes, dropped, rewrite.types))
     after, types = _with_new_types(graph, after, nodes, dict(rewrite.types))
@@ -145,6 +145,9 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
         if was is None or was.attrs is not new.attrs or list in (type(new.inputs), type(new.outputs)):
             attrs = {name: normalised(name, value) for name, value in new.attrs.items()}
             new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
+        if new.origin and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node
+            new = new.but(origin=new.origin if new.subgraphs else None, flaw=None)
+        new = new.but(provider=None, reason=None) if new.provider and new.is_op("Constant") else new
         nodes[new.name] = new if new.name in graph.nodes and new.index >= 0 else replace(new, index=next(indices))
     return nodes
 
@@ -153,10 +156,17 @@ def _with_new_types(
     before: Graph, after: Graph, nodes: dict[str, Node | None], types: dict[str, TensorType]
 ) -> tuple[Graph, dict[str, TensorType]]:
     """Adds to `types` the outputs of the nodes that now give another type."""
-    for node in _producers_first([node for node in nodes.values() if node]):
+
+    def keeps_its_types(node: Node) -> bool:
         old = before.nodes.get(node.name)
-        alike = old and (old.op, old.outputs) == (node.op, node.outputs) and old.attrs is node.attrs
-        if old and alike and list(map(before.dtype, old.inputs)) == list(map(after.dtype, node.inputs)):
+        if not old or (old.op, old.outputs, len(old.inputs)) != (node.op, node.outputs, len(node.inputs)):
+            return False
+        pairs = ((a, b) for a, b in zip(old.inputs, node.inputs) if a != b or b in types)
+        return old.attrs is node.attrs and all(before.dtype(a) == after.dtype(b) for a, b in pairs)
+
+    present = list(filter(None, nodes.values()))
+    for node in [] if all(map(keeps_its_types, present)) else _producers_first(present):
+        if keeps_its_types(node):
             continue
         inferred = infer_outputs(after, node)
         for name in filter(None, node.outputs):
@@ -182,7 +192,7 @@ def _producers_first(nodes: list[Node]) -> list[Node]:
 def _left_behind(before: Graph, after: Graph, nodes: dict[str, Node | None], prune: bool) -> Iterator[Node]:
     """The contents of removed subgraphs and, if asked for, the nodes that have lost their last reader."""
     gone: set[str] = set()
-    pending = [before.nodes[name] for name in nodes if name in before.nodes]
+    pending = [old for old in map(before.nodes.get, nodes) if old and (prune or old.subgraphs)]
     while pending:
         old = pending.pop()
         kept = after.nodes.get(old.name) if old.name not in gone else None

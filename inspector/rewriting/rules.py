@@ -87,7 +87,7 @@ def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
         _, name = heapq.heappop(waiting)
         queued.remove(name)
         node = graph.nodes.get(name)
-        if node is None or (ops and node.op not in ops):
+        if node is None or node.flaw or (ops and node.op not in ops):
             continue
         refusals.pop(name, None)
         match function(GraphReader(graph), node):

@@ -21,6 +21,7 @@ from inspector.verdicts.tolerances import Tolerances
 from inspector.verdicts.tracks import CONTAINER, FAULT, AsPlaced, AsWritten, InFloat32, NodeComparison, Track
 
 LEAST_GAIN, LEAST_AMPLIFIED_ERROR = 30, 1e-4
+FLOAT32, FLOAT16_PARTED = "float32", 0.1  # a column, and the error against it at which float16 has parted
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Findings:
     non_finite_outputs: dict[str, set[str]]  # likewise
     outputs: Difference | None  # as placed against as written
     float32_outputs: Difference | None  # in float32 against as written
+    float16_parts_at: str | None
     stand_ins: set[str]
     obstacle: str | None  # why a run did not reach the outputs
 
@@ -94,6 +96,7 @@ def compare_nodes(
     written = _Run(reference, dict(start))
     placed = _Run(on_providers, dict(start)) if adapter else None
     wide = _Run(InFloat32(graph, CPU), dict(start)) if has_halves else None
+    parts_at = None
     for node, spent in tracked(plan.steps, "node"):
         if written.step(node, (CannotRunError,)):
             holder = NodeComparison(node.name, node.op, CONTAINER, "The nodes inside it are compared one by one.")
@@ -103,6 +106,10 @@ def compare_nodes(
                 found.accumulated = placed.follow(node, written)
             if wide:
                 found.from_float32 = wide.follow(node, written)
+                if (found.from_float32 or 0) > FLOAT16_PARTED and parts_at is None:
+                    parts_at, outputs = node.name, list(filter(None, node.outputs))
+                    found.values[CPU] = {name: on_host(written.values[name]) for name in outputs}
+                    found.values[FLOAT32] = {name: on_host(wide.values[name]) for name in outputs}
         else:
             reference.nodes[node.name] = NodeComparison(node.name, node.op, NOT_RUN, written.obstacle or "")
         for run in filter(None, [written, placed, wide]):
@@ -118,6 +125,7 @@ def compare_nodes(
         {label: set().union(*map(non_finite_kinds, (run.outputs() or {}).values())) for label, run in runs.items()},
         _at_outputs(written, placed, tolerances),
         _at_outputs(written, wide, tolerances),
+        parts_at,
         on_providers.stand_ins,
         next((run.obstacle for run in (written, placed, wide) if run and run.obstacle), None),
     )

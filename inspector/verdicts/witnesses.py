@@ -19,6 +19,7 @@ from inspector.verdicts.two_by_two import run_region
 from inspector.wording import quoted
 
 _MOST_TURNS, _PAIRINGS = 256, 4
+_LARGEST_DECLARED = 1 << 40
 _LARGEST_FILLED = 1 << 12  # larger witnesses repeat one stored value
 
 # These read integers as data only. Elsewhere an integer may be a shape or an index, which keeps its real value.
@@ -76,7 +77,8 @@ def _size(arrays: Mapping[str, Array]) -> int:
 
 def _declared_shape(region: Region, name: str) -> Shape:
     shape = region.before.graph.type(name).shape
-    return (1,) if shape is None else tuple(size if isinstance(size, int) else 1 for size in shape)
+    sizes = tuple(size if isinstance(size, int) else 1 for size in shape or ())
+    return (1,) if shape is None or math.prod(filter(None, sizes)) > _LARGEST_DECLARED else sizes
 
 
 def _filled(value: np.generic, shape: Shape) -> Array:

@@ -3,7 +3,10 @@ from xml.etree import ElementTree
 import pytest
 
 import inspector
-from inspector.drawing import svg
+from inspector.drawing import layout
+from inspector.drawing.boxes import scene_of
+from inspector.drawing.svg import drawn
+from inspector.drawing.views import step_views
 from tests.support.models import TO_BOOL, model
 
 
@@ -33,11 +36,25 @@ def test_a_step_marks_its_change_in_words():
 
 
 def test_a_large_model_opens_on_a_bounded_view(real):
-    assert 10 < inspector.load(real("piper"))._repr_svg_().count('id="v0n') < 100
+    assert 5 < inspector.load(real("piper"))._repr_svg_().count("data-box") < 20
 
 
 def test_a_dead_layout_worker_is_replaced():
     graph = inspector.load(model(TO_BOOL))
     first = graph._repr_svg_()
-    svg._layouts._process.kill()
+    layout.helper._process.kill()
+    layout._placed.cache_clear()
     assert texts(graph._repr_svg_()) == texts(first)
+
+
+def test_what_a_step_keeps_has_one_place_before_and_after(real):
+    for step in inspector.trace(real("minilm_gated"), ["cse", "cast@1.25"])[::13]:
+        scenes = [scene_of(view) for view in step_views(step._change)]
+        rectangles = (ElementTree.fromstring(svg).findall("*[@data-box]/{*}rect") for svg in drawn(*scenes))
+        before, after = (
+            {key: (r.get("x"), r.get("y")) for key, r in zip(s.boxes, rs)} for s, rs in zip(scenes, rectangles)
+        )
+        assert (
+            before.keys() != after.keys()
+            and len(before.items() & after.items()) == len(before.keys() & after.keys()) > 0
+        )

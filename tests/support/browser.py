@@ -35,7 +35,7 @@ class Lab:
         return name
 
     @contextmanager
-    def running(self, name, width=1300, height=1500):
+    def running(self, name, width=1300, height=1500, theme=None):
         """The page, after Run All Cells."""
         page = self.browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(PATIENCE_MS)
@@ -45,22 +45,27 @@ class Lab:
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
-        page.evaluate(
-            "() => { jupyterapp.shell.collapseLeft(); jupyterapp.commands.execute('notebook:run-all-cells') }"
-        )
+        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        page.evaluate("() => jupyterapp.shell.collapseLeft()")
+        if theme:
+            page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
+            page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for()
+        page.locator("#jupyterlab-splash").wait_for(state="detached")
+        self.started = time.perf_counter()
+        command(page, "notebook:run-all-cells")
         try:
             yield page
         finally:
+            self.errors, errors = [], self.errors  # what the page logs as its kernel goes is not ours
             page.evaluate("() => jupyterapp.serviceManager.sessions.shutdownAll()")
             page.close()
+            self.errors = errors
 
 
 @contextmanager
 def lab_in(folder, *arguments):
     """Starts `inspector lab` as a user would, with Jupyter's folders under `folder`."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     token, base, home = secrets.token_hex(16), f"http://127.0.0.1:{port}", folder / "jupyter"
     home.mkdir()
     (home / "jupyter_lab_config.py").write_text(LAB_CONFIG)
@@ -69,9 +74,9 @@ def lab_in(folder, *arguments):
     (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
-    command = [sys.executable, "-m", "inspector", "lab", *arguments, "--no-browser", f"--port={port}"]
+    start = [sys.executable, "-m", "inspector", "lab", *arguments, "--no-browser", f"--port={port}"]
     with (home / "log").open("w") as log:
-        server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        server = subprocess.Popen(start, cwd=folder, env=environment, stdout=log, stderr=log)
     try:
         wait_for_server(server, f"{base}/api/status?token={token}", home / "log")
         with sync_playwright() as playwright:
@@ -81,6 +86,12 @@ def lab_in(folder, *arguments):
     finally:
         server.terminate()
         server.wait(60)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def system_chromium():
@@ -97,6 +108,10 @@ def wait_for_server(server, url, log):
         except OSError:
             time.sleep(0.2)
     raise AssertionError(f"JupyterLab did not start:\n{log.read_text()}")
+
+
+def command(page, name):
+    page.evaluate("(name) => { jupyterapp.commands.execute(name) }", name)
 
 
 def press(widget, name):

@@ -1,21 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import lab_in, press, wait_for
+from tests.support.browser import press, wait_for
 from tests.support.models import case
-
-
-@pytest.fixture(scope="module")
-def server(gpu, tmp_path_factory):
-    with lab_in(tmp_path_factory.mktemp("lab")) as running:
-        yield running
-
-
-@pytest.fixture
-def lab(server):
-    yield server
-    assert server.errors == []
-    assert [url for url in server.requests if not url.startswith((server.base, "blob:", "data:"))] == []
 
 
 def cell(widget, name):
@@ -46,11 +33,11 @@ def test_next_finding_leads_to_the_planted_gate(lab, real):
 
 
 def test_the_tour(lab):
-    with lab.running("inspector-tour.ipynb", height=3200) as page:
+    with lab.running("inspector-notebooks/tour.ipynb", height=3200) as page:
         faulty, fixed = (page.locator(".onnx-inspector").nth(i) for i in (0, 1))
         wait_for(fixed, checked="true")
         expect(fixed).to_contain_text("bool gate")
-        expect(faulty.locator(".oi-legend")).to_contain_text("WebGPU")
+        expect(faulty.locator(".oi-title")).to_contain_text("WebGPU")
         for name, position in [("next", 1), ("last", 2), ("back", 1), ("first", 0)]:
             press(faulty, name)
             wait_for(faulty, step=position)
@@ -76,20 +63,64 @@ def test_the_tour(lab):
         expect(faulty.get_by_role("alert")).to_contain_text("not a tensor of float", timeout=60_000)
 
 
-def test_names_from_a_model_stay_text(lab):
+def test_names_from_a_model_stay_text_everywhere(lab):
     code = f"""
 import inspector, onnx
 proto = onnx.parser.parse_model(open({str(case("file-awkward-names").model)!r}, encoding="utf-8").read())
+proto.graph.name = "<b>model</b>"
 twin = proto.graph.node.add()
 twin.CopyFrom(proto.graph.node[0])
 twin.name, twin.output[0] = "<img src=x onerror=alert(1)>", "<script>x</script>"
 proto.graph.node[1].input[0] = twin.output[0]
-inspector.show(proto)"""
+inspector.show(proto, providers="cpu")"""
     with lab.running(lab.write("names.ipynb", code)) as page:
         widget = page.locator(".onnx-inspector")
-        expect(widget).to_contain_text("<lambda> & <b>", timeout=60_000)
+
+        def shows(part, text):
+            expect(widget.locator(part)).to_contain_text(text)
+            assert widget.locator("img, script, b").count() == 0
+
+        shows(".oi-panels", "<lambda> & <b>")
+        shows(".oi-crumbs", "<b>model</b>")
         press(widget, "next")
-        wait_for(widget, verdict="same")
-        expect(widget.locator(".oi-caption")).to_contain_text("<img src=x onerror=alert(1)>")
-        expect(widget.locator("caption")).to_contain_text("<script>x</script>")
-        assert widget.locator("img, script, b").count() == 0
+        shows(".oi-caption", "<img src=x onerror=alert(1)>")
+        shows("caption", "<script>x</script>")
+        press(widget, "text")
+        shows(".oi-results", "[<img src=x onerror=alert(1)>] float <script>x</script>")
+        widget.get_by_label("search").fill("<script")
+        shows(".oi-hits", "<img src=x onerror=alert(1)>")
+        widget.get_by_label("search").press("Enter")
+        shows(".oi-node-panel", "<script>x</script>")
+        shows(".oi-explorer", "output <script>x</script>")
+        press(widget, "first")
+        press(widget, "causes")
+        shows(".oi-causes", "<")
+
+
+def test_the_gallery_switches_between_faulty_and_fixed(lab):
+    shows = [f"GALLERY[{name!r}].show()" for name in ("float-int-bool", "dequantize-tail")]
+    with lab.running(
+        lab.write("gallery.ipynb", "from inspector.regressions import GALLERY", *shows), height=2400
+    ) as page:
+        for widget in (page.locator(".onnx-inspector").nth(i) for i in (0, 1)):
+            expect(widget.locator(".oi-progress")).to_contain_text("1 finding")
+            press(widget, "next finding")
+            press(widget, "fixed")
+            expect(widget.locator(".oi-progress")).to_contain_text("No ")
+            expect(widget.locator(".oi-banner")).not_to_contain_text("changes")
+            press(widget, "faulty")
+            expect(widget.locator(".oi-banner")).to_contain_text("changes")
+            expect(widget.get_by_role("alert", include_hidden=True)).to_be_empty()
+
+
+def test_the_matrix_of_chains_is_clickable(lab):
+    with lab.running(lab.write("matrix.ipynb", "import inspector\ninspector.cast_matrix()")) as page:
+        widget = page.locator(".onnx-inspector")
+        press(widget, "float→int32→bool")
+        expect(widget.locator(".oi-banner")).to_contain_text("-0.1 gives False before")
+        chain = widget.get_by_label("float→int32→bool")
+        expect(chain).to_have_class("oi-kept")
+        press(widget, "1.25")
+        expect(chain).to_have_class("oi-unsafe")
+        press(widget, "from int8")
+        expect(widget.get_by_label("int8→int32→bool", exact=True)).to_have_class("oi-fused")

@@ -21,6 +21,9 @@ class NoAdapterError(CannotRunError):
 def device() -> Device:
     with _opening:
         opened = _open()
+        if not isinstance(opened, str) and opened.is_lost:
+            _open.cache_clear()
+            opened = _open()
     if isinstance(opened, str):
         raise NoAdapterError(opened)
     return opened

@@ -1,5 +1,6 @@
 """A WebGPU device: reused buffers, cached pipelines and batched dispatches."""
 
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -34,6 +35,11 @@ class DeviceError(CannotRunError):
     def __init__(self, detail: str) -> None:
         super().__init__(f"WebGPU reported an error: {' '.join(detail.split())[:400]}. Run `inspector doctor`.")
         self.detail = detail
+
+
+class DeviceLostError(CannotRunError):
+    def __init__(self) -> None:
+        super().__init__("The WebGPU device was lost, as happens when a driver resets. Run it again: a new one opens.")
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ class Device:
         *sizes, self.most_bindings = (self._device.limits[name] for name in wanted)
         self.page_bytes = 1 << min(*sizes, _LARGEST_PAGE).bit_length() - 1  # a larger tensor takes several buffers
         self.widest_grid = self._device.limits["max-compute-workgroups-per-dimension"]
-        self.dispatches = 0
+        self.dispatches, self.is_lost = 0, False
         self._pipelines: dict[Hashable, tuple[Any, Any]] = {}
         self._waiting: list[tuple[Any, Any, tuple[int, int]]] = []
         self._released: deque[Buffer] = deque()
@@ -162,11 +168,16 @@ class Device:
     @contextmanager
     def _calling(self) -> Iterator[None]:
         with self._lock:
+            if self.is_lost:
+                raise DeviceLostError
             try:
                 yield
             except Exception as error:
                 from wgpu import GPUError
 
+                if isinstance(error, GPUError | RuntimeError) and re.search(r"device (is|was) lost", str(error), re.I):
+                    self.is_lost = True
+                    raise DeviceLostError from error
                 if isinstance(error, GPUError):
                     raise DeviceError(str(error)) from error
                 raise

@@ -12,16 +12,14 @@ import numpy as np
 from inspector.graph.types import Array, ElementType, Shape
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.adapter import device
-from inspector.kernels.webgpu.device import Buffer
-
-_PACKED_BITS = {"int4": 4, "uint4": 4, "float4e2m1": 4, "int2": 2, "uint2": 2}
+from inspector.kernels.webgpu.device import Buffer, Device, DeviceLostError
 
 
 @cache
 def stored_bits(element: ElementType) -> int:
     if element.dtype.kind in "Oc":
         raise UnsupportedError(f"{element} has no form on the device")
-    return _PACKED_BITS.get(str(element), 8 * element.dtype.itemsize)
+    return element.stored_bits
 
 
 @dataclass(eq=False)
@@ -31,6 +29,7 @@ class _Storage:
     on_host: Array | None
     pages: Sequence[Buffer] = ()
     was_computed: bool = False
+    device: Device | None = None  # that holds the pages
 
 
 class DeviceTensor:
@@ -55,7 +54,7 @@ class DeviceTensor:
             raise UnsupportedError("a tensor has 2^31 elements or more")
         gpu, size = device(), _bytes(math.prod(shape), element)
         pages = [gpu.allocate(min(size - start, gpu.page_bytes), zeroed) for start in range(0, size, gpu.page_bytes)]
-        storage = _Storage(None, pages, was_computed=True)
+        storage = _Storage(None, pages, was_computed=True, device=gpu)
         # Not `__del__`: in a reference cycle the buffers would be finalised too, and then reused.
         weakref.finalize(storage, gpu.release, pages).atexit = False
         return DeviceTensor(shape, element, storage)
@@ -73,8 +72,13 @@ class DeviceTensor:
     def pages(self) -> Sequence[Buffer]:
         """One buffer, unless the tensor is beyond one binding."""
         storage = self._storage
+        if storage.device and storage.device.is_lost:
+            if storage.on_host is None:
+                raise DeviceLostError
+            storage.pages = ()
         if not storage.pages:
             gpu, data = device(), _packed(np.ascontiguousarray(storage.on_host), stored_bits(self.element))
+            storage.device = gpu
             starts = range(0, len(data), gpu.page_bytes)
             # An empty tensor is never read, but its binding needs a buffer.
             storage.pages = [gpu.upload(data[i : i + gpu.page_bytes].data) for i in starts] or [gpu.allocate(4)]
@@ -86,7 +90,7 @@ class DeviceTensor:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         storage = self._storage
         if storage.on_host is None:
-            gpu, size = device(), _bytes(self.size, self.element)
+            gpu, size = storage.device or device(), _bytes(self.size, self.element)
             parts = [
                 np.frombuffer(gpu.download(page, min(size - i * gpu.page_bytes, gpu.page_bytes)), np.uint8)
                 for i, page in enumerate(storage.pages)

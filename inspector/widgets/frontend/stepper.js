@@ -52,7 +52,7 @@ function render({ model, el }) {
   const slider = Object.assign(element("input"), { type: "range", min: 0 });
   slider.setAttribute("aria-label", "step");
   slider.addEventListener("input", () => go(Number(slider.value)));
-  const search = Object.assign(element("input"), { type: "search", placeholder: "node, tensor, operator, provider" });
+  const search = Object.assign(element("input"), { type: "search", placeholder: "search", title: "a node, tensor, operator or provider" });
   search.setAttribute("aria-label", "search");
   let wantsFirstHit = false;
   const pick = (name) => (root.focus({ preventScroll: true }), select(name), name === get("selection") && around(name));
@@ -66,7 +66,7 @@ function render({ model, el }) {
   const root = element("div", "onnx-inspector", hiding, parts.title,
     element("div", "oi-row", stepping, button("next finding", "next finding", () => send({ do: "next finding" }), "oi-primary"), progress),
     element("div", "oi-row", filters, strip), parts.timeline, parts.error, parts.headline, parts.caption,
-    element("div", "oi-row", crumbs, element("span", "oi-search", search, parts.hits), colouring),
+    element("div", "oi-row", crumbs, element("span", "oi-tools", element("span", "oi-search", search, parts.hits), colouring)),
     parts.panels,
     element("div", "oi-row", parts.legend, element("span", "oi-exports", "export ", exporting("SVG", "svg"), exporting("ONNX", "onnx"))),
     parts.notice, parts.tabs, parts.results);

@@ -1,0 +1,80 @@
+"""The memory budget of evaluation. A result that would exceed it is refused before it is made."""
+
+import math
+import weakref
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from inspector import limits
+from inspector.errors import CannotRunError
+from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
+from inspector.graph.schemas import schema_of
+from inspector.graph.types import ElementType, TensorType
+from inspector.graph.writing import fill_node
+from inspector.wording import in_bytes, quoted
+
+_SMALLEST_COUNTED = 1 << 20  # bytes
+_LONGEST_SHAPE = 64
+
+# Their results can be far larger than their inputs, by what a small input or an attribute says.
+_SIZED_BY_VALUES = frozenset(
+    {"ConstantOfShape", "Expand", "Tile", "Range", "Pad", "Resize", "Upsample", "OneHot", "CenterCropPad", "Col2Im"}
+    | {"AffineGrid", "BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix", "DFT", "MaxUnpool"}
+)
+_SIZED_BY_ATTRIBUTES = frozenset(
+    {"RandomNormal", "RandomUniform", "Multinomial", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"}
+)
+
+_held: dict[int, int] = {}  # the bytes of each large result that is still alive, by its id
+_estimates: weakref.WeakKeyDictionary[Node, tuple[Hashable, int]] = weakref.WeakKeyDictionary()
+
+
+def admit(graph: Graph, node: Node, inputs: Mapping[str, Any]) -> None:
+    """`inputs` are arrays, on the host or the device, by name."""
+    sizes = [getattr(value, "size", 1) for value in inputs.values()]
+    is_sized = node.op in _SIZED_BY_VALUES
+    if math.prod(sizes) < _SMALLEST_COUNTED and not is_sized and node.op not in _SIZED_BY_ATTRIBUTES:
+        return
+    tensors = {name: value for name, value in inputs.items() if hasattr(value, "shape")}
+    small = {name: np.asarray(v) for name, v in tensors.items() if is_sized and v.size <= _LONGEST_SHAPE}
+    key = *(value.shape for value in tensors.values()), *(value.tobytes() for value in small.values())
+    known, size = _estimates.get(node, (None, 0))
+    if known != key:
+        _estimates[node] = key, (size := _result_bytes(graph, node, tensors, small) or 4 * max(sizes, default=0))
+    if size >= _SMALLEST_COUNTED:
+        held = sum(list(_held.values()))
+        if size + held > limits.BYTES.value:
+            beside = f", beside {in_bytes(held)} in use" * bool(held)
+            needs = f"would take {in_bytes(size)} of memory{beside}"
+            raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
+
+
+def count_in(results: Iterable[Any]) -> None:
+    for result in results:
+        if type(result) is np.ndarray and result.nbytes >= _SMALLEST_COUNTED:
+            owner = result if result.base is None else result.base
+            if type(owner) is np.ndarray and owner.flags.writeable and id(owner) not in _held:  # a weight is read-only
+                _held[id(owner)] = owner.nbytes
+                weakref.finalize(owner, _held.pop, id(owner), None).atexit = False
+
+
+def _result_bytes(graph: Graph, node: Node, tensors: Mapping[str, Any], small: Mapping[str, Any]) -> int:
+    """By onnx's shape inference; 0 if it cannot tell."""
+    if (schema := schema_of(graph, node)) is None or node.subgraphs:
+        return 0
+    try:
+        fill_node(proto := onnx.NodeProto(), node)
+        types = {n: helper.make_tensor_type_proto(ElementType.of(v.dtype), v.shape) for n, v in tensors.items()}
+        data = {name: numpy_helper.from_array(value) for name, value in small.items()}
+        results = map(
+            TensorType.from_proto, onnx.shape_inference.infer_node_outputs(schema, proto, types, data).values()
+        )
+    except Exception:  # the kernel will say what is wrong
+        return 0
+    shapes = ((each.element, each.shape or ()) for each in results)
+    return sum(t.dtype.itemsize * math.prod(d for d in shape if isinstance(d, int)) for t, shape in shapes if t)

@@ -1,0 +1,77 @@
+"""What a damaged file can get wrong. A flawed node is drawn, but is not rewritten and cannot run."""
+
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+import onnx
+from onnx.defs import OpSchema
+
+from inspector import limits
+from inspector.errors import InspectorError
+from inspector.wording import listed, quoted
+
+_SINGLE = OpSchema.FormalParameterOption.Single
+
+
+def check_text(name: str | bytes) -> str:
+    if not isinstance(name, str):
+        raise InspectorError(f"The name {name!r:.80} is not UTF-8: the model is damaged. Export it again.")
+    return name
+
+
+@lru_cache(4096)
+def flaw_of(
+    domain: str,
+    op: str,
+    opset: int,
+    inputs: tuple[bool, ...],
+    outputs: tuple[bool, ...],
+    attrs: tuple[tuple[str, int], ...],
+) -> str | None:
+    """`inputs` and `outputs` say which are given, and `attrs` has each attribute's name and type."""
+    if (schema := schema_at(domain, op, opset)) is None:
+        return None
+    sides = [
+        ("inputs", inputs, schema.inputs, schema.min_input, schema.max_input),
+        ("outputs", outputs, schema.outputs, schema.min_output, schema.max_output),
+    ]
+    for noun, given, formal, fewest, most in sides:
+        lacks = any(not present and each.option == _SINGLE for present, each in zip(given, formal))
+        if not fewest <= len(given) <= most or (lacks and noun == "inputs"):
+            return f"{op} cannot have {sum(given)} {noun}"
+    types = dict(attrs)
+    for name, declared in schema.attributes.items():
+        if declared.required and name not in types:
+            return f"it lacks the attribute {quoted(name)}"
+        if types.get(name, declared.type.value) != declared.type.value:
+            return f"its attribute {quoted(name)} has the wrong type"
+    return None
+
+
+@lru_cache(4096)
+def schema_at(domain: str, op: str, opset: int) -> OpSchema | None:
+    try:
+        return onnx.defs.get_schema(op, opset, domain)
+    except (onnx.defs.SchemaError, TypeError):
+        return None
+
+
+def check_functions(model: onnx.ModelProto) -> None:
+    """onnx's inference and inliner recurse through calls, in C++."""
+
+    def calls(nodes: list[onnx.NodeProto]) -> set[tuple[str, str]]:
+        for node in nodes:  # it grows
+            nodes += (inner for each in node.attribute for graph in [each.g, *each.graphs] for inner in graph.node)
+        return {(node.domain, node.op_type) for node in nodes} & defined
+
+    defined = {(function.domain, function.name) for function in model.functions}
+    callees = {(function.domain, function.name): calls(list(function.node)) for function in model.functions}
+    depths: dict[tuple[str, str], int] = {}
+    try:
+        for key in TopologicalSorter(callees).static_order():
+            depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)
+    except CycleError as error:
+        ring = listed(str(name) for _, name in error.args[1][1:])
+        raise InspectorError(f"The function {ring} calls itself, which ONNX forbids. Use Loop to iterate.") from error
+    if max(depths.values(), default=0) > limits.NESTING.value:
+        raise InspectorError(f"The model's functions call each other too deeply. {limits.NESTING.cure}")

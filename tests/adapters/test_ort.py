@@ -1,0 +1,94 @@
+"""The installed ONNX Runtime, observed."""
+
+import json
+import os
+import signal
+import threading
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import inspector
+from inspector.adapters import ort_runtime
+from inspector.cli import main
+from inspector.placement import kernel_tables
+from tests.support.models import TO_BOOL, case, model
+from tests.support.real_models import inputs_of
+
+TWICE = """(float[2] x, int64[2] n) => (float[2] y, int64[2] m) {
+    [p] a = Exp(x) [q] b = Exp(x) y = Add(a, b) [wide] m = Add(n, n) }"""
+
+
+@pytest.mark.parametrize(
+    ("name", "optimiser"),
+    [("ort-pass-double-qdq", "DoubleQDQPairsRemover"), ("cse-split-outputs", "CommonSubexpressionElimination")],
+)
+def test_check_blames_the_optimiser(name, optimiser, capsys):
+    assert main(["check", str(case(name).model), "--passes", "ort", "--json"]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert {(report["steps"][i]["pass"], report["steps"][i]["provenance"]) for i in report["findings"]} == {
+        (f"ort:{optimiser}", f"observed in ONNX Runtime {onnxruntime.__version__}")
+    }
+
+
+def test_a_rule_inside_the_bundle_is_named():
+    proto = model("(float[2] x) => (float[2] y) { a = Neg(x) b = Identity(a) y = Abs(b) }")
+    assert [step.pass_name for step in inspector.trace(proto, "ort")] == ["ort:EliminateIdentity"]
+
+
+def test_nothing_is_found_on_minilm_and_every_step_is_run(real):
+    trace = inspector.trace(real("minilm"), ["ort"])
+    report = trace.check(inputs_of("minilm"))
+    assert ({verdict.status for verdict in report}, report.findings) == ({"same", "rounding"}, [])
+    assert "ran on ONNX Runtime" in repr(report)
+    assert max(len(step.removed) for step in trace) < 30
+
+
+def test_placement_is_read_from_a_session_and_a_wrong_prediction_shows(gpu, monkeypatch, tmp_path, capsys):
+    onnx.save(model(TWICE), path := tmp_path / "m.onnx")
+    assert inspector.load(path, ort=True).placement == inspector.load(path).placement
+    monkeypatch.setattr(kernel_tables, "_missing", lambda *_: None)  # tables that promise every kernel
+    assert main(["place", str(path), "--ort-placement"]) == 0
+    said = capsys.readouterr().out
+    assert "Our prediction fails for 1 node" in said and "puts it on CPU; we predicted WebGPU" in said
+
+
+def test_orts_columns_run_the_region_and_its_cast_pass_still_fires(gpu):
+    (verdict,) = inspector.trace(model(TWICE)).check(ort=True)
+    assert verdict.ort == {"ort-cpu": "agrees", "ort-webgpu": "agrees"}
+    np.testing.assert_allclose(verdict.cells["after", "ort-webgpu"]["b"], verdict.cells["after", "cpu"]["b"], 1e-5)
+
+    chain = model("(float[1] x) => (int8[1] y) { a = Cast<to=10>(x) y = Cast<to=3>(a) }")
+    (verdict,) = inspector.trace(chain, providers="cpu").check({"x": [0.9999]}, ort=True)
+    assert [verdict.cells["before", column]["y"].item() for column in ("cpu", "ort-cpu")] == [1, 0]
+    assert verdict.ort == {"ort-cpu": "differs", "ort-webgpu": "not-run"}
+    assert verdict.cells["before", "ort-webgpu"] == {}, "ORT would have run it on its CPU"
+
+
+def test_the_compare_command_shows_orts_shaders_by_default(gpu, tmp_path, capsys):
+    onnx.save(model(TWICE), path := tmp_path / "m.onnx")
+    assert main(["compare", str(path), "--json"]) == 0
+    nodes = {node["name"]: node["ort"] for node in json.loads(capsys.readouterr().out)["nodes"]}
+    assert (nodes["p"]["ort-webgpu"]["status"], list(nodes["wide"])) == ("agrees", ["ort-cpu"])
+    assert main(["compare", str(path), "--no-ort"]) == 0
+    assert "Observed" not in capsys.readouterr().out
+
+
+def test_a_crash_is_a_verdict_and_the_next_run_works(gpu):
+    trace = inspector.trace(model(TO_BOOL), ["cast@1.25"])
+    trace.check({"x": [1.0] * 4}, ort=True)
+    worker = ort_runtime._helper._process
+    worker.send_signal(signal.SIGSTOP)  # so that it dies with a request in hand
+    threading.Timer(2, os.kill, [worker.pid, signal.SIGKILL]).start()
+    (verdict,) = trace.check({"x": [1.0] * 4}, ort=True)
+    assert (verdict.status, verdict.ort["ort-cpu"], verdict.is_finding) == ("same", "crashed", True)
+    assert trace.check({"x": [1.0] * 4}, ort=True)[0].ort["ort-cpu"] == "agrees"
+
+
+def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(ort_runtime, "version", lambda module="": None)
+    for attempt in (lambda m: inspector.trace(m, "ort"), lambda m: inspector.compare(m, ort=True)):
+        with pytest.raises(inspector.InspectorError, match=r"pip install 'onnx-pass-inspector\[ort\]'"):
+            attempt(model(TO_BOOL))

@@ -1,0 +1,32 @@
+"""`python -m tests.benchmarks [NAME...]` prints the tables of docs/benchmarks.md. Each ratio is from one run."""
+
+import os
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from inspector.kernels.webgpu.adapter import adapter_name
+from tests.benchmarks import kernels, screen, tracing
+from tests.support import real_models
+
+BENCHMARKS = {
+    "numpy": kernels.numpy_against_ort,
+    "webgpu": kernels.placed_against_ort,
+    "products": kernels.tiled_against_naive,
+    "memory": kernels.memory_of_compare,
+    "tracing": tracing.against_onnx_ir,
+    "scale": tracing.at_64000_nodes,
+    "repro": tracing.finding_and_reducing,
+    "opening": screen.against_netron,
+    "stepping": screen.click_to_paint,
+}
+
+with tempfile.TemporaryDirectory() as folder:
+    print(f"{os.cpu_count()} cores; adapter: {adapter_name()}\n")
+    print("| measure | ours | peer | ratio |\n|---|---|---|---|")
+    for name in sys.argv[1:] or BENCHMARKS:
+        for measure, ours, peer, unit in BENCHMARKS[name](partial(real_models.fetch, folder=Path(folder))):
+            print(f"| {measure} | {ours:.3g} {unit} | {peer:.3g} {unit} | {ours / peer:.2f} |", flush=True)

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
+import onnx_ir
+from onnx_ir.passes.common import CommonSubexpressionEliminationPass
+
+import inspector
+from tests.benchmarks.measuring import medians, peak_memory
+from tests.support.large_models import saved_beside
+
+
+def against_onnx_ir(real):
+    path = real("piper")
+    times = medians(
+        partial(inspector.trace, path, ["cse"]),
+        lambda: CommonSubexpressionEliminationPass()(onnx_ir.load(path)),
+        rounds=15,
+    )
+    yield "load, place and trace piper, against onnx-ir's load and CSE", *times, "s"
+
+
+def at_64000_nodes(real):
+    paths = [saved_beside(real("piper"), 64_000), real("piper")]
+    yield (
+        "trace 64,000 nodes, against piper",
+        *medians(*(partial(inspector.trace, path) for path in paths), rounds=3),
+        "s",
+    )
+    peaks = [list(peak_memory("import inspector", f"trace = inspector.trace({str(path)!r})")) for path in paths]
+    yield "memory for that, against piper", *(after - before for before, after in peaks), "MB"
+
+
+def finding_and_reducing(real):
+    """The peer is the same command without the repro: no other reducer is installed."""
+    path = real("minilm_gated")
+    command = [
+        sys.executable,
+        "-m",
+        "inspector",
+        "check",
+        path,
+        "--inputs",
+        path.with_suffix(".npz"),
+        "--passes",
+        "cast@1.25",
+    ]
+
+    def cpu_seconds(*more):
+        start = os.times()
+        assert subprocess.run([*command, *more], stdout=subprocess.DEVNULL).returncode == 1
+        return sum(os.times()[2:4]) - sum(start[2:4])
+
+    runs = [(cpu_seconds("--repro", path.parent / f"repro{i}"), cpu_seconds()) for i in range(3)]
+    yield "CPU time of `check --repro` on minilm_gated, against `check`", *(sorted(each)[1] for each in zip(*runs)), "s"
