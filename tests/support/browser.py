@@ -35,7 +35,7 @@ class Lab:
         return name
 
     @contextmanager
-    def running(self, name, width=1300, height=1500, theme=None):
+    def running(self, name, width=1300, height=1500, theme="JupyterLab Light"):
         """The page, after Run All Cells."""
         page = self.browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(PATIENCE_MS)
@@ -47,9 +47,9 @@ class Lab:
         )
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.evaluate("() => jupyterapp.shell.collapseLeft()")
-        if theme:
+        if page.evaluate("document.body.dataset.jpThemeName") != theme:
             page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
-            page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for()
+            page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for(state="attached")
         page.locator("#jupyterlab-splash").wait_for(state="detached")
         self.started = time.perf_counter()
         command(page, "notebook:run-all-cells")

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PATIENCE_MS, lab_in
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def server(gpu, tmp_path_factory):
     expect.set_options(timeout=PATIENCE_MS)
     with lab_in(tmp_path_factory.mktemp("lab")) as running:

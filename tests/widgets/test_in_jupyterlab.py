@@ -85,7 +85,7 @@ inspector.show(proto, providers="cpu")"""
         press(widget, "next")
         shows(".oi-caption", "<img src=x onerror=alert(1)>")
         shows("caption", "<script>x</script>")
-        press(widget, "text")
+        press(widget, "diff")
         shows(".oi-results", "[<img src=x onerror=alert(1)>] float <script>x</script>")
         widget.get_by_label("search").fill("<script")
         shows(".oi-hits", "<img src=x onerror=alert(1)>")

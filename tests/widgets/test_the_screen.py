@@ -138,7 +138,7 @@ def test_timeline_keyboard_text_diff_and_digits(lab):
         ]:
             press(widget, digits)
             expect(widget.locator(".oi-two-by-two")).to_contain_text(text)
-        press(widget, "text")
+        press(widget, "diff")
         expect(widget.locator(".oi-diff").first).to_contain_text("+ [test] bool y = Cast<to = bool>(a)")
         expect(widget.locator(".oi-rule .oi-rounding")).to_contain_text("Rewrite(")
         assert widget.evaluate("(widget) => widget.scrollWidth <= widget.clientWidth")
@@ -187,7 +187,7 @@ def test_two_widgets_python_and_a_cell_that_runs_again(lab):
         wait_for(one, step=2)
 
         gc, threading = "__import__('gc')", "__import__('threading')"
-        kinds = "('Session', 'LiveValues', 'DeviceTensor', 'Graph')"
+        kinds = "('Checker', 'LiveValues', 'DeviceTensor', 'Graph')"
         census = f"[{gc}.collect() * 0, *(sum(type(o).__name__ == k for o in {gc}.get_objects()) for k in {kinds})]"
         counts = []
         for _ in range(3):
@@ -198,7 +198,7 @@ def test_two_widgets_python_and_a_cell_that_runs_again(lab):
                 wait_for(page.locator(".onnx-inspector").nth(i), checked="true")
             evaluated(page, f"[t.join() for t in {threading}.enumerate() if t.name == 'inspector']")
             counts.append(evaluated(page, census))
-        assert counts[0] == counts[2] and counts[0][1] == 2
+        assert counts[0] == counts[2] and counts[0][1] == 2  # one for each widget
 
 
 def test_exports_and_the_saved_notebook(lab):

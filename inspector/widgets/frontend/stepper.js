@@ -108,7 +108,7 @@ function render({ model, el }) {
     root.dataset.checked = Boolean(sweep.done);
     const working = `${sweep.seeking ? "seeking" : "checking"} ${sweep.checked ?? 0} of ${header.steps}…`;
     progress.textContent = sweep.done ? sweep.conclusion : sweep.failed ? "The check failed." : working;
-    const choose = (filter) => ((state.filter = filter), keepingFocus(paintTimeline)());
+    const choose = (filter) => ((state.filter = filter), keepingFocus(paintTimeline)(), position || paintTabs());
     const found = badges.split("x").length - 1;
     fill(filters, segments([["all", "all steps"], ["findings", `findings ${found}`], ["refusals", `refusals ${header.refused}`]], state.filter, choose));
     fill(strip, badgeStrip(header.steps, badges, position, go));
@@ -143,7 +143,7 @@ function render({ model, el }) {
       here.mode === "around" && [button("− hop", "one hop less", hops(-1)), button("+ hop", "one hop more", hops(1))]);
     fill(colouring, "colour by ", menu("colour by", header.colourings, picture.colouring, (chosen) => send({ do: "colour", by: chosen })));
     fill(parts.legend, picture.legend.map(swatch));
-    if (state.tab === "text") paintTabs();
+    if (state.tab === "diff") paintTabs();
     requestAnimationFrame(() => Object.assign(root.dataset, { step: picture.position, mode: here.mode }));
   }
 
@@ -167,7 +167,7 @@ function render({ model, el }) {
       const [verdict, sweep, header] = [forNow("_verdict"), get("_sweep"), get("_header")];
       if (get("position") === 0) {
         return [
-          findingList(sweep.findings ?? [], go, select),
+          state.filter === "findings" ? [] : findingList(sweep.findings ?? [], go, select),
           element("div", "oi-row", (sweep.leads ?? []).map(([name, role]) => button(`${role}: ${name.slice(-40)}`, `go to ${name}`, () => select(name), "oi-chip"))),
           state.filter !== "refusals" && refusalList(header.refusals.slice(0, 5), visit),
           [...(sweep.notes ?? []), ...header.notes].map((note) => sentence(note, "div", "oi-faint")),
@@ -191,14 +191,14 @@ function render({ model, el }) {
       if (node?.name !== get("selection")) return [];
       return [nodePanel(node, actions), get("_node_values").name === node.name && explorerOf("_node_values"), ...kernelSources(node)];
     },
-    text: () => (forNow("_picture")?.text ? textPanel(get("_picture").text) : []),
+    diff: () => (forNow("_picture")?.text ? textPanel(get("_picture").text) : []),
     causes: () => (forNow("_causes") ? causesPanel(get("_causes"), select) : (send({ do: "causes" }), ["Measuring the copies…"])),
   };
 
   function paintTabs() {
     const [position, hasNode] = [get("position"), get("selection") !== null];
-    if ((state.tab === "node" && !hasNode) || (state.tab === "text" && !position)) state.tab = "values";
-    const offered = [["values", position ? "values" : "summary"], hasNode && "node", position > 0 && ["text", "text diff"], ["causes", "why on the CPU?"]];
+    if ((state.tab === "node" && !hasNode) || (state.tab === "diff" && !position)) state.tab = "values";
+    const offered = [["values", position ? "values" : "summary"], hasNode && "node", position > 0 && ["diff", "text diff"], ["causes", "why on the CPU?"]];
     const change = (name) => (value) => ((state[name] = value), keepingFocus(paintTabs)());
     const hasValues = state.tab === "node" || (state.tab === "values" && position > 0);
     fill(parts.tabs, segments(offered, state.tab, change("tab")), hasValues && digitsSwitch(state.digits, change("digits")));

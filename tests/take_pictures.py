@@ -1,0 +1,39 @@
+"""`python -m tests.take_pictures` makes the manual's pictures from the real widget."""
+
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.browser import lab_in, press, wait_for
+from tests.support.real_models import fetch
+
+ASSETS = Path(__file__).parent.parent / "assets"
+
+
+@contextmanager
+def pictured(lab, picture, model, passes=None, down_to=None, **window):
+    path = fetch(model, lab.folder)
+    code = f"import inspector\ninspector.show({path.name!r}, {path.with_suffix('.npz').name!r}, {passes!r})"
+    with lab.running(lab.write(f"{picture}.ipynb", code), height=1800, **window) as page:
+        widget = page.locator(".onnx-inspector")
+        wait_for(widget, checked="true")
+        yield widget
+        page.mouse.move(0, 0)
+        page.wait_for_timeout(1000)
+        area, last = widget.bounding_box(), widget.locator(down_to or ".oi-results").bounding_box()
+        area["height"] = last["y"] + last["height"] + 5 - area["y"]
+        page.screenshot(path=ASSETS / f"{picture}.png", clip=area)
+
+
+with tempfile.TemporaryDirectory() as folder, lab_in(Path(folder)) as lab:
+    with pictured(lab, "step", "minilm_gated", "cse,cast@1.25", down_to=".oi-details") as widget:
+        press(widget, "next finding")
+        wait_for(widget, verdict="changed")
+    with pictured(lab, "overview", "piper", theme="JupyterLab Dark", down_to=".oi-exports"):
+        pass
+    with pictured(lab, "node", "minilm", width=900) as widget:
+        widget.get_by_label("colour by").select_option("own error")
+        widget.get_by_text("No node is at fault").wait_for()
+        widget.get_by_label("search").fill("layer.3 softmax")
+        widget.get_by_label("search").press("Enter")
+        widget.locator(".oi-heat").wait_for()

@@ -1,0 +1,129 @@
+"""Runs every code block of the README and the manual, and holds their tables against the code."""
+
+import json
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import inspector
+from inspector import limits
+from inspector.cli import _parser, main
+from tests.support.browser import free_port, wait_for_server
+from tests.support.models import model
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GATE = """(float[4] x, int64[4] n) => (float[4] y, float[4] z) { [flip] a = Neg(x) [flip_again] b = Neg(x)
+    [narrow] c = Cast<to=6>(a) [test] d = Cast<to=9>(c) [gate] e = Where(d, b, x) y = Mul(e, x)
+    [wide] f = Cast<to=1>(n) z = Neg(f) }"""
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def text_of(name):
+    return (ROOT / "docs" / f"{name}.md").read_text("utf-8")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    onnx.save(model(GATE), tmp_path / "model.onnx")
+    inspector.trace(model(GATE), "cse,cast@1.25").result.save(tmp_path / "after.onnx")
+    np.savez(tmp_path / "inputs.npz", x=np.float32([0.5, -2, 0, 3]), n=np.arange(4))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def serves(command, cwd, folder):
+    port, log = free_port(), folder / "log"
+    homes = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(folder / "jupyter"))
+    with log.open("w") as file:
+        options = {"cwd": cwd, "env": os.environ | homes | {"JUPYTER_TOKEN": "manual"}, "stdout": file, "stderr": file}
+        server = subprocess.Popen([*command, "--no-browser", f"--port={port}"], **options)
+    try:
+        wait_for_server(server, f"http://127.0.0.1:{port}/api/status?token=manual", log)
+    finally:
+        server.terminate()
+        server.wait(60)
+
+
+def run_line(words, folder):
+    match words:
+        case ["inspector", "lab", *_]:
+            serves([sys.executable, "-m", *words], folder, folder)
+        case ["inspector", *arguments]:
+            assert main(arguments) in (0, 1), words
+        case ["python3", "scripts/start.py", job]:
+            copy = folder / "checkout"
+            if not copy.exists():
+                shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+            start = [sys.executable, *words[1:]]
+            if job == "tour":
+                serves(start, copy, folder)
+            else:  # a few tests, as this one is among them all
+                subprocess.run([*start, "-q", "tests/passes/test_cast.py"], cwd=copy, check=True)
+        case ["python", "-m", "tests.benchmarks"]:
+            assert "| WGSL MatMul" in subprocess.check_output(
+                [sys.executable, *words[1:], "products"], cwd=ROOT, text=True
+            )
+        case _:
+            raise AssertionError(f"No test runs {words}")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def test_the_code_of_a_page_runs(gpu, page, folder):
+    program = "\n".join(code for language, code in blocks(page) if language == "python")
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
+    for line in (line for language, code in blocks(page) if language != "python" for line in code.splitlines()):
+        run_line(shlex.split(line, comments=True), folder)
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page, target)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text("utf-8").lower()
+
+
+def keys_of(value):
+    if isinstance(value, list):
+        return set().union(*map(keys_of, value))
+    inner = (
+        (part for key, part in value.items() if key not in ("versions", "checks")) if isinstance(value, dict) else ()
+    )
+    return set(value).union(*map(keys_of, inner)) if isinstance(value, dict) else set()
+
+
+def test_every_json_key_flag_and_public_name_is_documented(gpu, folder, capsys):
+    passes, documented = ["--passes", "cast,cast@1.25"], set(re.findall(r"`([\w-]+)", text_of("interface")))
+    commands = [
+        ["steps", "model.onnx", *passes],
+        ["check", "model.onnx", *passes],
+        ["diff", "model.onnx", "after.onnx"],
+    ]
+    for command in [*commands, ["compare", "model.onnx"], ["place", "model.onnx"], ["scan", ".", *passes], ["doctor"]]:
+        main([*command, "--json"])
+        printed = json.loads(capsys.readouterr().out)
+        assert (printed["format"], keys_of(printed) - documented) == (1, set()), command
+    parsers = _parser()._subparsers._group_actions[0].choices.values()
+    flags = {flag for parser in parsers for flag in parser._option_string_actions} - {"-h", "--help"}
+    assert flags - documented == set()
+    assert set(inspector.__all__) - documented == {"InspectorError"} and "InspectorError" in text_of("interface")
+
+
+def test_the_tables_are_those_that_the_code_gives():
+    assert runpy.run_path(str(ROOT / "scripts/kernel_coverage.py"))["table"]() in text_of("kernels")
+    for release in inspector.cast_matrix()._matrix["releases"]:
+        assert "| {label} | {unsafe} | {missed} |".format(**release) in text_of("passes")
+    for limit in (each for each in vars(limits).values() if isinstance(each, limits.Limit)):
+        assert f"| `{limit.variable}` | {limit.default:,} |" in text_of("models")
