@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ def checkpoint() -> None:
         supervise()
 
 
-def tracked(items: Sequence[Item], unit: str) -> Iterable[Item]:
+def tracked(items: Iterable[Item], unit: str) -> Iterable[Item]:
     """Silent on other threads: a widget shows its own progress."""
     in_notebook = "ipykernel" in sys.modules
     if threading.current_thread() is not threading.main_thread() or not (in_notebook or sys.stderr.isatty()):

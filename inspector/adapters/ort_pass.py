@@ -10,6 +10,7 @@ from inspector.adapters.model_diff import read_result, steps_between
 from inspector.adapters.ort_runtime import Ort, ask, required_name, serialised
 from inspector.graph.core import Graph
 from inspector.graph.writing import to_proto
+from inspector.progress import tracked
 from inspector.rewriting.proposals import Pass, Sweep
 
 _NOTE = (
@@ -31,7 +32,7 @@ def ort_pass() -> Pass:
 
 
 def _sweep(graph: Graph) -> Sweep:
-    for stage, saved in _stages(serialised(to_proto(graph))):
+    for stage, saved in tracked(_stages(serialised(to_proto(graph))), " optimisers"):
         result = read_result(onnx.ModelProto.FromString(saved), graph)
         for step in steps_between(graph, replace(result, model=replace(result.model, lender=Ort("cpu")))):
             graph = yield replace(step, stage=stage)

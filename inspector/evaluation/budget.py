@@ -1,5 +1,6 @@
 """The memory budget of evaluation. A result that would exceed it is refused before it is made."""
 
+import gc
 import math
 import weakref
 from collections.abc import Hashable, Iterable, Mapping
@@ -47,8 +48,9 @@ def admit(graph: Graph, node: Node, inputs: Mapping[str, Any]) -> None:
     if known != key:
         _estimates[node] = key, (size := _result_bytes(graph, node, tensors, small) or 4 * max(sizes, default=0))
     if size >= _SMALLEST_COUNTED:
-        held = sum(list(_held.values()))
-        if size + held > limits.BYTES.value:
+        if size + sum(list(_held.values())) > limits.BYTES.value:
+            gc.collect()  # earlier errors keep their runs' values in reference cycles
+        if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
             beside = f", beside {in_bytes(held)} in use" * bool(held)
             needs = f"would take {in_bytes(size)} of memory{beside}"
             raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")

@@ -16,7 +16,7 @@ from inspector.evaluation.interpreter import Interpreter, Values, needed_for
 from inspector.graph.nodes import MAIN, Node
 from inspector.rewriting.driver import History
 
-CACHE_BYTES = 1 << 30
+CACHE_BYTES = 1 << 29
 SAMPLED_TRIPS = 4  # the first three, and the last
 
 

@@ -1,22 +1,27 @@
 """How much room for rounding a node needs beyond one rounding of its result."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
+from inspector.errors import InspectorError
 from inspector.evaluation.backends import on_host
+from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.schemas import given_inputs
-from inspector.graph.types import Array, ElementType
+from inspector.graph.types import FLOATING, Array, ElementType
 from inspector.kernels.registry import NUMPY
 
 _PRODUCTS = frozenset({"MatMul", "FusedMatMul", "Gemm", "Conv", "ConvTranspose"})
 _SUMS = frozenset({"ReduceSum", "ReduceMean", "CumSum", "AveragePool", "GlobalAveragePool"})
 _LAYER_NORMS = frozenset({"LayerNormalization", "SkipLayerNormalization"})
+EXACT_OPS = frozenset({"Cast", "CastLike", "Constant", "Identity"})
+_SHAKEN_RUNS = 3
 _POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is large
 
 
@@ -45,6 +50,37 @@ def room_for(graph: Graph, node: Node, values: Mapping[str, Any]) -> Room:
     if node.op == "LSTM":
         return Room(math.sqrt(max(first.shape[:2]) * (first.shape[2] + np.shape(inputs[2])[2])))
     return Room(math.sqrt(max(first.shape, default=1)))
+
+
+def sensitivity(graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str) -> Array | float:
+    """How far each element moves when every node on the way is off by one rounding, up or down.
+
+    Several nodes can cancel what one could not: in GELU, 1 + erf(x) loses all its digits for a very negative x.
+    """
+    made, draw = {name for node in nodes for name in node.outputs}, np.random.default_rng(0)
+    exact, largest = on_host(values[tensor]).astype(np.float64), np.float64(0)
+    for _ in range(_SHAKEN_RUNS):
+        interpreter, shaken = Interpreter(graph), {name: value for name, value in values.items() if name not in made}
+        try:
+            for node in nodes:
+                results = interpreter.results(node, shaken)
+                shaken |= (
+                    results if node.op in EXACT_OPS else {n: _shaken(on_host(v), draw) for n, v in results.items()}
+                )
+        except InspectorError:
+            return 0.0
+        if np.shape(moved := on_host(shaken[tensor])) == exact.shape:
+            with np.errstate(all="ignore"):
+                largest = np.maximum(largest, np.nan_to_num(np.abs(moved.astype(np.float64) - exact), posinf=0))
+    return largest
+
+
+def _shaken(value: Any, draw: np.random.Generator) -> Any:
+    if not isinstance(value, np.ndarray) or ElementType.of(value.dtype) not in FLOATING:
+        return value
+    steps = float(ml_dtypes.finfo(value.dtype).eps) * draw.choice([-1, 1], value.shape)
+    with np.errstate(all="ignore"):
+        return np.asarray(value.astype(np.float64) * (1 + steps)).astype(value.dtype)
 
 
 def _length(node: Node, inputs: list[Any], result: Array) -> int:

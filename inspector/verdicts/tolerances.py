@@ -14,16 +14,15 @@ from inspector.evaluation.interpreter import needed_for
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
-from inspector.verdicts.rounding import room_for
+from inspector.verdicts.rounding import EXACT_OPS, room_for, sensitivity
 
 _EPSILONS = 4
 _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
+_LARGEST_SHAKEN = 64  # nodes
 _SAMPLE = 1 << 14
 SMALLEST_NORMAL = 2.0**-126
-
-_EXACT_OPS = frozenset({"Cast", "CastLike", "Constant", "Identity"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class Tolerances:
         self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str, on_gpu: bool = False
     ) -> Tolerance:
         """For `tensor`, which the nodes compute. `values` holds what they read and wrote."""
-        if on_gpu and all(node.op in _EXACT_OPS for node in nodes):
+        if on_gpu and all(node.op in EXACT_OPS for node in nodes):
             return Tolerance(0.0)
         if self.region is not None:
             return Tolerance(self.region)
@@ -69,7 +68,7 @@ class Tolerances:
         # Both sets of kernels accumulate narrow floats in float.
         accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
         # Independent roundings add up like the root of their number.
-        roundings = max(1, sum(node.op not in _EXACT_OPS for node in nodes))
+        roundings = max(1, sum(node.op not in EXACT_OPS for node in nodes))
         own, inherited = _EPSILONS * _epsilon(narrowest), _EPSILONS * _epsilon(narrowest) * (math.sqrt(roundings) - 1)
         absolute: Array | float = 0.0
         for node in nodes:
@@ -80,6 +79,13 @@ class Tolerances:
                 size = magnitude(result) if result is not None else 0.0
                 inherited += accumulated * (room.growth + (magnitude(np.asarray(room.terms)) / size if size else 0))
         relative = own + min(inherited, _AT_OUTPUTS[narrowest])
+        if 1 < roundings <= _LARGEST_SHAKEN:
+            # Capped, as a rounding that tips a Floor over must not excuse a fault of that size.
+            sizes = np.abs(arrays[tensor].astype(np.float64))
+            cap = _AT_OUTPUTS[narrowest] * min(
+                np.max(sizes, where=np.isfinite(sizes), initial=0), 1.0 + magnitude(sizes)
+            )
+            absolute = absolute + np.minimum(_EPSILONS * sensitivity(graph, nodes, values, tensor), cap)
         if on_gpu:
             # Below its smallest normal number, a narrow float's steps stop shrinking.
             step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
@@ -98,7 +104,7 @@ class Tolerances:
         """By the narrowest float that the output is computed in. Passing through a type is not computing in it."""
         outer = needed_for(graph, [output], known=())
         nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
-        computed = [name for node in nodes if node.op not in _EXACT_OPS for name in node.outputs]
+        computed = [name for node in nodes if node.op not in EXACT_OPS for name in node.outputs]
         return Tolerance(self.at_outputs_in(map(graph.dtype, [output, *computed])))
 
     def at_outputs_in(self, elements: Iterable[ElementType | None]) -> float:

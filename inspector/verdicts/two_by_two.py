@@ -132,7 +132,8 @@ def _parting(region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances
     for name in inner:
         old, new = (on_host(run.values[name]) for run in runs.values())
         if isinstance(old, np.ndarray) and isinstance(new, np.ndarray) and ElementType.of(old.dtype).is_floating:
-            new = new.astype(old.dtype) if ElementType.of(new.dtype).is_floating else new
+            with np.errstate(all="ignore"):
+                new = new.astype(old.dtype) if ElementType.of(new.dtype).is_floating else new
         if error := relative_error(old, new):
             errors.append((name, error))
     limit = tolerances.at_outputs_in(region.after.graph.dtype(name) for name in inner)

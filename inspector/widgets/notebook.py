@@ -8,6 +8,8 @@ from weakref import WeakSet
 from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle
 
+from inspector.widgets.sharing import Snapshot
+
 _made_in: dict[str, WeakSet[Any]] = {}  # by the id of a cell
 
 
@@ -33,19 +35,16 @@ class Still:
         self.css_class = f"oi-still-{uuid.uuid4().hex}"
         self._handle: DisplayHandle | None = None
 
-    @property
-    def is_shown(self) -> bool:
-        return self._handle is not None
-
-    def show(self, svg: str, text: str) -> None:
+    def show(self, snapshot: Snapshot) -> None:
         self._handle = self._handle or DisplayHandle()
-        self._handle.display(self._bundle(svg, text), raw=True)
+        self._handle.display(self._bundle(snapshot), raw=True)
 
-    def update(self, svg: str, text: str) -> None:
+    def update(self, snapshot: Snapshot) -> None:
         if self._handle:
-            self._handle.update(self._bundle(svg, text), raw=True)
+            self._handle.update(self._bundle(snapshot), raw=True)
 
-    def _bundle(self, svg: str, text: str) -> dict[str, str]:
+    def _bundle(self, snapshot: Snapshot) -> dict[str, str]:
+        svg, text = snapshot.svg, "\n".join(snapshot.lines)
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
         html = f'<div class="{self.css_class}"><img alt="A still picture of the inspector" src="{source}"></div>'
         return {"text/html": html, "image/svg+xml": svg, "text/plain": text}

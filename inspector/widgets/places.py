@@ -51,6 +51,17 @@ def graphs_along(session: Session, position: int, calls: tuple[str, ...], name: 
     return graphs
 
 
+def calls_to(session: Session, position: int, name: str) -> tuple[str, ...] | None:
+    """The function calls that a node lies in, whose names start its own. `None` if there is no such node."""
+    graph, calls = session.graph_with(name, position) or session.history.graph_at(position), tuple[str, ...]()
+    while name not in graph.nodes:
+        outer = filter(None, (graph.nodes.get(name[:end]) for end, letter in enumerate(name) if letter == "/"))
+        if not (call := next((node for node in outer if is_call(graph, node)), None)):
+            return None
+        calls, graph = (*calls, call.name), body_of(graph, call)
+    return calls
+
+
 def picture(session: Session, position: int, place: Place, colouring: str) -> Screen:
     palette = Palette(colouring, session.comparison.nodes if session.comparison else None)
     place = replace(place, mode=OVERVIEW) if place.mode == STEP and not position else place

@@ -4,31 +4,25 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
 from IPython.display import display
 
-from inspector.api.verdicts import Verdict
 from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR, PROVIDER
-from inspector.drawing.svg import sheet
 from inspector.drawing.tables import parsed_inputs, value_pairs
 from inspector.drawing.values import summary
 from inspector.errors import InspectorError, choices
-from inspector.evaluation.functions import body_of, is_call
-from inspector.files import unused_path, write_new
-from inspector.graph.saving import save
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.progress import checkpoint
 from inspector.verdicts.judgement import Judgement
 from inspector.verdicts.trial import explain
 from inspector.verdicts.two_by_two import run_region
-from inspector.widgets import node_panel, places, screens
+from inspector.widgets import node_panel, places, screens, sharing
 from inspector.widgets.assets import joined
 from inspector.widgets.notebook import Still, close_when_cell_runs_again
-from inspector.widgets.places import AROUND, OVERVIEW, STEP, Place, Screen
+from inspector.widgets.places import AROUND, OVERVIEW, Place, Screen
 from inspector.widgets.session import Session
 from inspector.widgets.worker import BACKGROUND, PICTURE, VALUES, Worker
 
@@ -90,7 +84,7 @@ class Stepper(anywidget.AnyWidget):
     @traitlets.validate("selection")
     def _names_a_node(self, proposal: Any) -> str | None:
         name = proposal["value"]
-        if name is not None and self._sessions and self._calls_to(name) is None:
+        if name is not None and self._sessions and places.calls_to(self._session, self.position, name) is None:
             known = [node.name for node in self._session.history.graph_at(self.position).walk()]
             raise InspectorError(f"The model has no node {name!r}. {choices(name, known, 4)}")
         return name
@@ -107,7 +101,8 @@ class Stepper(anywidget.AnyWidget):
     def _selected(self, _: Any = None) -> None:
         if self._sessions:
             if self.selection is not None and not places.shows(self._picture, self.selection):
-                self._go(Place(AROUND, self._calls_to(self.selection) or (), node=self.selection))
+                calls = places.calls_to(self._session, self.position, self.selection)
+                self._go(Place(AROUND, calls or (), node=self.selection))
             self._describe_soon()
 
     def _receive(self, _: Any, message: Mapping[str, Any], buffers: Any) -> None:
@@ -253,24 +248,11 @@ class Stepper(anywidget.AnyWidget):
 
     # The selected node, and the explorers of values
 
-    def _calls_to(self, name: str) -> tuple[str, ...] | None:
-        """The function calls that the node lies in. Their names start its own."""
-        session, calls = self._session, tuple[str, ...]()
-        if session.graph_with(name, self.position):
-            return ()
-        graph = session.history.graph_at(self.position)
-        while name not in graph.nodes:
-            outer = (name[:end] for end in range(len(name)) if name[end] == "/")
-            if not (call := next((n for n in outer if n in graph.nodes and is_call(graph, graph.nodes[n])), None)):
-                return None
-            calls, graph = (*calls, call), body_of(graph, graph.nodes[call])
-        return calls
-
     def _describe_soon(self) -> None:
         session, position, name = self._session, self.position, self.selection
 
         def describe() -> None:
-            calls = self._calls_to(name or "") or ()
+            calls = places.calls_to(session, position, name or "") or ()
             subject = {"position": position, "name": name}
             facts = node_panel.facts(session, position, calls, name or "") | subject
             self._publish("_node", facts)
@@ -293,53 +275,29 @@ class Stepper(anywidget.AnyWidget):
     # Sharing
 
     def _export(self, what: str) -> None:
-        session, position, judged, selection = self._session, self.position, self._judged, self.selection
-        stem = Path(session.history.start.model.label).stem + f"-step-{position}" * bool(position)
+        write = {
+            "svg": partial(sharing.export_view, self._session, self.position, self._snapshot()),
+            "onnx": partial(sharing.export_graph, self._session, self.position),
+            "repro": partial(sharing.export_repro, self._session, self.position, self._judged, self.selection),
+        }[what]
+        self._notice = "Writing…"
+        self._submit("export", lambda: self._publish("_notice", write()))
 
-        def write() -> None:
-            self._notice = "Writing…"
-            if what == "svg":
-                write_new(path := unused_path(stem, ".svg"), self._sheet()[0])
-            elif what == "onnx":
-                save(session.history.graph_at(position), path := unused_path(stem, ".onnx"), overwrite=False)
-            elif session.is_comparison and session.comparison:
-                self._notice = repr(session.comparison.repro(unused_path(f"{stem}-repro"), selection))
-                return
-            elif judged and judged.change.index + 1 == position:
-                own = replace(judged, live=judged.live and judged.live.afresh())  # another worker uses that one
-                self._notice = repr(Verdict(session.trace[position - 1], own).repro(unused_path(f"{stem}-repro")))
-                return
-            else:
-                raise InspectorError("A repro is made from a finding. Go to one first.")
-            self._notice = f"Wrote {path.absolute()}."
-
-        self._submit("export", write)
-
-    def _sheet(self) -> tuple[str, str]:
-        """The current view with its verdict, as SVG and as text."""
-        picture, verdict = self._picture, self._verdict
-        lines = [self._description.partition("\n")[0], self._sweep.get("conclusion", "The check has not finished.")]
-        if picture.get("place", {}).get("mode") != OVERVIEW:
-            lines.append(picture.get("caption", ""))
-        if picture.get("place", {}).get("mode") == STEP and verdict.get("position") == picture["position"]:
-            lines.append(f"Step {picture['position']}: {verdict['status']}. {verdict['headline']}")
-        else:
-            lines += (finding["text"] for finding in self._sweep.get("findings", [])[:3])
-        return sheet([(panel["title"], panel["svg"]) for panel in picture.get("panels", ())], lines), "\n".join(lines)
+    def _snapshot(self) -> sharing.Snapshot:
+        return sharing.Snapshot(self._description.partition("\n")[0], self._picture, self._verdict, self._sweep)
 
     def _update_still(self) -> None:
-        if self._still.is_shown:
-            self._still.update(*self._sheet())
+        self._still.update(self._snapshot())
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict] | None:
         if bundle := super()._repr_mimebundle_(**kwargs):
-            bundle[0].update({"image/svg+xml": self._sheet()[0], "text/plain": repr(self)})
+            bundle[0].update({"image/svg+xml": self._snapshot().svg, "text/plain": repr(self)})
         return bundle
 
     def _ipython_display_(self) -> None:
         if bundle := super()._repr_mimebundle_():
             display(bundle[0] | {"text/plain": repr(self)}, raw=True)
-        self._still.show(*self._sheet())
+        self._still.show(self._snapshot())
 
     def __repr__(self) -> str:
         return getattr(self, "_description", "")

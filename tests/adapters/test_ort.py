@@ -92,3 +92,13 @@ def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
     for attempt in (lambda m: inspector.trace(m, "ort"), lambda m: inspector.compare(m, ort=True)):
         with pytest.raises(inspector.InspectorError, match=r"pip install 'onnx-pass-inspector\[ort\]'"):
             attempt(model(TO_BOOL))
+
+
+def test_a_fused_gelu_is_only_rounding_where_one_plus_erf_cancels():
+    proto = model(
+        """(float[4096] x) => (float[4096] y) <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+        a = Div(x, root) b = Erf(a) c = Add(b, one) d = Mul(x, c) e = Mul(d, half) y = Neg(e) }""",
+        opset=15,
+    )
+    report = inspector.trace(proto, "ort").check(np.r_[np.linspace(-5.5, -4, 4000), np.linspace(-4, 8, 96)])
+    assert [(verdict.step.pass_name, verdict.status) for verdict in report] == [("ort:GeluFusionL2", "rounding")]

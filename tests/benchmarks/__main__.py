@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is not compiled anew on every import
 
 from inspector.kernels.webgpu.adapter import adapter_name
 from tests.benchmarks import kernels, screen, tracing

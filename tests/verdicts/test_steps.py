@@ -163,3 +163,12 @@ def test_tolerances_can_be_set():
     assert step.check(HARMLESS).status == "changed"
     assert step.check(HARMLESS, rtol=0.05).status == "changed"
     assert step.check(HARMLESS, rtol=0.05, output_rtol=0.05).status == "rounding"
+
+
+@pytest.mark.parametrize(("factor", "status"), [("0.50000006", "rounding"), ("0.50002", "changed")])
+def test_a_region_of_several_nodes_hides_no_small_fault(factor, status):
+    text = "(float[64] x) => (float[64] y) <float one = {1}, float k = {%s}> { %s }"
+    before = model(text % ("0.5", "a = Erf(x) b = Add(a, one) c = Mul(x, b) y = Mul(c, k)"))
+    after = model(text % (factor, "d = Mul(x, k) e = Erf(x) f = Mul(d, e) y = Add(d, f)"))
+    report = inspector.diff(before, after).check(np.linspace(-3, 3, 64))
+    assert {verdict.status for verdict in report} - {"same"} == {status}
