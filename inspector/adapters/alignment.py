@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 
 from inspector.adapters.matching import function_of, match, written
-from inspector.graph.core import Graph, Model, Patch
+from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Origin, Subgraph
 from inspector.graph.types import UNKNOWN
 from inspector.graph.writing import copy_fields
@@ -53,7 +53,7 @@ def aligned(source: Graph, target: Graph) -> Graph:
     # Inference knows no fused operator, but the source knows the tensors that it shares.
     known = {key: target.type(name) for name, key in tensor.keys.items()}
     types = {key: source.type(key) if found == UNKNOWN else found for key, found in known.items()}
-    graph = Graph.build(model, nodes, weights).patched(Patch(types=types))
+    graph = Graph.build(model, nodes, weights).with_types(types)
     return replace(graph, next_index=max(graph.next_index, target.next_index))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from rpds import HashTrieMap, HashTrieSet
 
 from inspector.errors import InspectorError
 from inspector.graph.nodes import MAIN, Body, Initializer, Node
+from inspector.graph.speed import lazy
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import UNKNOWN, ElementType, TensorType
 from inspector.wording import listed
@@ -37,15 +37,15 @@ class Model:
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
     lender: Any = None  # runs the operators that only it knows: `lender(graph, node, inputs)`, labelled `str(lender)`
 
-    @cached_property
+    @lazy
     def functions(self) -> frozenset[tuple[str, str]]:
         return frozenset((function.domain, function.name) for function in self.proto.functions)
 
-    @cached_property
+    @lazy
     def input_scopes(self) -> Mapping[str, str]:
         return {name: body.scope for body in self.bodies.values() for name in body.inputs}
 
-    @cached_property
+    @lazy
     def outputs(self) -> frozenset[str]:
         return frozenset(name for body in self.bodies.values() for name in body.outputs)
 
@@ -127,7 +127,15 @@ class Graph:
 
     def with_nodes(self, nodes: Iterable[Node]) -> Graph:
         """The same wiring, with these nodes in place of their namesakes."""
-        return replace(self, nodes=self.nodes.update({node.name: node for node in nodes}))
+        changed = {node.name: node for node in nodes}
+        graph = replace(self, nodes=self.nodes.update(changed))
+        graph._lists.update({key: [changed.get(n.name, n) for n in known] for key, known in self._lists.items()})
+        return graph
+
+    def with_types(self, types: Mapping[str, TensorType]) -> Graph:
+        graph = replace(self, types=self.types.update(types))
+        graph._lists.update(self._lists)
+        return graph
 
     # Tensors
 
@@ -190,9 +198,11 @@ class Graph:
 
     def members(self, scope: str = MAIN) -> list[Node]:
         """The nodes of one scope, in index order."""
-        if scope == MAIN:
-            return sorted([node for node in self.nodes.values() if node.scope == MAIN], key=by_index)
-        return sorted((self.nodes[name] for name in self._members.get(scope, _NOBODY)), key=by_index)
+        if ("members", scope) not in self._lists:
+            inner = map(self.nodes.__getitem__, self._members.get(scope, _NOBODY))
+            found = [node for node in self.nodes.values() if node.scope == MAIN] if scope == MAIN else inner
+            self._lists["members", scope] = sorted(found, key=by_index)
+        return self._lists["members", scope]
 
     def scopes(self) -> list[str]:
         return [scope for scope, body in self.model.bodies.items() if body.owner is None or body.owner in self.nodes]
@@ -218,16 +228,17 @@ class Graph:
             node = self.nodes[owner]
         return node
 
-    @cached_property
-    def _orders(self) -> dict[str, list[Node]]:
+    @lazy
+    def _lists(self) -> dict[tuple[str, str], list[Node]]:
+        """What `members` and `order` have given, by scope."""
         return {}
 
     def order(self, scope: str = MAIN) -> list[Node]:
         """The nodes of one scope, producers first. A sorted file keeps its order."""
-        if scope not in self._orders:
+        if ("order", scope) not in self._lists:
             nodes = self.members(scope)
-            self._orders[scope] = nodes if self._are_sorted(nodes) else producers_first(nodes, self.feeders)
-        return self._orders[scope]
+            self._lists["order", scope] = nodes if self._are_sorted(nodes) else producers_first(nodes, self.feeders)
+        return self._lists["order", scope]
 
     def _are_sorted(self, nodes: list[Node]) -> bool:
         later = {name for node in nodes for name in node.outputs if name}
@@ -255,15 +266,17 @@ def producers_first(roots: Iterable[Node], feeders: Callable[[Node], Iterable[No
         open_nodes = {root.name: 0}
         while stack:
             node, waiting = stack[-1]
-            feeder = next((candidate for candidate in waiting if candidate.name not in done), None)
-            if feeder is None:
+            for feeder in waiting:
+                if feeder.name not in done:
+                    break
+            else:
                 done[node.name] = node
                 del open_nodes[node.name]
                 stack.pop()
-            elif feeder.name in open_nodes:
+                continue
+            if feeder.name in open_nodes:
                 ring = listed(member.name for member, _ in stack[open_nodes[feeder.name] :])
                 raise InspectorError(f"The graph has a cycle through {ring}. Rewire one of them; use Loop to iterate.")
-            else:
-                open_nodes[feeder.name] = len(stack)
-                stack.append((feeder, iter(feeders(feeder))))
+            open_nodes[feeder.name] = len(stack)
+            stack.append((feeder, iter(feeders(feeder))))
     return list(done.values())

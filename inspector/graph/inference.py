@@ -43,7 +43,7 @@ def infer_types(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[st
             found, known = TensorType.from_proto(value.type), types.get(value.name, UNKNOWN)
             if found != UNKNOWN and (found.shape is not None or found.element != known.element or found.container):
                 types[value.name] = found
-    for node in graph.nodes.values():
+    for node in graph.walk():
         if node.constant is not None and node.outputs:
             types[node.outputs[0]] = node.constant.type
     for name, weight in graph.initializers.items():
@@ -72,7 +72,7 @@ def infer_outputs(graph: Graph, node: Node) -> dict[str, TensorType]:
 
 def _opsets(graph: Graph) -> dict[str, int]:
     """One domain without an opset would stop inference for the whole model."""
-    return {node.domain: 1 for node in graph.nodes.values()} | dict(graph.model.opsets)
+    return {node.domain: 1 for node in graph.walk()} | dict(graph.model.opsets)
 
 
 def _fill_skeleton(proto: onnx.GraphProto, graph: Graph, scope: str, declared: Mapping[str, onnx.TypeProto]) -> None:

@@ -68,7 +68,7 @@ class Node:
 
     @lazy
     def subgraphs(self) -> tuple[str, ...]:
-        if not self.attrs:
+        if not any([type(value) in (Subgraph, tuple) for value in self.attrs.values()]):  # noqa: C419 - quicker
             return ()
         parts = (part for value in self.attrs.values() for part in (value if isinstance(value, tuple) else [value]))
         return tuple(part.scope for part in parts if isinstance(part, Subgraph))

@@ -12,9 +12,10 @@ def ort_producer(graph: Graph, tensor: str, scope: str) -> Node | None:
 
 def ort_order(graph: Graph, scope: str) -> list[Node]:
     """Depth first from the nodes that nothing reads, always taking the highest index first."""
-
-    def feeders(node: Node) -> list[Node]:
-        return sorted((f for f in graph.feeders(node) if not f.is_op("Constant")), key=by_index, reverse=True)
-
     nodes = [node for node in reversed(graph.members(scope)) if not node.is_op("Constant")]
-    return producers_first((node for node in nodes if not any(map(graph.reader_count, node.outputs))), feeders)
+    makers = {name: node for node in nodes for name in node.outputs if name}
+    feeders = {node: [makers[name] for name in graph.reads(node) if name in makers] for node in nodes}
+    read = {feeder for found in feeders.values() for feeder in found}
+    for found in feeders.values():
+        found.sort(key=by_index, reverse=True)
+    return producers_first((node for node in nodes if node not in read), feeders.__getitem__)

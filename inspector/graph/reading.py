@@ -11,7 +11,7 @@ from onnx import AttributeProto
 from inspector import limits
 from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
-from inspector.graph.core import Graph, Model, Patch
+from inspector.graph.core import Graph, Model
 from inspector.graph.flaws import check_functions, check_text, flaw_of
 from inspector.graph.inference import infer_types
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Origin, Subgraph
@@ -33,7 +33,7 @@ def read(source: Source) -> Graph:
     label = path.name if path else str(proto.graph.name or "model")
     model = Model(label, path, proto, opsets, reader.bodies, reader.written_names)
     graph = Graph.build(model, reader.nodes, reader.initializers)
-    return graph.patched(Patch(types=infer_types(graph, reader.declared)))
+    return graph.with_types(infer_types(graph, reader.declared))
 
 
 class _Reader:
@@ -76,7 +76,9 @@ class _Reader:
             self._read_node(node, position, path, keys)
 
     def _read_node(self, proto: onnx.NodeProto, position: int, path: tuple[str, ...], keys: ChainMap[str, str]) -> None:
-        name = self._node_key(proto, position, path[-1])
+        name = proto.name
+        if not (name and type(name) is str and self._node_names[name] == 1):
+            name = self._made_up_key(proto, position, path[-1])
         op, domain, kinds = proto.op_type, _domain(proto.domain), []
         if not isinstance(op, str) or not op:
             raise InspectorError(f"Node {quoted(name)} names no operator. Export the model again.")
@@ -115,9 +117,7 @@ class _Reader:
         for scope, graph in inner:
             self.read_body(graph, name, (*path, scope), keys)
 
-    def _node_key(self, proto: onnx.NodeProto, position: int, scope: str) -> str:
-        if proto.name and isinstance(proto.name, str) and self._node_names[proto.name] == 1:
-            return proto.name
+    def _made_up_key(self, proto: onnx.NodeProto, position: int, scope: str) -> str:
         key = f"{scope}/{proto.op_type}_{position}" if scope else f"{proto.op_type}_{position}"
         while key in self._node_names or key in self._written_tensors:
             key += "'"

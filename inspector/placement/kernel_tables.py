@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from onnx.defs import OpSchema
 
@@ -23,6 +23,16 @@ _Types = tuple[str | ElementType | None, ...]
 _Slot = tuple[str, str, str]  # parameter name, type variable, the type found there
 
 
+class Signature(NamedTuple):
+    """All that decides whether a node has a kernel."""
+
+    domain: str
+    op: str
+    opset: int
+    inputs: _Types
+    outputs: _Types
+
+
 @dataclass(frozen=True)
 class _Row:
     versions: range
@@ -33,12 +43,17 @@ def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | N
     """Why the provider cannot take the node, or `None` if it can. A type that is unknown is assumed to fit."""
     if node.flaw:
         return Reason("operator", f"the node is malformed: {node.flaw}")
-    retyped = retyped or {}
-    inputs, outputs = (
-        tuple([known.container or retyped.get(known.element, known.element) for known in map(graph.type, names)])
-        for names in (node.inputs, node.outputs)
-    )
-    return _missing(provider, node.domain, node.op, graph.model.opsets.get(node.domain, 1), inputs, outputs)
+    signature = signature_of(graph, node)
+    if retyped:
+        inputs, outputs = (tuple(map(retyped.get, types, types)) for types in (signature.inputs, signature.outputs))
+        signature = signature._replace(inputs=inputs, outputs=outputs)
+    return missing_for(provider, signature)
+
+
+def signature_of(graph: Graph, node: Node) -> Signature:
+    inputs = tuple([known.container or known.element for known in map(graph.type, node.inputs)])
+    outputs = tuple([known.container or known.element for known in map(graph.type, node.outputs)])
+    return Signature(node.domain, node.op, graph.model.opsets.get(node.domain, 1), inputs, outputs)
 
 
 def reads_on_host(node: Node, slot: int) -> bool:
@@ -52,7 +67,8 @@ def writes_on_host(node: Node) -> bool:
 
 
 @cache
-def _missing(provider: str, domain: str, op: str, opset: int, inputs: _Types, outputs: _Types) -> Reason | None:
+def missing_for(provider: str, signature: Signature) -> Reason | None:
+    domain, op, opset, inputs, outputs = signature
     schema = schema_at(domain, op, opset)
     version, slots = schema.since_version if schema else opset, tuple(_slots(schema, inputs, outputs))
     label, rows = LABELS[provider], _rows(provider).get((domain, op))

@@ -3,12 +3,20 @@
 import heapq
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from inspector.errors import InspectorError, choices
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Reason
 from inspector.graph.ort_order import ort_order
-from inspector.placement.kernel_tables import missing_kernel, reads_on_host, writes_on_host
+from inspector.placement.kernel_tables import (
+    Signature,
+    missing_for,
+    missing_kernel,
+    reads_on_host,
+    signature_of,
+    writes_on_host,
+)
 from inspector.placement.providers import CPU, LABELS, WEBGPU, provider_named, providers_named
 
 _NOWHERE = "none"
@@ -24,7 +32,7 @@ def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, 
     graph = replace(graph, model=replace(graph.model, providers=order, placed_by=None))
     graph = graph.with_nodes(
         _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
-        for node in graph.nodes.values()
+        for node in graph.walk()
         if not node.is_op("Constant")
     )
     if order[0] != WEBGPU:
@@ -55,18 +63,26 @@ def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str |
         missing = missing_kernel(graph, node, forced)
         text = f"your override puts it on {LABELS[forced]}" + (f", although {missing.text}" if missing else "")
         return node.but(provider=forced, reason=Reason("override", text))
+    if node.flaw:
+        return node.but(provider=None, reason=missing_kernel(graph, node, CPU))
+    provider, reason = _first_taker(providers, signature_of(graph, node), node.inputs.count(""))
+    return node.but(provider=provider, reason=reason)
+
+
+@cache
+def _first_taker(providers: tuple[str, ...], signature: Signature, omitted: int) -> tuple[str | None, Reason]:
     declined: list[Reason] = []
     for provider in providers:
-        missing = missing_kernel(graph, node, provider)
-        if missing is None:
-            guessed = any(
-                name and not graph.type(name).element and not graph.type(name).container for name in node.inputs
+        if missing := missing_for(provider, signature):
+            declined.append(missing)
+        elif declined:
+            return provider, declined[0]
+        else:
+            types = (
+                ", if its unknown input types fit" if signature.inputs.count(None) > omitted else " with these types"
             )
-            text = f"ORT has a {LABELS[provider]} kernel for {node.op}"
-            reason = Reason("kernel", text + (", if its unknown input types fit" if guessed else " with these types"))
-            return node.but(provider=provider, reason=declined[0] if declined else reason)
-        declined.append(missing)
-    return node.but(provider=None, reason=Reason(declined[0].cause, "; ".join(each.text for each in declined)))
+            return provider, Reason("kernel", f"ORT has a {LABELS[provider]} kernel for {signature.op}{types}")
+    return None, Reason(declined[0].cause, "; ".join(each.text for each in declined))
 
 
 def _shape_arithmetic(graph: Graph, scope: str) -> list[Node]:

@@ -124,12 +124,12 @@ def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
             if node := nodes.get(reader.name, reader):
                 nodes[node.name] = node.but(inputs=tuple(map(rewrite.redirect.get, node.inputs, node.inputs)))
     dropped = dict.fromkeys(rewrite.drop_initializers)
-    after = graph.patched(Patch(nodes, dropped, rewrite.types))
-    after, types = _with_new_types(graph, after, nodes, dict(rewrite.types))
+    patch = Patch(nodes, dropped, types := dict(rewrite.types))  # both dicts are added to below
+    after = _with_new_types(graph, graph.patched(patch), nodes, types)
     for dead in _left_behind(graph, after, nodes, rewrite.prune):
         nodes[dead.name] = None
         after = after.patched(Patch({dead.name: None}))
-    return after, Patch(nodes, dropped, types)
+    return after, patch
 
 
 def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
@@ -152,9 +152,7 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
     return nodes
 
 
-def _with_new_types(
-    before: Graph, after: Graph, nodes: dict[str, Node | None], types: dict[str, TensorType]
-) -> tuple[Graph, dict[str, TensorType]]:
+def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None], types: dict[str, TensorType]) -> Graph:
     """Adds to `types` the outputs of the nodes that now give another type."""
 
     def keeps_its_types(node: Node) -> bool:
@@ -174,7 +172,7 @@ def _with_new_types(
             if found.element and found.element != known.element and name not in types:
                 types[name] = found
                 after = after.patched(Patch(types={name: found}))
-    return after, types
+    return after
 
 
 def _producers_first(nodes: list[Node]) -> list[Node]:

@@ -13,7 +13,8 @@ import pytest
 import inspector
 from inspector.adapters import ort_runtime
 from inspector.cli import main
-from inspector.placement import kernel_tables
+from inspector.graph.nodes import Reason
+from inspector.placement import partition
 from tests.support.models import TO_BOOL, case, model
 from tests.support.real_models import inputs_of
 
@@ -49,7 +50,7 @@ def test_nothing_is_found_on_minilm_and_every_step_is_run(real):
 def test_placement_is_read_from_a_session_and_a_wrong_prediction_shows(gpu, monkeypatch, tmp_path, capsys):
     onnx.save(model(TWICE), path := tmp_path / "m.onnx")
     assert inspector.load(path, ort=True).placement == inspector.load(path).placement
-    monkeypatch.setattr(kernel_tables, "_missing", lambda *_: None)  # tables that promise every kernel
+    monkeypatch.setattr(partition, "_first_taker", lambda *_: ("webgpu", Reason("kernel", "a wrong table")))
     assert main(["place", str(path), "--ort-placement"]) == 0
     said = capsys.readouterr().out
     assert "Our prediction fails for 1 node" in said and "puts it on CPU; we predicted WebGPU" in said
@@ -97,7 +98,7 @@ def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
 def test_a_fused_gelu_is_only_rounding_where_one_plus_erf_cancels():
     proto = model(
         """(float[4096] x) => (float[4096] y) <float root = {1.4142135}, float one = {1}, float half = {0.5}> {
-        a = Div(x, root) b = Erf(a) c = Add(b, one) d = Mul(x, c) e = Mul(d, half) y = Neg(e) }""",
+        a = Div(x, root) b = Erf(a) c = Add(b, one) d = Mul(x, c) e = Mul(d, half) y = Sub(e, x) }""",
         opset=15,
     )
     report = inspector.trace(proto, "ort").check(np.r_[np.linspace(-5.5, -4, 4000), np.linspace(-4, 8, 96)])
