@@ -81,13 +81,13 @@ def run_on_cpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Se
         results, label = _run(NUMPY, graph, node, read, on_host, random)
     except UnsupportedError:
         inputs, lender = {name: on_host(read(name)) for name in graph.reads(node)}, graph.model.lender
-        budget.admit(graph, node, inputs)
+        budget.admit(graph, node, inputs, inputs.values())
         if lender and schema_of(graph, node) is None:
             results, label = lender(graph, node, inputs), str(lender)
         else:
             results, label = run_reference(graph, node, inputs), REFERENCE
     budget.count_in(results)
-    return [on_host(result) for result in results], label
+    return list(map(on_host, results)), label
 
 
 def run_on_webgpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Sequence[Value], str]:
@@ -106,7 +106,7 @@ def _run(
     if call is None or call.model is not graph.model:
         call = _calls[kernels][node] = _prepared(kernels, graph, node)
     inputs = [placed(read(name)) if name else None for name in call.inputs]
-    budget.admit(graph, node, dict(zip(call.inputs, inputs)))
+    budget.admit(graph, node, call.inputs, inputs)
     keywords = {**call.keywords, "random": random()} if "random" in call.kernel.parameters else call.keywords
     try:
         if isinstance(call.kernel, OwnKernel):

@@ -3,7 +3,7 @@
 import gc
 import math
 import weakref
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,25 +31,36 @@ _SIZED_BY_ATTRIBUTES = frozenset(
     {"RandomNormal", "RandomUniform", "Multinomial", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"}
 )
 
+_SIZED = _SIZED_BY_VALUES | _SIZED_BY_ATTRIBUTES
+
 _held: dict[int, int] = {}  # the bytes of each large result that is still alive, by its id
-_estimates: weakref.WeakKeyDictionary[Node, tuple[Hashable, int]] = weakref.WeakKeyDictionary()
+_estimates: weakref.WeakKeyDictionary[Node, tuple[object, int]] = weakref.WeakKeyDictionary()
 
 
-def admit(graph: Graph, node: Node, inputs: Mapping[str, Any]) -> None:
-    """`inputs` are arrays, on the host or the device, by name."""
-    sizes = [getattr(value, "size", 1) for value in inputs.values()]
-    is_sized = node.op in _SIZED_BY_VALUES
-    if math.prod(sizes) < _SMALLEST_COUNTED and not is_sized and node.op not in _SIZED_BY_ATTRIBUTES:
+def admit(graph: Graph, node: Node, names: Iterable[str], values: Collection[Any]) -> None:
+    """Most results are no larger than their inputs' sizes multiplied, which spares small nodes the inference."""
+    product = 1
+    for value in values:
+        product *= getattr(value, "size", 1) or 1
+    if product < _SMALLEST_COUNTED and node.op not in _SIZED:
         return
-    tensors = {name: value for name, value in inputs.items() if hasattr(value, "shape")}
+    tensors = {name: value for name, value in zip(names, values) if hasattr(value, "shape")}
+    is_sized = node.op in _SIZED_BY_VALUES
     small = {name: np.asarray(v) for name, v in tensors.items() if is_sized and v.size <= _LONGEST_SHAPE}
-    key = *(value.shape for value in tensors.values()), *(value.tobytes() for value in small.values())
+    key = [value.shape for value in tensors.values()], [value.tobytes() for value in small.values()]
     known, size = _estimates.get(node, (None, 0))
     if known != key:
-        _estimates[node] = key, (size := _result_bytes(graph, node, tensors, small) or 4 * max(sizes, default=0))
+        _estimates[node] = (
+            key,
+            (
+                size := _result_bytes(graph, node, tensors, small)
+                or 4 * max(getattr(v, "size", 0) for v in [0, *values])
+            ),
+        )
     if size >= _SMALLEST_COUNTED:
-        if size + sum(list(_held.values())) > limits.BYTES.value:
-            gc.collect()  # earlier errors keep their runs' values in reference cycles
+        if size + sum(list(_held.values())) <= limits.BYTES.value:
+            return
+        gc.collect()  # earlier errors keep their runs' values in reference cycles
         if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
             beside = f", beside {in_bytes(held)} in use" * bool(held)
             needs = f"would take {in_bytes(size)} of memory{beside}"

@@ -71,7 +71,7 @@ def as_declared(name: str, value: Any, element: ElementType | None) -> Array:
     found = (
         "text"
         if is_text
-        else "no numbers"
+        else "values that are not numbers"
         if array.dtype == object and not _are_numbers(array)
         else f"type {array.dtype}"
     )

@@ -1,3 +1,4 @@
+import shutil
 import statistics
 import subprocess
 import sys
@@ -33,7 +34,8 @@ def against_netron(real):
     yield "cell run to first picture of piper, against Netron", statistics.median(ours), statistics.median(theirs), "s"
 
 
-def netron_seconds(lab, path):
+def netron_seconds(lab, link):
+    path = shutil.copyfile(link, lab.folder / "copy.onnx")  # its server follows no link
     base, log = f"http://127.0.0.1:{free_port()}", lab.folder / "netron.log"
     command = [
         sys.executable,
@@ -56,7 +58,7 @@ def netron_seconds(lab, path):
         page.goto(base)
         # Polled, as Netron disables `eval`, which Playwright's own waiting needs.
         while not page.locator("body.default").count():
-            assert time.perf_counter() - start < 300
+            assert time.perf_counter() - start < 90, page.locator("body").inner_text()
             page.wait_for_timeout(200)
         assert page.locator(".graph-node").count() > 3000
         return time.perf_counter() - start
@@ -80,7 +82,7 @@ def click_to_paint(real):
             ) as page:
                 widget, times = page.locator(".onnx-inspector"), []
                 wait_for(widget, step=0)
-                slider = widget.get_by_label("step", exact=True)
+                slider = widget.get_by_role("slider")
                 steps = int(slider.get_attribute("max"))
                 while len(times) < 40:
                     slider.fill(str(start := steps // 2 + len(times) if steps > 100 else 0))
