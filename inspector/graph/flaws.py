@@ -43,7 +43,7 @@ def flaw_of(
     for name, declared in schema.attributes.items():
         if declared.required and name not in types:
             return f"it lacks the attribute {quoted(name)}"
-        if types.get(name, declared.type.value) != declared.type.value:
+        if name in types and types[name] != int(declared.type):
             return f"its attribute {quoted(name)} has the wrong type"
     return None
 
