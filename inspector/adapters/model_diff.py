@@ -72,11 +72,9 @@ def _steps(source: Graph, target: Graph) -> Iterator[Observed]:
 def _why_indivisible(source: Graph, target: Graph) -> str | None:
     old, new = source.model, target.model
     used = {node.domain for node in source.nodes.values()} & {node.domain for node in target.nodes.values()}
-    for domain in sorted(used):
-        if old.opsets.get(domain) != new.opsets.get(domain):
-            return f"its opset goes from {old.opsets.get(domain)} to {new.opsets.get(domain)}"
-    functions = {(function.domain, function.name): function for function in old.proto.functions}
-    if any(functions.get((each.domain, each.name), each) != each for each in new.proto.functions):
+    for domain in filter(used.__contains__, old.domains_at_other_opsets(new)):
+        return f"its opset goes from {old.opsets[domain]} to {new.opsets[domain]}"
+    if old.defines_functions_otherwise(new):
         return "a function's body changes"
     if not set(required_inputs(source)).issuperset(required_inputs(target)) or {*source.outputs} != {*target.outputs}:
         return "its inputs or outputs change"

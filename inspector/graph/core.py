@@ -37,6 +37,13 @@ class Model:
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
     lender: Any = None  # runs the operators that only it knows: `lender(graph, node, inputs)`, labelled `str(lender)`
 
+    def domains_at_other_opsets(self, other: Model) -> list[str]:
+        return sorted(domain for domain, opset in self.opsets.items() if other.opsets.get(domain, opset) != opset)
+
+    def defines_functions_otherwise(self, other: Model) -> bool:
+        own = {(each.domain, each.name, each.overload): each for each in self.proto.functions}
+        return any(own.get((each.domain, each.name, each.overload), each) != each for each in other.proto.functions)
+
     @lazy
     def functions(self) -> frozenset[tuple[str, str]]:
         return frozenset((function.domain, function.name) for function in self.proto.functions)

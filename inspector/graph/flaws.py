@@ -43,7 +43,7 @@ def flaw_of(
     for name, declared in schema.attributes.items():
         if declared.required and name not in types:
             return f"it lacks the attribute {quoted(name)}"
-        if name in types and types[name] != int(declared.type):
+        if name in types and types[name] != declared.type.value:  # type: ignore[attr-defined]
             return f"its attribute {quoted(name)} has the wrong type"
     return None
 

@@ -6,6 +6,7 @@ from functools import cache
 from inspector.casts.proofs import chain_refines
 from inspector.casts.semantics import holds
 from inspector.casts.witnesses import Chain
+from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.schemas import computation, given_inputs, is_random, outputs_present, schema_of
 from inspector.graph.types import FLOAT, FLOAT16, FLOATING, NUMERIC
@@ -47,7 +48,7 @@ def _is_numeric_cast(side: Side, node: Node) -> bool:
 
 def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bool:
     before, after = region.before, region.after
-    if len(before.nodes) + len(after.nodes) > _LARGEST_PROVED_REGION:
+    if len(before.nodes) + len(after.nodes) > _LARGEST_PROVED_REGION or not _mean_the_same(before.graph, after.graph):
         return False
 
     @cache
@@ -68,7 +69,8 @@ def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bo
             return not widened and constants[0] == constants[1]
         a, b = before.producers.get(old), after.producers.get(new)
         if a is None or b is None:
-            return not widened and a is b and old == new
+            defaults = [weight and weight.tensor for weight in (s.graph.initializers.get(old) for s in (before, after))]
+            return not widened and a is b and old == new and defaults[0] == defaults[1]
         if not _same_function(region, a, b) or a.outputs.index(old) != b.outputs.index(new):
             return False
         if widened and not a.is_op(*_EXACT_WHEN_WIDENED):
@@ -76,6 +78,12 @@ def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bo
         return all(values_match(x, y, widened) for x, y in zip(given_inputs(a), given_inputs(b)))
 
     return all(values_match(before.exits[name], after.exits[name]) for name in before.exits)
+
+
+def _mean_the_same(before: Graph, after: Graph) -> bool:
+    """In a diff, an operator's name may stand for another version of it, or for another function."""
+    old, new = before.model, after.model
+    return old is new or (not old.domains_at_other_opsets(new) and not old.defines_functions_otherwise(new))
 
 
 def _same_function(region: Region, a: Node, b: Node) -> bool:

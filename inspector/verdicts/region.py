@@ -35,7 +35,9 @@ class Region:
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        defined = (name for name in self.after.inputs if self.after.graph.scope_of(name) is not None)
+        before, after = self.before.graph, self.after.graph
+        defined = (name for name in self.after.inputs if after.scope_of(name) is not None)
+        defined = (name for name in defined if name not in after.initializers or before.scope_of(name) is not None)
         return tuple(dict.fromkeys([*self.before.inputs, *defined]))
 
     @property

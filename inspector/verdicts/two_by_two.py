@@ -10,6 +10,7 @@ from inspector.errors import CannotRunError, InspectorError, NodeFailedError
 from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE, Value, on_device, on_host
 from inspector.evaluation.given_inputs import as_taken_by
 from inspector.evaluation.interpreter import Interpreter
+from inspector.graph.tensors import Tensor
 from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.adapter import device
@@ -114,7 +115,10 @@ def run_region(
 
 def run_side(side: Side, inputs: Mapping[str, Value], on: str) -> SideRun:
     interpreter = Interpreter(side.graph, on)
-    values = as_taken_by(side.graph, {name: inputs[name] for name in side.inputs if name in inputs})
+    given = {name: inputs[name] for name in side.inputs if name in inputs}
+    # Where the caller has not overridden an initializer, each side has its own default.
+    defaults = {name for name, value in given.items() if isinstance(value, Tensor) and name in side.graph.initializers}
+    values = as_taken_by(side.graph, {name: value for name, value in given.items() if name not in defaults})
     interpreter.run(side.nodes, values)
     values |= {name: interpreter.read(name, values) for node in side.nodes for name in node.inputs if name}
     values |= {tensor: interpreter.read(tensor, values) for tensor in side.exits.values()}

@@ -144,3 +144,27 @@ def test_minilm_against_its_slim_form_has_small_steps_and_no_finding(real):
 def test_a_conversion_to_float16_is_one_step_that_names_where_the_values_part(real):
     (verdict,) = inspector.diff(real("minilm"), real("minilm_f16")).check(inputs_of("minilm"))
     assert (verdict.status, "first tensors to part are `/encoder/layer.0/" in verdict.why) == ("rounding", True)
+
+
+def with_default(name, value):
+    return model(
+        f"(float[1] x, float[1] {name}) => (float[1] y) <float[1] {name} = {{{value}}}> {{ y = Mul(x, {name}) }}"
+    )
+
+
+@pytest.mark.parametrize("name", ["w", "other"])
+def test_a_changed_default_of_an_input_is_a_change(name):
+    report = inspector.diff(with_default("w", 2), with_default(name, 3)).check({"x": [1.0]})
+    assert [(verdict.status, verdict.proved) for verdict in report.findings] == [("changed", False)]
+
+
+def test_a_node_that_only_looks_the_same_is_not_proved():
+    softmax = "(float[1,2,2] x) => (float[1,2,2] y) { y = Softmax<axis=1>(x) }"
+    calls = [model("(float[1,2,2] x) => (float[1,2,2] y) { y = custom.F(x) }") for _ in range(2)]
+    for proto, op in zip(calls, ["Abs", "Relu"]):
+        text = f'<domain: "custom", opset_import: ["": 21]> F (p) => (q) {{ q = {op}(p) }}'
+        proto.functions.append(onnx.parser.parse_function(text))
+    for before, after in [(model(softmax, 11), model(softmax, 13)), calls]:
+        assert [(verdict.status, verdict.proved) for verdict in inspector.diff(before, after).check()] == [
+            ("changed", False)
+        ]
