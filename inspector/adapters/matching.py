@@ -96,7 +96,13 @@ class Matching:
     @staticmethod
     def _wiring(graph: Graph, node: Node, scope: str, keys: tuple[str | None, ...]) -> Hashable:
         constants = map(graph.constant, given_inputs(node))
-        return scope, function_of(graph, node), tuple(key if c is None else c for c, key in zip(constants, keys))
+        contents = tuple(inner.op for body in node.subgraphs for inner in graph.walk(body) if inner.constant is None)
+        return (
+            scope,
+            function_of(graph, node),
+            contents,
+            tuple(key if c is None else c for c, key in zip(constants, keys)),
+        )
 
     def _match_node(self, node: Node) -> None:
         if node.constant is not None or node.scope not in self.scopes:
@@ -105,7 +111,11 @@ class Matching:
         rivals = self._alike.get(self._wiring(self._target, node, self.scopes[node.scope], keys), {})
         first = next(filter(None, node.outputs), "")
         namesake = self._source.producer(self.tensors.get(first) or self._namesake(first) or "")
-        twin = namesake if namesake and (namesake.name in rivals or first in self.tensors) else None
+        # An If or Loop with the same inputs need not compute the same, so its name counts for more.
+        is_settled = namesake and (
+            namesake.name in rivals or first in self.tensors or self._share_names(node, namesake)
+        )
+        twin = namesake if is_settled else None
         while twin is None and rivals:
             rival = rivals.pop(next(iter(rivals)))
             twin = rival if self._taken.isdisjoint(rival.outputs) else None
@@ -113,16 +123,27 @@ class Matching:
             self._name_was_right[twin is namesake] += 1
         other = twin or namesake
         if other and function_of(self._source, other) == function_of(self._target, node):
-            self._pair_nodes(node, other)
+            self._pair_nodes(node, other, is_sure=twin is not None)
         for name in node.outputs:
             self._pair(name, self._namesake(name))
 
-    def _pair_nodes(self, new: Node, old: Node) -> list[str]:
-        """Pairs their outputs, constants and subgraphs, and returns the tensors that are newly paired."""
+    def _share_names(self, new: Node, old: Node) -> bool:
+        """Of the results of their subgraphs."""
+        a, b = (
+            [written(graph, name) for scope in node.subgraphs for name in graph.model.bodies[scope].outputs]
+            for graph, node in [(self._target, new), (self._source, old)]
+        )
+        return bool(self._named and a) and a == b
+
+    def _pair_nodes(self, new: Node, old: Node, is_sure: bool = False) -> list[str]:
+        """Pairs their outputs and constants, and returns the tensors that are newly paired.
+
+        Subgraphs are paired only if the match is sure: no probe could tell that their steps end in the wrong places.
+        """
         pairs = [*zip(new.outputs, old.outputs)]
         pairs += ((a, b) for a, b in zip(new.inputs, old.inputs) if self._target.constant(a) is not None)
         paired = [a for a, b in pairs if (a in new.outputs or self._source.constant(b)) and self._pair(a, b)]
-        if new.subgraphs and tuple(self.tensors.get(name, "") for name in new.outputs) == old.outputs:
+        if is_sure and new.subgraphs and tuple(self.tensors.get(name, "") for name in new.outputs) == old.outputs:
             paired += self._pair_bodies(new, old)
         return paired
 

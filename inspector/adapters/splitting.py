@@ -29,7 +29,7 @@ class Splitter:
         for part in parts:
             if part not in self._settled and any(map(self._probe.is_shared, outputs_of(part))):
                 yield from self._settle(part)
-        for part in reversed(parts):  # what the target holds, but does not use
+        for part in [*reversed(self._nodes), *parts]:  # what the target holds but does not use, subgraphs whole
             if missing := self._unsettled([part]):
                 yield self._take(missing)
         yield from self._dead_code()
@@ -161,14 +161,24 @@ class Splitter:
             shared = [name for name in outputs_of(part) if self._probe.is_shared(name)]
             fresh = self._disputed([name for name in shared if name not in disputed]) - disputed
             disputed |= fresh
-            readers = [reader for name in sorted(fresh) for reader in self._target.readers(name)]
+            readers = [n for name in sorted(fresh) for n in self._readers(self._target, name, self.graph)]
             olds = filter(None, (definer(self.graph, name) for name in shared))
-            successors = self._successors([*olds, *(r for name in sorted(fresh) for r in self.graph.readers(name))])
+            successors = self._successors(
+                [*olds, *(r for name in sorted(fresh) for r in self._readers(self.graph, name, self._target))]
+            )
             for joined in [*self._unsettled([*readers, *successors]), *readers]:
                 if joined not in step:
                     step[joined] = None
                     pending.append(joined)
         return list(step)
+
+    @staticmethod
+    def _readers(graph: Graph, tensor: str, other: Graph) -> Iterator[Node]:
+        """An If or Loop that only one graph has comes or goes whole, so it stands for the readers inside it."""
+        for reader in graph.readers(tensor):
+            while (owner := graph.model.bodies[reader.scope].owner) and owner not in other.nodes:
+                reader = graph.nodes[owner]
+            yield reader
 
     def _disputed(self, tensors: list[str]) -> set[str]:
         retyped = set(filter(self._probe.is_retyped, tensors))
@@ -190,7 +200,7 @@ class Splitter:
                 if successor := definer(self._target, name):
                     found.append(successor)
                 else:
-                    olds += (reader for reader in self.graph.readers(name) if reader not in seen)
+                    olds += (reader for reader in self._readers(self.graph, name, self._target) if reader not in seen)
                     seen.update(olds)
         return found
 

@@ -16,6 +16,7 @@ from inspector.cli import main
 from inspector.graph.nodes import Reason
 from inspector.placement import partition
 from tests.support.models import TO_BOOL, case, model
+from tests.support.random_graphs import with_duplicates
 from tests.support.real_models import inputs_of
 
 TWICE = """(float[2] x, int64[2] n) => (float[2] y, int64[2] m) {
@@ -103,3 +104,9 @@ def test_a_fused_gelu_is_only_rounding_where_one_plus_erf_cancels():
     )
     report = inspector.trace(proto, "ort").check(np.r_[np.linspace(-5.5, -4, 4000), np.linspace(-4, 8, 96)])
     assert [(verdict.step.pass_name, verdict.status) for verdict in report] == [("ort:GeluFusionL2", "rounding")]
+
+
+@pytest.mark.parametrize("seed", range(150, 165))
+def test_sound_optimisation_inside_subgraphs_is_no_finding(seed):
+    inputs = {"x": [[1, -2], [3, -4]], "w": [[-5, 6], [7, -8]], "c": True}
+    assert inspector.trace(with_duplicates(seed), "ort").check(inputs).findings == []
