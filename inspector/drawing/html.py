@@ -11,6 +11,8 @@ from inspector.wording import printable
 _STYLE = """
 body { margin: 2em auto; padding: 0 1em; max-width: 72em; font: 14px/1.5 system-ui, sans-serif; color: #1a1a1a; }
 body, td, pre { overflow-wrap: anywhere; }
+h1 { font-size: 20px; }
+h3 { font-size: 14px; margin-bottom: 0; }
 h2 { padding: 6px 10px; border-left: 4px solid #d6293e; background: #fbe4e7; font-size: 15px; }
 pre { white-space: pre-wrap; background: #f4f4f4; padding: 8px; }
 svg { max-width: 100%; height: auto; }

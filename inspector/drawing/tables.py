@@ -49,7 +49,8 @@ def value_pairs(result: TwoByTwo) -> dict[str, dict[str, Any]]:
 
 def _worst_first(result: TwoByTwo) -> list[str]:
     worst = result.difference.tensor if result.difference else None
-    return sorted(result.cells["before", CPU], key=lambda name: name != worst)[:_MOST_TENSORS]
+    names = sorted(result.cells["before", CPU], key=lambda name: name != worst)
+    return names[: 1 if worst in names and len(names) > _MOST_TENSORS else _MOST_TENSORS]
 
 
 def value_tables(result: TwoByTwo, status: str) -> list[dict[str, Any]]:
@@ -115,8 +116,8 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
         "inputs": [
             {"name": printable(label), "values": [_element(array, i) for i in shown]}
             for label, array in inputs.items()
-            if isinstance(array, np.ndarray) and array.shape == first.shape
-        ][:_MOST_TENSORS],
+            if isinstance(array, np.ndarray) and array.shape == first.shape and len(inputs) <= _MOST_TENSORS
+        ],
         "cells": cells,
     }
 

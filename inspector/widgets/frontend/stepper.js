@@ -179,9 +179,9 @@ function render({ model, el }) {
       return [
         verdict.edited && banner(result.status, `${SIGNS[result.status]} ${result.status}`, `On the edited values: ${result.why}`),
         element("div", "oi-rows", result.rows),
+        element("div", "oi-row", verdict.parting.map(([tensor, node]) => button(`parts at ${tensor.slice(-40)}`, `go to ${node}`, () => select(node), "oi-chip"))),
         result.tables.map((tensor) => twoByTwo(tensor, result.columns, state.digits)),
         sentence(verdict.details.join(" "), "div", "oi-details"),
-        element("div", "oi-row", verdict.parting.map(([tensor, node]) => button(`parts at ${tensor.slice(-40)}`, `go to ${node}`, () => select(node), "oi-chip"))),
         verdict.inputs.length > 0 && inputEditor(verdict, send),
         more?.size > 5 && explorerOf("_step_values"),
       ].flat();

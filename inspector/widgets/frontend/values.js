@@ -21,7 +21,9 @@ function twoByTwo(tensor, columns, digits) {
   }
   function context(label, items) {
     const heading = Object.assign(element("th", "", label.length > 16 ? `…${label.slice(-15)}` : label), { title: label });
-    return element("tr", "oi-context", heading, columns.map(() => element("td", "", strip(items.map((text) => element("span", "", text))))));
+    const ran = (column) => tensor.cells[`before ${column}`] || tensor.cells[`after ${column}`];
+    const cells = columns.map(([column]) => element("td", "", ran(column) && strip(items.map((text) => element("span", "", text)))));
+    return element("tr", "oi-context", heading, cells);
   }
   return element("table", "oi-table oi-two-by-two",
     element("caption", "", element("code", "", tensor.name), ` ${tensor.type}`),
