@@ -10,14 +10,14 @@ import traitlets
 from inspector.api.chains import cast_chain
 from inspector.graph.types import NUMERIC
 from inspector.passes.cast import BEHAVIOURS, CastRules, fuses
-from inspector.widgets.assets import joined
+from inspector.widgets.assets import script_of, styles_of
 
 CHAINS = list(product(NUMERIC, repeat=3))
 
 
 class CastMatrix(anywidget.AnyWidget):
-    _esm = joined("elements.js", "matrix.js")
-    _css = joined("common.css", "matrix.css")
+    _esm = script_of("matrix")
+    _css = styles_of("matrix")
 
     _matrix = traitlets.Dict().tag(sync=True)
 

@@ -20,7 +20,7 @@ from inspector.verdicts.judgement import Judgement
 from inspector.verdicts.trial import explain
 from inspector.verdicts.two_by_two import run_region
 from inspector.widgets import node_panel, places, screens, sharing
-from inspector.widgets.assets import joined
+from inspector.widgets.assets import script_of, styles_of
 from inspector.widgets.notebook import Still, close_when_cell_runs_again
 from inspector.widgets.places import AROUND, OVERVIEW, Place, Screen
 from inspector.widgets.session import Session
@@ -34,8 +34,8 @@ _URGENCIES |= dict.fromkeys(["sweep", "compare", "causes", "export", "still"], B
 class Stepper(anywidget.AnyWidget):
     """`position` is the number of steps taken, 0 for the model as loaded. `selection` is a node's name, or `None`."""
 
-    _esm = joined("elements.js", "pictures.js", "values.js", "panels.js", "timeline.js", "stepper.js")
-    _css = joined("common.css", "stepper.css")
+    _esm = script_of("stepper")
+    _css = styles_of("stepper")
 
     position = traitlets.Int(0).tag(sync=True)
     selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
