@@ -1,6 +1,7 @@
 """Installs what is missing, then opens the tour (`tour`) or runs the tests (`test`). Needs only Python 3.11.
 
-Python packages go into .venv and .tools in this folder. Further arguments go to `inspector lab` or to pytest.
+Python packages go into .venv and .tools in this folder. Further arguments go to `inspector lab` or to pytest:
+`test --quick` runs the tests that are fast and need neither a browser nor a downloaded model.
 """
 
 import argparse
@@ -68,7 +69,8 @@ def main() -> int:
     install_packages(for_tests=arguments.job == "test")
     install_adapter()
     if arguments.job == "test":
-        install_browser()
+        if "--quick" not in arguments.rest:
+            install_browser()
         return subprocess.call([PYTHON, "-m", "pytest", *arguments.rest], cwd=ROOT)
     command = [PYTHON, "-m", "inspector", "lab", *arguments.rest]
     return subprocess.call(command) if sys.platform == "win32" else os.execv(PYTHON, command)

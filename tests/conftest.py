@@ -1,11 +1,19 @@
 import os
+import sys
 
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Each core has a worker of its own, and OpenBLAS's idle threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Otherwise each of the many child processes compiles the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from inspector.kernels.webgpu import adapter
 from tests.support import real_models
+
+pytest_plugins = ["tests.support.tiers"]
+sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(wrapper=True)
@@ -48,3 +56,8 @@ def real(tmp_path_factory):
             pytest.skip(f"{name} could not be downloaded: {error}")
 
     return path_of
+
+
+def pytest_itemcollected(item):
+    if item.originalname in ("test_in_wgsl", "test_three_implementations_agree"):
+        item.add_marker(pytest.mark.sliced(every=7))

@@ -80,6 +80,7 @@ def run_line(words, folder):
             raise AssertionError(f"No test runs {words}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
 def test_the_code_of_a_page_runs(gpu, page, folder):
     program = "\n".join(code for language, code in blocks(page) if language == "python")

@@ -5,6 +5,7 @@ from nbclient import NotebookClient
 from inspector.commands.lab import shipped_notebooks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(shipped_notebooks().rglob("*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs_and_shows_something(gpu, path, tmp_path):
     notebook = nbformat.read(path, as_version=4)

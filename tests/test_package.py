@@ -43,6 +43,7 @@ def as_git_url(folder):
     return f"git+{copy.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [as_wheel, as_git_url])
 def test_the_tour_and_check_run_in_a_new_environment_without_extras(gpu, source, tmp_path):
     programs = tmp_path / "environment" / "bin"
@@ -65,6 +66,7 @@ print(sorted(heavy & {*sys.modules}))"""
     assert said.startswith("usage: inspector") and said.endswith("\n[]\n")
 
 
+@pytest.mark.slow
 def test_lab_keeps_edits_binds_to_loopback_and_wants_its_token(tmp_path):
     (tmp_path / "inspector-notebooks").mkdir()
     (tmp_path / "inspector-notebooks/tour.ipynb").write_text("mine")

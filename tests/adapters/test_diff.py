@@ -66,6 +66,7 @@ def assert_reaches(before, after):
     return trace
 
 
+@pytest.mark.sliced(every=10)
 @pytest.mark.parametrize("seed", range(40))
 def test_every_step_is_valid_and_replaying_reaches_after(seed):
     source, draw = with_duplicates(seed), random.Random(seed)
@@ -79,6 +80,7 @@ def test_every_step_is_valid_and_replaying_reaches_after(seed):
     assert_reaches(casts, inspector.trace(casts, providers="cpu").result.to_onnx())
 
 
+@pytest.mark.sliced(every=4)
 @pytest.mark.parametrize("seed", range(40))
 def test_a_diff_that_changes_the_outputs_never_passes(seed):
     source = with_duplicates(seed)

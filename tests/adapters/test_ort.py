@@ -106,6 +106,7 @@ def test_a_fused_gelu_is_only_rounding_where_one_plus_erf_cancels():
     assert [(verdict.step.pass_name, verdict.status) for verdict in report] == [("ort:GeluFusionL2", "rounding")]
 
 
+@pytest.mark.sliced(every=3)
 @pytest.mark.parametrize("seed", range(150, 165))
 def test_sound_optimisation_inside_subgraphs_is_no_finding(seed):
     inputs = {"x": [[1, -2], [3, -4]], "w": [[-5, 6], [7, -8]], "c": True}

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import onnx
+import pytest
 
 import inspector
 from inspector.cli import main
@@ -40,6 +41,7 @@ def test_scan_lists_witnesses_and_goes_on_past_a_bad_file(tmp_path, capsys):
     assert main(["scan", str(tmp_path / "inner")]) == 0
 
 
+@pytest.mark.slow
 def test_the_script_reproduces_the_kernel_tables(gpu, tmp_path):
     tables = Path(inspector.__file__).parent / "placement" / "tables"
     script = Path(__file__).parents[2] / "scripts" / "record_kernel_tables.py"

@@ -29,6 +29,7 @@ def test_a_file_case_opens_draws_steps_and_runs(gpu, each):
         each.assert_expected(inspector.run(trace.result, each.inputs, on))
 
 
+@pytest.mark.slow
 def test_every_conformance_model_loads_draws_and_saves_back_equal():
     with warnings.catch_warnings(action="ignore"):
         models = {each.name: each.model for each in collect_testcases(None)}
@@ -78,6 +79,7 @@ def test_external_data_that_does_not_fit_is_refused(tmp_path, entries):
         inspector.run(stored_in(tmp_path, "w", **entries))
 
 
+@pytest.mark.slow
 def test_a_model_of_3_gb_opens_steps_and_runs_without_being_read(tmp_path):
     proto = model("(int64[1] x) => (float[1,1000] y) { a = Gather(w, x) b = Gather(w, x) y = Add(a, b) }")
     weight = proto.graph.initializer.add(name="w", data_type=1, dims=[750_000, 1000], data_location=1)

@@ -27,6 +27,7 @@ def test_a_case_gives_its_expected_values(gpu, each, on):
     each.assert_expected(inspector.run(each.model, each.inputs, on))
 
 
+@pytest.mark.sliced(every=4)
 @pytest.mark.parametrize("source", NUMERIC, ids=str)
 def test_cast_has_numpys_bits_between_all_13_types(gpu, source):
     x = many_values(source)
@@ -105,6 +106,7 @@ def test_sums_longer_than_a_drivers_loop_limit(gpu, dtype):
     assert (result("webgpu", "MatMul", np.tile(ones, (4, 1)), np.tile(ones[:, None], 8)) == 70_001).all()
 
 
+@pytest.mark.slow
 def test_a_tensor_beyond_one_binding_and_one_dispatch_dimension(gpu):
     size = min(gpu.page_bytes, 128 << 20) // 4 + 1001
     x = np.arange(size, dtype="int32")

@@ -28,6 +28,7 @@ def code(dtype):
     return int(ElementType.of(dtype))
 
 
+@pytest.mark.sliced(every=5)
 @BOTH
 @pytest.mark.parametrize("narrow", NARROW, ids=lambda dtype: np.dtype(dtype).name)
 def test_every_layout_and_tail_against_a_loop_over_the_elements(gpu, on, narrow):

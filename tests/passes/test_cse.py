@@ -91,6 +91,7 @@ def test_cases_keep_their_values_through_the_default_passes(each, providers):
     assert not trace.check(each.inputs).findings
 
 
+@pytest.mark.sliced(every=4)
 @pytest.mark.parametrize("seed", range(60))
 def test_every_step_on_a_random_graph_is_valid_and_changes_no_result(seed):
     proto, draw = with_duplicates(seed), np.random.default_rng(seed)

@@ -32,6 +32,7 @@ def test_no_node_is_left_without_a_kernel():
     assert len(inspector.trace(proto, ["cast@exact"], providers=["cpu"])) == 1
 
 
+@pytest.mark.sliced(every=2)
 @pytest.mark.parametrize("providers", [None, ["cpu"]])
 def test_on_random_graphs_every_step_is_proved_and_valid_and_one_run_is_enough(providers):
     steps = 0

@@ -30,6 +30,7 @@ def replayed(proto, passes):
     return inspector.trace(proto, passes, providers=["cpu"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cast_chains.csv", "cast_chains_feeding_node.csv"])
 def test_every_recorded_chain(name):
     feeding, rows, wrong = "feeding" in name, table(name), []
@@ -97,6 +98,7 @@ def saved_by_ort(proto, folder, **options):
     return spelt(onnx.load(folder / "ort.onnx").graph)
 
 
+@pytest.mark.slow
 def test_fresh_cast_graphs_against_the_installed_release(tmp_path):
     rewritten = 0
     for seed in range(400):

@@ -52,6 +52,7 @@ def test_a_fault_of_a_real_optimiser_is_shown_by_the_installed_release(tmp_path)
     assert (repro.shown_by_ort, np.load(tmp_path / "inputs.npz")["x"].size) == (True, 1)
 
 
+@pytest.mark.slow
 def test_the_script_calls_the_tool_at_fault_if_it_can_be_imported(tmp_path):
     pad = case("ort-pass-pad-into-maxpool")
     traces = {"tool": inspector.trace(pad.model, [onnxoptimizer.optimize])}

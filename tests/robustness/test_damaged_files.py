@@ -3,7 +3,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_a_thousand_damaged_files_each_give_a_result_or_our_error(tmp_path):
     command = [sys.executable, "-m", "tests.robustness.fuzzing", tmp_path, "1000"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])

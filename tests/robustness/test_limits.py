@@ -18,6 +18,7 @@ from tests.support.models import model
 HUGE = "<int64[2] s = {1000000, 1000000}, int64 a = {0}, int64 b = {1000000000000}, int64 c = {1}>"
 
 
+@pytest.mark.sliced(every=4)
 @pytest.mark.parametrize("on", ["cpu", "webgpu"])
 @pytest.mark.parametrize(
     "call",
@@ -77,6 +78,7 @@ def test_a_function_that_calls_itself_and_text_that_never_closes_are_refused():
             inspector.load(source)
 
 
+@pytest.mark.slow
 def test_a_chain_of_100000_nodes_works():
     nodes = [helper.make_node("Neg", [f"t{i}"], [f"t{i + 1}"]) for i in range(100_000)]
     nodes += [helper.make_node("Cast", ["t100000"], ["a"], to=6), helper.make_node("Cast", ["a"], ["y"], to=9)]
@@ -88,6 +90,7 @@ def test_a_chain_of_100000_nodes_works():
     assert [step.removed for step in inspector.diff(graph, trace.result)] == [trace[0].removed]
 
 
+@pytest.mark.slow
 def test_a_lost_device_is_reported_and_replaced(gpu):
     graph = inspector.load(model("(float[2] x) => (float[2] y) <float[2] w = {3, 4}> { y = Mul(x, w) }"))
     code = f"""

@@ -2,7 +2,6 @@
 
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download
 
 MINILM, KOKORO = "Xenova/all-MiniLM-L6-v2", "onnx-community/Kokoro-82M-v1.0-ONNX"
 DOWNLOADS = {
@@ -20,6 +19,8 @@ def fetch(name, folder):
     if path.exists():
         return path
     if name in DOWNLOADS:
+        from huggingface_hub import hf_hub_download  # late, as it reads the quick tier's barriers on import
+
         path.symlink_to(hf_hub_download(*DOWNLOADS[name]))
     else:
         derive = {"minilm_f16": in_mixed_precision, "minilm_gated": with_gate}[name]
