@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from inspector.adapters.choosing import Passes
 from inspector.api.chains import cast_chain
 from inspector.api.comparisons import Comparison, compare
 from inspector.api.graphs import Graph, Providers, load, run
@@ -12,10 +11,11 @@ from inspector.api.traces import Step, Trace, diff, trace
 from inspector.api.verdicts import Verdict
 from inspector.drawing import layout
 from inspector.errors import InspectorError
-from inspector.evaluation.given_inputs import Inputs
 from inspector.graph.sources import Source
+from inspector.inputs.given import Inputs
 from inspector.rewriting.proposals import Refusal, Rewrite
 from inspector.rewriting.rules import rule
+from inspector.tools.choosing import Passes
 
 if TYPE_CHECKING:
     from inspector.widgets.matrix import CastMatrix

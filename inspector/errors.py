@@ -23,6 +23,10 @@ class OwnKernelError(InspectorError):
     """A user's kernel raises, or its shader does not compile."""
 
 
+class RuntimeCrashedError(CannotRunError):
+    """The process of another runtime died."""
+
+
 def choices(wrong: str, known: Iterable[str], most: int = 12) -> str:
     """The cure for a misspelt name."""
     names = list(known)

@@ -1,6 +1,5 @@
 """Prints the coverage table of docs/kernels.md, from the registry."""
 
-from inspector.evaluation import backends  # noqa: F401 - importing it fills the registry
 from inspector.kernels.registry import NUMPY, WGSL, KernelSet
 
 

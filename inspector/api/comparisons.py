@@ -7,29 +7,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from inspector.adapters.ort_runtime import columns
 from inspector.api.graphs import Graph, load
 from inspector.api.kernels import Kernels
 from inspector.api.verdicts import runtime_lines
+from inspector.backends.ort.columns import columns
+from inspector.checking.groups import grouped
+from inspector.comparing.interpreters import BOOKKEEPING, FAULT, NodeComparison
+from inspector.comparing.lockstep import FLOAT32, Findings, compare_nodes, gain_of
 from inspector.errors import InspectorError
-from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, on_host
-from inspector.evaluation.chosen_inputs import ChosenInputs, choose_inputs
-from inspector.evaluation.given_inputs import Inputs
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.graph.types import Array
+from inspector.inputs.chosen import ChosenInputs, choose_inputs
+from inspector.inputs.given import Inputs
+from inspector.numerics.differences import CHANGED, NOT_RUN, ROUNDING, SAME, Difference
+from inspector.numerics.non_finite import FirstNonFinite
+from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import LABELS, WEBGPU
 from inspector.repros.cases import kernel_case
 from inspector.repros.folder import Repro, write_repro
 from inspector.repros.reduction import widening
 from inspector.rewriting.driver import run_passes
-from inspector.verdicts.differences import CHANGED, NOT_RUN, ROUNDING, SAME, Difference
-from inspector.verdicts.groups import grouped
-from inspector.verdicts.node_comparison import FLOAT32, Findings, compare_nodes, gain_of
-from inspector.verdicts.non_finite import Origin
-from inspector.verdicts.tolerances import Tolerances
-from inspector.verdicts.tracks import BOOKKEEPING, FAULT, NodeComparison
 from inspector.wording import count, listed, printable, quoted
 
 WHOSE_KERNELS = (
@@ -190,7 +191,7 @@ class Comparison:
     def _non_finite_lines(self) -> Iterator[str]:
         seen = [(label, origin) for label, origins in self._found.origins.items() for origin in origins]
         for kind in grouped(seen, lambda each: (each[1].kind, each[1].node)):
-            origin: Origin = kind[0][1]
+            origin: FirstNonFinite = kind[0][1]
             hidden = f" It is hidden by {quoted(origin.hidden_by)}." if origin.hidden_by else ""
             back_ends = " and ".join(label for label, _ in kind)
             yield f"The first {origin.kind} on {back_ends} is made by {quoted(origin.node)}.{hidden}"

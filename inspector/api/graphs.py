@@ -9,20 +9,20 @@ from typing import Any
 
 import onnx
 
-from inspector.adapters.ort_runtime import as_observed
 from inspector.api.kernels import Kernels, with_kernels
+from inspector.backends.ort.placement import as_observed
 from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, choices
-from inspector.evaluation.backends import OUR_NUMPY, OUR_WGSL, REFERENCE
-from inspector.evaluation.chosen_inputs import choose_inputs
-from inspector.evaluation.given_inputs import Inputs
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.evaluation.interpreter import PLACED, Interpreter
 from inspector.graph import core
+from inspector.graph.collector import without_cycle_collection
 from inspector.graph.reading import read
 from inspector.graph.saving import save
 from inspector.graph.sources import Source
-from inspector.graph.speed import without_cycle_collection
 from inspector.graph.writing import to_proto
+from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.given import Inputs
 from inspector.kernels.webgpu.adapter import device
 from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from inspector.api.comparisons import Comparison
 from inspector.api.verdicts import Report, Verdict, headline, sentences
-from inspector.drawing.html import Section, page
 from inspector.drawing.pictures import node_picture, step_picture
 from inspector.drawing.tables import column_label, value_pairs
 from inspector.drawing.text_diff import diff_lines
 from inspector.placement.providers import CPU
+from inspector.reports.html import Section, page
 from inspector.wording import printable
 
 _MOST_PAIRS = 8

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.adapters.ort_runtime import DIFFERS_FROM_PREDICTION
+from inspector.backends.ort.placement import DIFFERS_FROM_PREDICTION
 from inspector.errors import InspectorError
-from inspector.evaluation.backends import Value, on_host
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
+from inspector.graph.types import Value
 from inspector.placement.causes import Cause, ranked_causes
 from inspector.placement.copies import copies
 from inspector.rewriting.driver import run_passes

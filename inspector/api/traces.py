@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, overload
 
-from inspector.adapters.choosing import Passes, chosen_passes
-from inspector.adapters.model_diff import steps_between
-from inspector.adapters.ort_runtime import columns
 from inspector.api.graphs import Graph, Providers, load
 from inspector.api.verdicts import Report, Verdict, refusal_lines
+from inspector.backends.ort.columns import columns
+from inspector.checking.checker import Checker, Progress
+from inspector.checking.groups import grouped
+from inspector.diffing.model_diff import steps_between
 from inspector.drawing.pictures import step_picture
-from inspector.evaluation.chosen_inputs import choose_inputs
-from inspector.evaluation.given_inputs import Inputs
 from inspector.graph import core
 from inspector.graph.sources import Source
+from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.given import Inputs
+from inspector.numerics.tolerances import Tolerances
 from inspector.passes.catalogue import DEFAULT_PASSES
 from inspector.rewriting.driver import Change, History, PassError, run_passes
 from inspector.rewriting.proposals import Pass, Refusal, Sweep, as_sweep
-from inspector.verdicts.checker import Checker, Progress
-from inspector.verdicts.groups import grouped
-from inspector.verdicts.tolerances import Tolerances
+from inspector.tools.choosing import Passes, chosen_passes
 from inspector.wording import count, printable
 
 

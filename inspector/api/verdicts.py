@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from inspector.api.graphs import kernel_notes
+from inspector.backends.columns import AGREES, DIFFERS, Outcome
+from inspector.checking.checker import Checker, OutputCheck
+from inspector.checking.groups import grouped, kind_of_refusal, kind_of_verdict
+from inspector.checking.two_by_two import Cell
+from inspector.checking.verdict import Judgement
 from inspector.files import must_be_new
 from inspector.graph.types import Array
 from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.numerics.differences import NOT_RUN, ROUNDING, SAME
 from inspector.repros.cases import step_case
 from inspector.repros.folder import Repro, write_repro
 from inspector.rewriting.proposals import Refusal
-from inspector.verdicts.checker import Checker, OutputCheck
-from inspector.verdicts.differences import NOT_RUN, ROUNDING, SAME
-from inspector.verdicts.groups import grouped, kind_of_refusal, kind_of_verdict
-from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.runtimes import AGREES, DIFFERS, Outcome
-from inspector.verdicts.two_by_two import Cell
 from inspector.wording import count, listed, quoted
 
 if TYPE_CHECKING:

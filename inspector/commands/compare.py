@@ -5,13 +5,13 @@ from argparse import Namespace
 from functools import partial
 from typing import Any
 
-from inspector.adapters.ort_runtime import has_plugin
 from inspector.api.comparisons import WHOSE_KERNELS, compare
 from inspector.api.pages import comparison_page
+from inspector.backends.ort.client import has_plugin
 from inspector.commands.output import hand_over, print_json, refuse_existing
 from inspector.commands.stepping import placed_model
-from inspector.verdicts.differences import Difference
-from inspector.verdicts.tracks import NodeComparison
+from inspector.comparing.interpreters import NodeComparison
+from inspector.numerics.differences import Difference
 
 
 def run(arguments: Namespace) -> int:

@@ -7,11 +7,11 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from inspector.adapters.choosing import chosen_passes
 from inspector.commands.stepping import placed_model
 from inspector.errors import InspectorError
-from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.files import numbered_paths, write_new
+from inspector.inputs.chosen import choose_inputs
+from inspector.tools.choosing import chosen_passes
 
 
 def run(arguments: Namespace) -> int:

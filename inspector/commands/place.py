@@ -7,8 +7,8 @@ from inspector.api.placing import Costs, costs_of, size_of, whose_placement
 from inspector.commands.output import print_json
 from inspector.commands.stepping import placed_model
 from inspector.errors import InspectorError, choices
-from inspector.evaluation.chosen_inputs import choose_inputs
 from inspector.graph.core import Graph
+from inspector.inputs.chosen import choose_inputs
 from inspector.placement.copies import copy_of
 from inspector.placement.providers import LABELS
 from inspector.wording import in_bytes, listed, printable, quoted

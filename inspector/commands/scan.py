@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from inspector.adapters.choosing import chosen_passes
 from inspector.api.graphs import load
+from inspector.checking.groups import grouped
+from inspector.checking.without_running import UNDECIDED, Doubt, doubt_about
 from inspector.commands.output import print_json
 from inspector.errors import InspectorError
 from inspector.passes.catalogue import passes_of
@@ -17,8 +18,7 @@ from inspector.passes.releases import NEWEST, spelt
 from inspector.placement.providers import DEFAULT_PROVIDERS, providers_named
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
-from inspector.verdicts.doubts import UNDECIDED, Doubt, doubt_about
-from inspector.verdicts.groups import grouped
+from inspector.tools.choosing import chosen_passes
 from inspector.wording import count, printable
 
 _SUFFIXES = (".onnx", ".onnxtxt", ".onnxtext")

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from inspector.comparing.interpreters import FAULT, NodeComparison
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.placement.providers import CPU, LABELS, WEBGPU
-from inspector.verdicts.tracks import FAULT, NodeComparison
 
 PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR = "provider", "element type", "own error", "accumulated error"
 COLOURINGS = (PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from inspector.casts.semantics import different_bits
+from inspector.checking.region import Region
+from inspector.checking.two_by_two import TwoByTwo
 from inspector.drawing.values import element, index_text
 from inspector.errors import InspectorError
-from inspector.evaluation.backends import on_host
-from inspector.evaluation.given_inputs import as_declared
+from inspector.evaluation.values import on_host
 from inspector.graph.types import NUMERIC, Array, ElementType
+from inspector.inputs.given import as_declared
+from inspector.numerics.differences import CHANGED, MOST_EXAMPLES, ROUNDING, Difference, type_of
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.verdicts.differences import CHANGED, MOST_EXAMPLES, ROUNDING, Difference, type_of
-from inspector.verdicts.region import Region
-from inspector.verdicts.two_by_two import TwoByTwo
 from inspector.wording import printable, quoted
 
 _MOST_TENSORS = 3

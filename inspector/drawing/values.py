@@ -10,7 +10,7 @@ import numpy as np
 
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import BOOL, Array, ElementType
-from inspector.verdicts.differences import type_of
+from inspector.numerics.differences import type_of
 from inspector.wording import printable
 
 MOST_IN_TABLE = 64

@@ -1,1 +1,1 @@
-"""Running graphs: the interpreter, the values of a model along a trace, and its inputs."""
+"""Running graphs: the interpreter, control flow, the memory budget, and a cache of values."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from inspector import limits
 from inspector.errors import CannotRunError, NodeFailedError
-from inspector.evaluation.backends import Value, on_host
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.graph.types import Value
 from inspector.wording import quoted
 
 CONTROL_FLOW = ("If", "Loop", "Scan")

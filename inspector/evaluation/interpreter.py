@@ -9,11 +9,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from inspector.errors import NodeFailedError
-from inspector.evaluation.backends import Value, on_host, own_kernel, run_on_cpu, run_on_webgpu
 from inspector.evaluation.control_flow import CONTROL_FLOW, Flow
+from inspector.evaluation.dispatch import own_kernel, run_on_cpu, run_on_webgpu
 from inspector.evaluation.functions import body_of, is_call
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.types import Value
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import checkpoint, tracked
 from inspector.wording import quoted

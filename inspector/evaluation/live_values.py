@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from inspector.errors import InspectorError
-from inspector.evaluation.backends import Value
-from inspector.evaluation.given_inputs import as_taken_by
 from inspector.evaluation.interpreter import Interpreter, Values, needed_for
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.types import Value
+from inspector.inputs.given import as_taken_by
 from inspector.rewriting.driver import History
 
 CACHE_BYTES = 1 << 29

@@ -12,8 +12,8 @@ import onnx
 from rpds import HashTrieMap, HashTrieSet
 
 from inspector.errors import InspectorError
+from inspector.graph.lazy import lazy
 from inspector.graph.nodes import MAIN, Body, Initializer, Node
-from inspector.graph.speed import lazy
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import UNKNOWN, ElementType, TensorType
 from inspector.wording import listed

@@ -89,8 +89,8 @@ def _fill_skeleton(proto: onnx.GraphProto, graph: Graph, scope: str, declared: M
             _add_constant(proto, node.outputs[0], node.constant)
             continue
         keeps_names = not node.subgraphs and not graph.model.written_names
-        if node.origin and keeps_names and node.domain == node.origin.proto.domain and not node.flaw:
-            proto.node.append(node.origin.proto)
+        if node.written and keeps_names and node.domain == node.written.proto.domain and not node.flaw:
+            proto.node.append(node.written.proto)
         elif not node.flaw:
             fill_node(proto.node.add(), node, lambda inner, key: _fill_skeleton(inner, graph, key, declared))
         if schema_of(graph, node) is None:

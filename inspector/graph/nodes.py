@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from inspector.graph.speed import lazy
+from inspector.graph.lazy import lazy
 from inspector.graph.tensors import Tensor
 
 MAIN = ""  # the scope of the main graph
@@ -23,7 +23,7 @@ class Subgraph:
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class Written:
     """A node as the file has it, so that saving loses nothing."""
 
     proto: onnx.NodeProto
@@ -50,7 +50,7 @@ class Node:
     reason: Reason | None = field(default=None, repr=False)
     scope: str = MAIN
     index: int = -1  # file order, then order of creation; set when the node joins a graph
-    origin: Origin | None = field(default=None, repr=False)
+    written: Written | None = field(default=None, repr=False)
     flaw: str | None = field(default=None, repr=False)  # how it breaks its operator's schema
 
     def but(self, **changes: Any) -> "Node":
@@ -64,7 +64,7 @@ class Node:
 
     @property
     def written_name(self) -> str:
-        return str(self.origin.proto.name) if self.origin else self.name
+        return str(self.written.proto.name) if self.written else self.name
 
     @lazy
     def subgraphs(self) -> tuple[str, ...]:

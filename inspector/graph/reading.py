@@ -14,9 +14,9 @@ from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Model
 from inspector.graph.flaws import check_functions, check_text, flaw_of
 from inspector.graph.inference import infer_types
-from inspector.graph.nodes import MAIN, Body, Initializer, Node, Origin, Subgraph
+from inspector.graph.lazy import lazy
+from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
 from inspector.graph.sources import Source, open_model
-from inspector.graph.speed import lazy
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import TensorType
 from inspector.wording import quoted
@@ -108,7 +108,7 @@ class _Reader:
             domain,
             scope=path[-1],
             index=len(self.nodes),
-            origin=Origin(proto, attrs),
+            written=Written(proto, attrs),
             flaw=flaw_of(
                 domain, op, self._opsets.get(domain, 0), (*map(bool, inputs),), (*map(bool, outputs),), (*kinds,)
             ),

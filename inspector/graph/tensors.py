@@ -12,7 +12,7 @@ from onnx import numpy_helper
 from inspector import limits
 from inspector.errors import CannotRunError
 from inspector.graph.external import mapped_bytes
-from inspector.graph.speed import lazy
+from inspector.graph.lazy import lazy
 from inspector.graph.types import BOOL, NUMERIC, Array, ElementType, Shape, TensorType
 from inspector.wording import in_bytes
 

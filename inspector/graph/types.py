@@ -12,6 +12,8 @@ from inspector.errors import CannotRunError, InspectorError, choices
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+# An array, a DeviceTensor, a constant Tensor, a list (a sequence), or None (omitted, or an empty optional).
+Value = Any
 
 _NAMES = {code: name.lower() for name, code in onnx.TensorProto.DataType.items()}
 _SPELLINGS = {name: code for code, name in _NAMES.items() if code}

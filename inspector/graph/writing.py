@@ -88,9 +88,9 @@ def fill_body(proto: onnx.GraphProto, graph: Graph, scope: str, names: Mapping[s
 def fill_node(
     proto: onnx.NodeProto, node: Node, fill_inner: FillBody | None = None, names: Mapping[str, str] | None = None
 ) -> None:
-    origin, names = node.origin, names or {}
-    if origin:
-        copy_fields(proto, origin.proto, but={"input", "output", "attribute"})
+    written, names = node.written, names or {}
+    if written:
+        copy_fields(proto, written.proto, but={"input", "output", "attribute"})
     else:
         proto.name = node.name
     proto.op_type = node.op
@@ -98,13 +98,13 @@ def fill_node(
         proto.domain = node.domain
     proto.input.extend(names.get(name, name) for name in node.inputs)
     proto.output.extend(names.get(name, name) for name in node.outputs)
-    written = {attribute.name: attribute for attribute in origin.proto.attribute} if origin else {}
+    stored = {attribute.name: attribute for attribute in written.proto.attribute} if written else {}
     for name, value in node.attrs.items():
         attribute = proto.attribute.add()
-        if not origin or origin.attrs.get(name) is not value:
+        if not written or written.attrs.get(name) is not value:
             attribute.CopyFrom(encode(name, value))
             continue
-        copy_fields(attribute, written[name], but={"g", "graphs"})
+        copy_fields(attribute, stored[name], but={"g", "graphs"})
         if fill_inner and isinstance(value, Subgraph):
             fill_inner(attribute.g, value.scope)
         elif fill_inner and attribute.type == onnx.AttributeProto.GRAPHS and value:

@@ -7,30 +7,31 @@ from functools import partial
 import numpy as np
 from onnx import helper
 
-from inspector.adapters.ort_runtime import Ort
+from inspector.backends.columns import DIFFERS
+from inspector.backends.ort.columns import Ort
+from inspector.checking.region import Region
+from inspector.checking.structure import merged_draws
+from inspector.checking.verdict import Judgement
+from inspector.comparing.interpreters import InFloat32
+from inspector.comparing.lockstep import FLOAT32
 from inspector.drawing.pictures import graph_picture, step_picture
 from inspector.errors import InspectorError
-from inspector.evaluation.backends import on_host, own_kernel
+from inspector.evaluation.dispatch import own_kernel
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
 from inspector.graph.schemas import is_random
 from inspector.graph.types import FLOAT16, Array
+from inspector.numerics.differences import BROKEN, CHANGED, relative_error
+from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.repros.oracles import KernelOracle, PassOracle, Run, on_numpy
 from inspector.repros.reduction import Sample, Shown, Values, fewest_elements, fewest_nodes, sample_of, widening
 from inspector.rewriting.driver import History
 from inspector.rewriting.proposals import Pass
-from inspector.verdicts.differences import BROKEN, CHANGED, relative_error
-from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.node_comparison import FLOAT32
-from inspector.verdicts.region import Region
-from inspector.verdicts.runtimes import DIFFERS
-from inspector.verdicts.structure import merged_draws
-from inspector.verdicts.tolerances import Tolerances
-from inspector.verdicts.tracks import InFloat32
 from inspector.wording import quoted
 
 _TIGHTEST = 1e-6

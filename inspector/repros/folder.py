@@ -15,17 +15,17 @@ import numpy as np
 import onnx
 
 from inspector import limits
-from inspector.adapters import ort_runtime
+from inspector.backends.ort import client as ort_client
 from inspector.errors import InspectorError
 from inspector.files import new_folder
 from inspector.graph.types import Array, ElementType
 from inspector.graph.writing import to_proto
 from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.numerics.differences import type_of
+from inspector.numerics.tolerances import magnitude
 from inspector.placement.providers import WEBGPU
 from inspector.repros.cases import Case
-from inspector.verdicts.differences import type_of
-from inspector.verdicts.tolerances import magnitude
 from inspector.wording import count, printable
 
 _MOST_QUOTED = 3000
@@ -51,10 +51,10 @@ def write_repro(case: Case, folder: Path) -> Repro:
         raise InspectorError("A repro cannot store sequences or strings. Save the step's `before` and `after` instead.")
     with new_folder(folder) as draft:
         model = _with_shapes(shown.sample.model, shown.expected)
-        (draft / "model.onnx").write_bytes(ort_runtime.serialised(model))
+        (draft / "model.onnx").write_bytes(ort_client.serialised(model))
         if shown.result:
             (draft / "after.onnx").write_bytes(
-                ort_runtime.serialised(_with_shapes(to_proto(shown.result), shown.actual))
+                ort_client.serialised(_with_shapes(to_proto(shown.result), shown.actual))
             )
         for name, arrays in [("inputs", shown.sample.inputs), ("expected", shown.expected), ("actual", shown.actual)]:
             _save_arrays(draft / f"{name}.npz", arrays)
@@ -114,12 +114,12 @@ def _save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
 
 
 def _run(folder: Path) -> tuple[bool | None, str]:
-    if ort_runtime.version() is None:
-        return None, f"Its script was not run, as ONNX Runtime is not installed: {ort_runtime.INSTALL}"
-    environment = os.environ | ort_runtime.environment()
+    if ort_client.version() is None:
+        return None, f"Its script was not run, as ONNX Runtime is not installed: {ort_client.INSTALL}"
+    environment = os.environ | ort_client.environment()
     if software.is_installed():
         environment["LD_PRELOAD"] = str(software.loader())
-    name, command = ort_runtime.required_name(), [sys.executable, str(folder / "repro.py")]
+    name, command = ort_client.required_name(), [sys.executable, str(folder / "repro.py")]
     try:
         done = subprocess.run(command, capture_output=True, env=environment, timeout=limits.SECONDS.value, check=False)
     except subprocess.TimeoutExpired:
@@ -149,7 +149,7 @@ def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
 
     versions = [f"{name} {version(name)}" for name in ("onnx-pass-inspector", "onnx", "numpy")]
     versions += [
-        f"{name} {found}" for name in ("onnxruntime", "onnxruntime_ep_webgpu") if (found := ort_runtime.version(name))
+        f"{name} {found}" for name in ("onnxruntime", "onnxruntime_ep_webgpu") if (found := ort_client.version(name))
     ]
     versions += [f"Python {platform.python_version()} on {platform.platform()}"]
     versions += [f"adapter: {adapter_name()}"] if case.provider == WEBGPU else []

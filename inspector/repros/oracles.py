@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import onnx
 
-from inspector.errors import InspectorError, NodeFailedError
-from inspector.evaluation.given_inputs import as_taken_by
+from inspector.checking.region import region_of
+from inspector.checking.structure import merged_draws, why_broken
+from inspector.errors import InspectorError, NodeFailedError, RuntimeCrashedError
 from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.core import Graph, Model
 from inspector.graph.reading import read
 from inspector.graph.types import Array
+from inspector.inputs.given import as_taken_by
+from inspector.numerics.differences import CHANGED, compare_all
+from inspector.numerics.tolerances import Tolerance
 from inspector.placement.partition import place
 from inspector.repros.reduction import Sample, Shown
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
-from inspector.verdicts.differences import CHANGED, compare_all
-from inspector.verdicts.region import region_of
-from inspector.verdicts.runtimes import RuntimeCrashedError
-from inspector.verdicts.structure import merged_draws, why_broken
-from inspector.verdicts.tolerances import Tolerance
 
 Run = Callable[[Graph, Mapping[str, Array]], Mapping[str, Array]]
 

@@ -10,10 +10,10 @@ from typing import Any
 from inspector import limits
 from inspector.errors import InspectorError
 from inspector.graph.attributes import normalised
+from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
 from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Node
-from inspector.graph.speed import without_cycle_collection
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.rewriting.deadline import DeadlinePassed, deadline
 from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite, SourceLine
@@ -145,8 +145,8 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
         if was is None or was.attrs is not new.attrs or list in (type(new.inputs), type(new.outputs)):
             attrs = {name: normalised(name, value) for name, value in new.attrs.items()}
             new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
-        if new.origin and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node
-            new = new.but(origin=new.origin if new.subgraphs else None, flaw=None)
+        if new.written and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node
+            new = new.but(written=new.written if new.subgraphs else None, flaw=None)
         new = new.but(provider=None, reason=None) if new.provider and new.is_op("Constant") else new
         nodes[new.name] = new if new.name in graph.nodes and new.index >= 0 else replace(new, index=next(indices))
     return nodes

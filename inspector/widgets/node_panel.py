@@ -8,13 +8,15 @@ from typing import Any
 from inspector.drawing.boxes import tail
 from inspector.drawing.text_diff import value_text
 from inspector.errors import CannotRunError, InspectorError
-from inspector.evaluation.backends import OUR_NUMPY, Value, on_host, own_kernel
+from inspector.evaluation.dispatch import OUR_NUMPY, own_kernel
 from inspector.evaluation.functions import is_call
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.schemas import attrs_with_defaults
+from inspector.graph.types import Value
 from inspector.kernels.registry import NUMPY
 from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.device import recorded_shaders

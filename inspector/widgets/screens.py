@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 from inspector.api.placing import costs_of, size_of, whose_placement
 from inspector.api.verdicts import headline, sentences
+from inspector.checking.groups import grouped, kind_of_refusal
+from inspector.checking.two_by_two import TwoByTwo
+from inspector.checking.verdict import Judgement
 from inspector.drawing.colours import COLOURINGS, FILLS
 from inspector.drawing.tables import column_label, editable_inputs, value_tables
 from inspector.drawing.text_diff import diff_lines, rule_source
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.numerics.differences import CHANGED, compare_all
+from inspector.numerics.tolerances import Tolerance
 from inspector.placement.copies import copies
 from inspector.placement.providers import CPU, LABELS, WEBGPU
 from inspector.progress import checkpoint
 from inspector.rewriting.driver import Change
-from inspector.verdicts.differences import CHANGED, compare_all
-from inspector.verdicts.groups import grouped, kind_of_refusal
-from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.tolerances import Tolerance
-from inspector.verdicts.two_by_two import TwoByTwo
 from inspector.widgets.places import Screen
 from inspector.widgets.session import Session
 from inspector.wording import count, printable, quoted

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from inspector.adapters.choosing import Passes
-from inspector.adapters.ort_runtime import columns
 from inspector.api.comparisons import Comparison
 from inspector.api.graphs import Providers
 from inspector.api.traces import Trace, trace
 from inspector.api.verdicts import Report
+from inspector.backends.ort.columns import columns
+from inspector.checking.checker import Checker
+from inspector.checking.verdict import Judgement
+from inspector.comparing.lockstep import compare_nodes
 from inspector.drawing.outline import Outline
 from inspector.errors import InspectorError
-from inspector.evaluation.chosen_inputs import choose_inputs
-from inspector.evaluation.given_inputs import Inputs
 from inspector.evaluation.live_values import LiveValues
 from inspector.graph.core import Graph
+from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.given import Inputs
+from inspector.numerics.differences import NOT_RUN, ROUNDING, SAME
+from inspector.numerics.tolerances import Tolerances
 from inspector.rewriting.driver import PassError, run_passes
-from inspector.verdicts.checker import Checker
-from inspector.verdicts.differences import NOT_RUN, ROUNDING, SAME
-from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.node_comparison import compare_nodes
-from inspector.verdicts.tolerances import Tolerances
+from inspector.tools.choosing import Passes
 
 PENDING, FINDING = ".", "x"
 _BADGES = {SAME: "=", ROUNDING: "~", NOT_RUN: "?"}

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from inspector.api.verdicts import Verdict
+from inspector.checking.verdict import Judgement
 from inspector.drawing.svg import sheet
 from inspector.errors import InspectorError
 from inspector.files import unused_path, write_new
 from inspector.graph.saving import save
-from inspector.verdicts.judgement import Judgement
 from inspector.widgets.places import OVERVIEW, STEP, Screen
 from inspector.widgets.session import Session
 

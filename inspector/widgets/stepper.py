@@ -10,15 +10,15 @@ import anywidget
 import traitlets
 from IPython.display import display
 
+from inspector.checking.sample_check import explain
+from inspector.checking.two_by_two import run_region
+from inspector.checking.verdict import Judgement
 from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR, PROVIDER
 from inspector.drawing.tables import parsed_inputs, value_pairs
 from inspector.drawing.values import summary
 from inspector.errors import InspectorError, choices
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.progress import checkpoint
-from inspector.verdicts.judgement import Judgement
-from inspector.verdicts.trial import explain
-from inspector.verdicts.two_by_two import run_region
 from inspector.widgets import node_panel, places, screens, sharing
 from inspector.widgets.assets import script_of, styles_of
 from inspector.widgets.notebook import Still, close_when_cell_runs_again

@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 
 import inspector
-from inspector.adapters import ort_runtime
+from inspector.backends.ort import client as ort_client
 from inspector.cli import main
 from inspector.graph.nodes import Reason
 from inspector.placement import partition
@@ -81,7 +81,7 @@ def test_the_compare_command_shows_orts_shaders_by_default(gpu, tmp_path, capsys
 def test_a_crash_is_a_verdict_and_the_next_run_works(gpu):
     trace = inspector.trace(model(TO_BOOL), ["cast@1.25"])
     trace.check({"x": [1.0] * 4}, ort=True)
-    worker = ort_runtime._helper._process
+    worker = ort_client._helper._process
     worker.send_signal(signal.SIGSTOP)  # so that it dies with a request in hand
     threading.Timer(2, os.kill, [worker.pid, signal.SIGKILL]).start()
     (verdict,) = trace.check({"x": [1.0] * 4}, ort=True)
@@ -90,7 +90,7 @@ def test_a_crash_is_a_verdict_and_the_next_run_works(gpu):
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(ort_runtime, "version", lambda module="": None)
+    monkeypatch.setattr(ort_client, "version", lambda module="": None)
     for attempt in (lambda m: inspector.trace(m, "ort"), lambda m: inspector.compare(m, ort=True)):
         with pytest.raises(inspector.InspectorError, match=r"pip install 'onnx-pass-inspector\[ort\]'"):
             attempt(model(TO_BOOL))

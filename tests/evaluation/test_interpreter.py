@@ -6,8 +6,8 @@ import pytest
 
 import inspector
 from inspector import progress
-from inspector.evaluation.backends import on_host
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from tests.support import ort
 from tests.support.models import assert_same_bits, model
 from tests.support.random_graphs import with_duplicates

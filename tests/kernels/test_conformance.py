@@ -10,7 +10,7 @@ from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 import inspector
-from inspector.evaluation.backends import NoShaderError
+from inspector.evaluation.dispatch import NoShaderError
 from inspector.graph.types import ElementType
 from inspector.kernels.registry import NUMPY, WGSL
 from tests.support import ort

@@ -13,7 +13,7 @@ import onnx
 from google.protobuf.message import Message
 
 import inspector
-from inspector.evaluation.chosen_inputs import choose_inputs
+from inspector.inputs.chosen import choose_inputs
 from inspector.regressions import GALLERY
 from tests.support.models import cases
 from tests.support.random_graphs import of_casts, with_duplicates

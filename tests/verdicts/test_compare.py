@@ -6,8 +6,8 @@ import pytest
 
 import inspector
 from inspector.cli import main
-from inspector.evaluation.backends import on_host
 from inspector.evaluation.interpreter import Interpreter
+from inspector.evaluation.values import on_host
 from inspector.kernels.registry import NUMPY
 from tests.support import ort
 from tests.support.models import case, model

@@ -1,0 +1,1 @@
+"""The installed ONNX Runtime. It runs in a worker process."""

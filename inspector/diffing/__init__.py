@@ -1,0 +1,1 @@
+"""Finds the steps that lead from one model to another."""

@@ -1,0 +1,115 @@
+"""Rewrites a model's keys so that whatever it shares with another has that one's keys. Saving restores its names."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+import onnx
+
+from inspector.diffing.matching import function_of, match, written
+from inspector.graph.core import Graph, Model
+from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
+from inspector.graph.types import UNKNOWN
+from inspector.graph.writing import copy_fields
+
+
+def aligned(source: Graph, target: Graph) -> Graph:
+    matching = match(source, target)
+    used = {*source.nodes, *source.model.bodies, *source.types, *source.initializers, *source.model.input_scopes}
+    used.update(name for node in source.nodes.values() for name in node.outputs)
+    tensor, new_node_key, new_scope = (_Keys(used, known) for known in (matching.tensors, {}, matching.scopes))
+    node_keys: dict[str, str] = {}
+    for node in target.walk():
+        outputs = tuple(name and tensor(name) for name in node.outputs)
+        old = next(filter(None, map(source.producer, outputs)), None)
+        stays = old is not None and old.outputs == outputs and old.subgraphs == tuple(map(new_scope, node.subgraphs))
+        if (
+            old
+            and stays
+            and (old.written_name == node.written_name or function_of(source, old) == function_of(target, node))
+        ):
+            node_keys[node.name] = old.name
+        else:
+            node_keys[node.name] = new_node_key(node.name)
+    nodes = [_rekeyed(node, node_keys[node.name], tensor, new_scope) for node in target.walk()]
+    weights = [
+        Initializer(key := tensor(name), _shared(source, key, weight), new_scope(weight.scope), weight.index)
+        for name, weight in target.initializers.items()
+    ]
+    bodies = {
+        new_scope(body.scope): Body(
+            new_scope(body.scope),
+            tuple(map(tensor, body.inputs)),
+            tuple(map(tensor, body.outputs)),
+            body.owner and node_keys[body.owner],
+            tuple(map(new_scope, body.path)),
+            body.proto,
+        )
+        for body in map(target.model.bodies.__getitem__, target.scopes())
+    }
+    names = {key: written(target, name) for name, key in tensor.keys.items() if key != written(target, name)}
+    model = replace(target.model, bodies=bodies, written_names=names, own_kernels=source.model.own_kernels)
+    model = replace(model, lender=target.model.lender or source.model.lender)
+    # Inference knows no fused operator, but the source knows the tensors that it shares.
+    known = {key: target.type(name) for name, key in tensor.keys.items()}
+    types = {key: source.type(key) if found == UNKNOWN else found for key, found in known.items()}
+    graph = Graph.build(model, nodes, weights).with_types(types)
+    return replace(graph, next_index=max(graph.next_index, target.next_index))
+
+
+def model_between(source: Graph, target: Graph) -> Model:
+    """One that is valid for every mixture of the two graphs' nodes."""
+    old, new, main = source.model, target.model, source.model.bodies[MAIN]
+    proto = onnx.ModelProto()
+    copy_fields(proto, old.proto, but={"graph", "opset_import", "functions"})
+    proto.ir_version = max(4, old.proto.ir_version, new.proto.ir_version)
+    opsets = {**new.opsets, **old.opsets}
+    proto.opset_import.extend(onnx.helper.make_opsetid(*entry) for entry in opsets.items())
+    functions = {(f.domain, f.name, f.overload): f for f in [*new.proto.functions, *old.proto.functions]}
+    proto.functions.extend(functions.values())
+    copy_fields(proto.graph, main.proto, but={"node", "initializer", "sparse_initializer", "input", "value_info"})
+    inputs = {key: value for key, value in zip(main.inputs, main.proto.input) if _stays_input(source, target, key)}
+    proto.graph.input.extend(inputs.values())
+    bodies = {**new.bodies, **old.bodies, MAIN: replace(main, inputs=tuple(inputs), proto=proto.graph)}
+    return replace(old, proto=proto, opsets=opsets, bodies=bodies, lender=new.lender)
+
+
+def _stays_input(source: Graph, target: Graph, key: str) -> bool:
+    """Old files list every initializer as an input, and optimisers take them off that list."""
+    return target.is_input(key) or key not in source.initializers
+
+
+class _Keys:
+    """The known key of a name, or else one that nothing uses."""
+
+    def __init__(self, used: Collection[str], known: dict[str, str]) -> None:
+        self._used, self._made, self.keys = used, set(known.values()), dict(known)
+
+    def __call__(self, name: str) -> str:
+        if name not in self.keys:
+            key = name
+            while key in self._used or key in self._made:
+                key += "'"
+            self._made.add(key)
+            self.keys[name] = key
+        return self.keys[name]
+
+
+def _shared(source: Graph, key: str, weight: Initializer) -> Any:
+    """Weights that both models hold are decoded, hashed and uploaded once."""
+    old = source.initializers.get(key)
+    return old.tensor if old and old.tensor == weight.tensor and not old.tensor.is_external else weight.tensor
+
+
+def _rekeyed(node: Node, key: str, tensor: Callable[[str], str], scope: Callable[[str], str]) -> Node:
+    def moved(value: Any) -> Any:
+        if isinstance(value, Subgraph):
+            return Subgraph(scope(value.scope))
+        return tuple(map(moved, value)) if node.subgraphs and isinstance(value, tuple) else value
+
+    attrs = {name: moved(value) for name, value in node.attrs.items()}
+    stored = node.written
+    if stored and node.subgraphs:
+        stored = Written(stored.proto, attrs)
+    inputs, outputs = (tuple(name and tensor(name) for name in names) for names in (node.inputs, node.outputs))
+    return replace(node, name=key, inputs=inputs, outputs=outputs, attrs=attrs, scope=scope(node.scope), written=stored)

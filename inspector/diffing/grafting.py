@@ -1,0 +1,108 @@
+"""Moves parts of one graph into another that has the same keys, and removes what that leaves unread."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+from inspector.checking.region import is_same_but_for_inputs
+from inspector.graph.core import Graph, Patch
+from inspector.graph.nodes import Initializer, Node
+from inspector.rewriting.proposals import Observed
+from inspector.wording import listed, printable, quoted
+
+Part = Node | Initializer
+
+_MOST_OPS_NAMED = 5
+
+
+def outputs_of(part: Part) -> tuple[str, ...]:
+    return tuple(filter(None, part.outputs)) if isinstance(part, Node) else (part.name,)
+
+
+def definer(graph: Graph, tensor: str) -> Part | None:
+    return graph.producer(tensor) or graph.initializers.get(tensor)
+
+
+def graft(
+    graph: Graph, target: Graph, parts: Iterable[Part], rewired: Iterable[Node] = (), unread: Iterable[str] = ()
+) -> Observed:
+    """`parts` are the target's, and take over their tensors. `unread` names tensors that may have no reader already."""
+    nodes: dict[str, Node | None] = {node.name: node for node in rewired}
+    weights: dict[str, Initializer | None] = {}
+    indices, parts = count(graph.next_index), list(parts)
+    defined = {name for part in parts for name in outputs_of(part)}
+    for old in dict.fromkeys(filter(None, (definer(graph, name) for name in sorted(defined)))):
+        if isinstance(old, Initializer):
+            weights[old.name] = None
+        else:  # it stays for as long as its other outputs are read
+            outputs = tuple(graph.unused_name(f"{name}_old") if name in defined else name for name in old.outputs)
+            nodes[old.name] = replace(old, outputs=outputs)
+    for part in parts:
+        if isinstance(part, Initializer):
+            weights[part.name] = replace(part, index=next(indices))
+        else:
+            nodes[part.name] = replace(part, index=was.index if (was := graph.nodes.get(part.name)) else next(indices))
+    types = {name: target.type(name) for name in defined if target.type(name) != graph.type(name)}
+    after = graph.patched(Patch(nodes, weights, types))
+    suspects = [*unread, *(name for node in filter(None, map(graph.nodes.get, nodes)) for name in node.inputs if name)]
+    suspects += (name for node in filter(None, nodes.values()) for name in outputs_of(node))
+    while suspects:
+        suspect = definer(after, suspects.pop())
+        if suspect and not any(_is_needed(after, target, name) for name in outputs_of(suspect)):
+            removal = _without(after, suspect)
+            suspects += (name for key in removal.nodes for name in after.nodes[key].inputs if name)
+            after = after.patched(removal)
+            nodes |= removal.nodes
+            weights |= removal.initializers
+    return observed(graph, after, Patch(nodes, weights, types))
+
+
+def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
+    """Says in a sentence what the patch does."""
+    rewired = {n for n, new in patch.nodes.items() if new and is_same_but_for_inputs(before, after, n)}
+    sides: list[list[Part]] = [
+        [
+            *(node for name in patch.nodes if name not in rewired and (node := graph.nodes.get(name))),
+            *filter(None, map(graph.initializers.get, patch.initializers)),
+        ]
+        for graph in (before, after)
+    ]
+    olds, news = ([p for p in side if isinstance(p, Node) and p.constant is None] or side for side in sides)
+    if olds and news:
+        kind = f"{_ops(olds)} → {_ops(news)}"
+        return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}.")
+    if news:
+        return Observed(after, patch, f"{_ops(news)} added", f"Added {_named(news)}.")
+    redirects = _redirects(before, {name: after.nodes[name] for name in sorted(rewired)})
+    reading = f" Readers of {quoted(redirects[0][0])} now read {quoted(redirects[0][1])}." if redirects else ""
+    if olds:
+        return Observed(after, patch, f"{_ops(olds)} removed", f"Removed {_named(olds)}.{reading}")
+    return Observed(after, patch, "rewirings", f"Rewired {listed(sorted(rewired))}.{reading}")
+
+
+def _redirects(before: Graph, rewired: Mapping[str, Node]) -> list[tuple[str, str]]:
+    pairs = (pair for name, node in rewired.items() for pair in zip(before.nodes[name].inputs, node.inputs))
+    return [(old, new) for old, new in pairs if old != new]
+
+
+def _ops(parts: Sequence[Part]) -> str:
+    ops = sorted(Counter(part.op if isinstance(part, Node) else "initializer" for part in parts))
+    return printable(", ".join(ops[:_MOST_OPS_NAMED]) + ", …" * (len(ops) > _MOST_OPS_NAMED))
+
+
+def _named(parts: Sequence[Part]) -> str:
+    return f"{listed(part.name for part in parts)} ({_ops(parts)})"
+
+
+def _is_needed(graph: Graph, target: Graph, tensor: str) -> bool:
+    return bool(graph.reader_count(tensor)) or graph.is_output(tensor) or target.scope_of(tensor) is not None
+
+
+def _without(graph: Graph, part: Part) -> Patch:
+    if isinstance(part, Initializer):
+        return Patch(initializers={part.name: None})
+    nodes = [part, *(node for scope in part.subgraphs for node in graph.walk(scope))]
+    scopes = {scope for node in nodes for scope in node.subgraphs}
+    weights = [name for name, weight in graph.initializers.items() if weight.scope in scopes] if scopes else []
+    return Patch(dict.fromkeys(node.name for node in nodes), dict.fromkeys(weights))

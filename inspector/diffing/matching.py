@@ -1,0 +1,228 @@
+"""Finds which tensor of one model stands for which of another: by name, and where names fail, by structure."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator
+
+from inspector.graph.core import Graph, producers_first
+from inspector.graph.nodes import MAIN, Node
+from inspector.graph.schemas import computation, given_inputs, outputs_present
+from inspector.inputs.reading import required_inputs
+
+_LANDMARK_DEPTH = 3
+_MOST_RIVALS = 16  # among more look-alikes than this, only an exact match counts
+
+
+def function_of(graph: Graph, node: Node) -> Hashable:
+    """Equal for nodes that differ in their wiring alone, and in what their subgraphs hold."""
+    slots = outputs_present(node), tuple(map(bool, given_inputs(node)))
+    if not node.subgraphs:
+        return computation(graph, node), slots
+    bodies = [graph.model.bodies[scope] for scope in node.subgraphs]
+    plain = frozenset((name, value) for name, value in node.attrs.items() if "Subgraph" not in repr(value))
+    return node.domain, node.op, tuple(node.attrs), plain, slots, tuple((len(b.inputs), len(b.outputs)) for b in bodies)
+
+
+def written(graph: Graph, tensor: str) -> str:
+    return graph.model.written_names.get(tensor, tensor)
+
+
+def match(source: Graph, target: Graph) -> "Matching":
+    by_names = Matching(source, target, trusts_names=True)
+    # A tool that numbers its tensors afresh gives old names to other values.
+    return Matching(source, target, trusts_names=False) if by_names.are_names_misleading else by_names
+
+
+class Matching:
+    """`tensors` and `scopes` lead from the target's keys to the source's, one to one."""
+
+    def __init__(self, source: Graph, target: Graph, trusts_names: bool) -> None:
+        self._source, self._target = source, target
+        self.tensors: dict[str, str] = {}
+        self.scopes = {MAIN: MAIN}
+        self._taken: set[str] = set()
+        self._name_was_right: Counter[bool] = Counter()
+        defined = [*source.model.input_scopes, *source.initializers]
+        defined += (name for node in source.walk() for name in node.outputs if name)
+        self._named = {(source.scope_of(key), written(source, key)): key for key in defined} if trusts_names else {}
+        self._alike: dict[Hashable, dict[str, Node]] = {}
+        for node in source.walk():
+            if node.constant is None:
+                key = self._wiring(source, node, node.scope, node.inputs)
+                self._alike.setdefault(key, {})[node.name] = node
+        self._match_interface()
+        self._match_constants(MAIN)
+        for node in target.walk():
+            self._match_node(node)
+        self._match_loosely()
+
+    @property
+    def are_names_misleading(self) -> bool:
+        return self._name_was_right[False] > self._name_was_right[True]
+
+    def _pair(self, new: str, old: str | None) -> bool:
+        if not new or not old or new in self.tensors or old in self._taken:
+            return False
+        if self.scopes.get(self._target.scope_of(new) or MAIN) != self._source.scope_of(old):
+            return False
+        if self._source.is_input(old) != self._target.is_input(new) and old not in self._source.initializers:
+            return False
+        # A constant with other bits is another constant, unless it is an output, whose name cannot change.
+        values = self._target.constant(new), self._source.constant(old)
+        if None not in values and values[0] != values[1] and not self._target.is_output(new):
+            return False
+        self.tensors[new] = old
+        self._taken.add(old)
+        return True
+
+    def _namesake(self, tensor: str) -> str | None:
+        return self._named.get((self.scopes.get(self._target.scope_of(tensor) or MAIN), written(self._target, tensor)))
+
+    def _match_interface(self) -> None:
+        source, target = self._source, self._target
+        for olds, news in [(required_inputs(source), required_inputs(target)), (source.outputs, target.outputs)]:
+            known = {written(source, old): old for old in olds}
+            for new in news:
+                self._pair(new, known.get(written(target, new)))
+            if len(olds) == len(news):
+                renamed = [new for new in news if new not in self.tensors], [o for o in olds if o not in self._taken]
+                for new, old in zip(*renamed):
+                    self._pair(new, old)
+
+    def _match_constants(self, scope: str) -> None:
+        names = [name for name, weight in self._target.initializers.items() if weight.scope == scope]
+        for name in [*names, *(node.outputs[0] for node in self._target.members(scope) if node.constant is not None)]:
+            self._pair(name, self._namesake(name))
+
+    @staticmethod
+    def _wiring(graph: Graph, node: Node, scope: str, keys: tuple[str | None, ...]) -> Hashable:
+        constants = map(graph.constant, given_inputs(node))
+        contents = tuple(inner.op for body in node.subgraphs for inner in graph.walk(body) if inner.constant is None)
+        return (
+            scope,
+            function_of(graph, node),
+            contents,
+            tuple(key if c is None else c for c, key in zip(constants, keys)),
+        )
+
+    def _match_node(self, node: Node) -> None:
+        if node.constant is not None or node.scope not in self.scopes:
+            return
+        keys = tuple(name and self.tensors.get(name) for name in node.inputs)
+        rivals = self._alike.get(self._wiring(self._target, node, self.scopes[node.scope], keys), {})
+        first = next(filter(None, node.outputs), "")
+        namesake = self._source.producer(self.tensors.get(first) or self._namesake(first) or "")
+        # An If or Loop with the same inputs need not compute the same, so its name counts for more.
+        is_settled = namesake and (
+            namesake.name in rivals or first in self.tensors or self._share_names(node, namesake)
+        )
+        twin = namesake if is_settled else None
+        while twin is None and rivals:
+            rival = rivals.pop(next(iter(rivals)))
+            twin = rival if self._taken.isdisjoint(rival.outputs) else None
+        if twin and namesake and first not in self.tensors:
+            self._name_was_right[twin is namesake] += 1
+        other = twin or namesake
+        if other and function_of(self._source, other) == function_of(self._target, node):
+            self._pair_nodes(node, other, is_sure=twin is not None)
+        for name in node.outputs:
+            self._pair(name, self._namesake(name))
+
+    def _share_names(self, new: Node, old: Node) -> bool:
+        """Of the results of their subgraphs."""
+        a, b = (
+            [written(graph, name) for scope in node.subgraphs for name in graph.model.bodies[scope].outputs]
+            for graph, node in [(self._target, new), (self._source, old)]
+        )
+        return bool(self._named and a) and a == b
+
+    def _pair_nodes(self, new: Node, old: Node, is_sure: bool = False) -> list[str]:
+        """Pairs their outputs and constants, and returns the tensors that are newly paired.
+
+        Subgraphs are paired only if the match is sure: no probe could tell that their steps end in the wrong places.
+        """
+        pairs = [*zip(new.outputs, old.outputs)]
+        pairs += ((a, b) for a, b in zip(new.inputs, old.inputs) if self._target.constant(a) is not None)
+        paired = [a for a, b in pairs if (a in new.outputs or self._source.constant(b)) and self._pair(a, b)]
+        if is_sure and new.subgraphs and tuple(self.tensors.get(name, "") for name in new.outputs) == old.outputs:
+            paired += self._pair_bodies(new, old)
+        return paired
+
+    def _pair_bodies(self, new: Node, old: Node) -> list[str]:
+        """Only if each side's results are distinct tensors that its own nodes make. Else the node is replaced whole."""
+        sides = [(self._target, new), (self._source, old)]
+        for graph, body in ((graph, graph.model.bodies[scope]) for graph, node in sides for scope in node.subgraphs):
+            own = {name for name in body.outputs if graph.scope_of(name) == body.scope and not graph.is_input(name)}
+            if len(own) < len(body.outputs) or (graph is self._target and body.scope in self.scopes):
+                return []
+        paired = []
+        for inner, outer in zip(new.subgraphs, old.subgraphs):
+            self.scopes[inner] = outer
+            a, b = self._target.model.bodies[inner], self._source.model.bodies[outer]
+            paired += [x for x, y in zip(a.inputs + a.outputs, b.inputs + b.outputs) if self._pair(x, y)]
+            self._match_constants(inner)
+        return paired
+
+    def _match_loosely(self) -> None:
+        """Past a change, exact matching finds nothing. So it spreads from landmarks, outputs and all that is paired."""
+        source, target = self._source, self._target
+        if any(name not in self.tensors for node in target.nodes.values() for name in node.outputs if name):
+            olds = _landmarks(source)
+            for fingerprint, name in _landmarks(target).items():
+                self._pair(name, olds.get(fingerprint))
+        queue = deque(sorted(self.tensors, key=target.is_output))
+        while queue:
+            new = queue.popleft()
+            old = self.tensors[new]
+            for a, b in self._lone_readers(new, old):
+                queue += self._pair_nodes(a, b)
+            maker, other = target.producer(new), source.producer(old)
+            if maker and other and not self.tensors.keys() >= {*maker.inputs}:
+                queue += [
+                    a for a, b in zip(maker.inputs, other.inputs) if self._could_be_one(a, b) and self._pair(a, b)
+                ]
+
+    def _could_be_one(self, new: str, old: str) -> bool:
+        a, b = self._target.producer(new), self._source.producer(old)
+        same_maker = a and b and function_of(self._target, a) == function_of(self._source, b)
+        return bool(same_maker) and self._target.dtype(new) == self._source.dtype(old)
+
+    def _lone_readers(self, new: str, old: str) -> Iterator[tuple[Node, Node]]:
+        """Unpaired readers that are the only ones of their kind on each side."""
+        if max(self._target.reader_count(new), self._source.reader_count(old)) > _MOST_RIVALS:
+            return
+        kinds: dict[Hashable, tuple[list[Node], list[Node]]] = {}
+        for side, (graph, name, paired) in enumerate(
+            [(self._target, new, self.tensors), (self._source, old, self._taken)]
+        ):
+            for reader in graph.readers(name):
+                if not any(output in paired for output in reader.outputs):
+                    kinds.setdefault((function_of(graph, reader), reader.inputs.index(name)), ([], []))[side].append(
+                        reader
+                    )
+        yield from ((news[0], olds[0]) for news, olds in kinds.values() if len(news) == len(olds) == 1)
+
+
+def _landmarks(graph: Graph) -> dict[int, str]:
+    """The tensors that are alone in how their last few makers and those makers' constants look."""
+    functions = {node: hash(function_of(graph, node)) for node in graph.walk() if node.constant is None}
+    fixed = {name: hash(value) for name in graph.types if (value := graph.constant(name)) is not None}
+    prints = fixed
+    for _ in range(_LANDMARK_DEPTH):
+        prints = fixed | {
+            name: hash((function, slot, *map(prints.get, node.inputs)))
+            for node, function in functions.items()
+            for slot, name in enumerate(node.outputs)
+            if name
+        }
+    counts = Counter(prints.values())
+    return {fingerprint: name for name, fingerprint in sorted(prints.items()) if counts[fingerprint] == 1}
+
+
+def contents_first(graph: Graph) -> list[Node]:
+    """Every node, producers first, and an If or Loop after all that it holds."""
+    return producers_first(graph.order(), lambda node: needs(graph, node))
+
+
+def needs(graph: Graph, node: Node) -> list[Node]:
+    inner = (member for scope in node.subgraphs for member in graph.members(scope))
+    return [*filter(None, map(graph.producer, graph.reads(node))), *inner]

@@ -1,0 +1,102 @@
+"""Does a tensor that two models share hold one value in both? A tool may keep a name and change its meaning.
+
+This decides only where a diff is cut into steps. Verdicts are worked out afterwards, on the user's inputs.
+"""
+
+import heapq
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from inspector.errors import CannotRunError, InspectorError
+from inspector.evaluation.interpreter import Interpreter
+from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
+from inspector.graph.core import Graph, producers_first
+from inspector.graph.nodes import MAIN, Node
+from inspector.graph.types import FLOAT16, Value
+from inspector.inputs.chosen import choose_inputs
+from inspector.numerics.differences import CHANGED, compare
+from inspector.numerics.tolerances import Tolerance
+from inspector.rewriting.driver import run_passes
+
+_FARTHEST = 64  # nodes through which a difference is followed
+
+
+class SharedValues:
+    """Both graphs have one set of keys. Each question is asked of the source's values, on generated inputs."""
+
+    def __init__(self, source: Graph, target: Graph, order: Mapping[str, int]) -> None:
+        self._source, self._target, self._order = source, target, order
+
+    def is_shared(self, tensor: str) -> bool:
+        return self._source.scope_of(tensor) is not None and self._target.scope_of(tensor) is not None
+
+    def is_retyped(self, tensor: str) -> bool:
+        old, new = self._source.dtype(tensor), self._target.dtype(tensor)
+        return self.is_shared(tensor) and None not in (old, new) and old != new
+
+    def are_equal(self, old: str, new: str) -> bool:
+        """False if that cannot be told."""
+        try:
+            return self._agrees(old, self._in_target([new], {})[new])
+        except InspectorError:
+            return False
+
+    def differences_from(self, tensors: Iterable[str]) -> set[str] | None:
+        """The tensors that differ until later nodes make up for it. `None` if none do, or if that cannot be told."""
+        differing: dict[str, Value] = {}
+        waiting = [(-1, name) for name in tensors]
+        seen = set(waiting)
+        try:
+            while waiting:
+                _, name = heapq.heappop(waiting)
+                value = self._in_target([name], differing, anew=True)[name]
+                if self.is_shared(name) and self._agrees(name, value):
+                    continue
+                if self._target.is_output(name) or len(differing) == _FARTHEST:
+                    return None
+                differing[name] = value
+                for reader in self._target.readers(name):
+                    for entry in {(self._order[reader.name], output) for output in reader.outputs if output} - seen:
+                        seen.add(entry)
+                        heapq.heappush(waiting, entry)
+        except InspectorError:
+            return None
+        return set(differing)
+
+    @cached_property
+    def _values(self) -> LiveValues:
+        return LiveValues(run_passes(self._source, []), choose_inputs(self._source, None, None).values)
+
+    @cached_property
+    def _tolerance(self) -> Tolerance:
+        has_halves = any(known.element == FLOAT16 for known in self._target.types.values())
+        return Tolerance(2e-2 if has_halves else 1e-3)
+
+    def _in_source(self, tensors: list[str]) -> dict[str, Value]:
+        if any(self._source.scope_of(name) != MAIN for name in tensors):
+            raise CannotRunError("Tensors inside subgraphs are not probed.")
+        return self._values.at(0, tensors)
+
+    def _agrees(self, old: str, value: Value) -> bool:
+        before = on_host(self._in_source([old])[old])
+        return compare(old, before, on_host(value), lambda _: self._tolerance).status != CHANGED
+
+    def _in_target(self, tensors: list[str], known: Mapping[str, Value], anew: bool = False) -> dict[str, Value]:
+        """Computed from the nearest shared tensors. With `anew`, a shared tensor is not taken for itself."""
+        target = self._target
+
+        def is_given(name: str) -> bool:
+            return self.is_shared(name) and not self.is_retyped(name) and not (anew and name in tensors)
+
+        def producers(names: Iterable[str]) -> list[Node]:
+            return list(filter(None, (target.producer(n) for n in names if n not in known and not is_given(n))))
+
+        nodes = producers_first(producers(tensors), lambda node: producers(target.reads(node)))
+        if any(node.scope != MAIN for node in nodes):
+            raise CannotRunError("Tensors inside subgraphs are not probed.")
+        read = {*tensors, *(name for node in nodes for name in target.reads(node))}
+        values = {**self._in_source([name for name in read if is_given(name) and name not in known]), **known}
+        interpreter = Interpreter(target)
+        interpreter.run(nodes, values)
+        return {name: interpreter.read(name, values) for name in tensors}

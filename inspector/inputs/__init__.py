@@ -1,0 +1,1 @@
+"""What a model is run on: the user's inputs, or generated ones."""

@@ -1,0 +1,1 @@
+"""How far two values lie apart, and how far rounding may take them."""

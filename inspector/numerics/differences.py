@@ -1,0 +1,129 @@
+"""Compares two values of one tensor."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from inspector.casts.semantics import different_bits
+from inspector.graph.types import Array, ElementType, TensorType
+from inspector.numerics.tolerances import SMALLEST_NORMAL, Tolerance, magnitude
+from inspector.wording import quoted
+
+SAME, ROUNDING, CHANGED, BROKEN, NOT_RUN = "same", "rounding", "changed", "broken", "not-run"
+MOST_EXAMPLES = 5
+_SEVERITY = {SAME: 0, ROUNDING: 1, CHANGED: 2}
+
+
+@dataclass(frozen=True)
+class Difference:
+    tensor: str
+    status: str  # SAME, ROUNDING or CHANGED
+    text: str = ""
+    largest: float = 0.0  # the largest absolute difference
+    examples: tuple[int, ...] = ()  # flat indices of elements that have this status, the worst first
+
+
+def compare(
+    tensor: str, old: Any, new: Any, tolerance: Callable[[str], Tolerance], ignored: Array | None = None
+) -> Difference:
+    """The tolerance costs something to work out, so it is asked for only if floats differ."""
+    if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
+        return _compare_containers(tensor, old, new, tolerance)
+    if (old.dtype, old.shape) != (new.dtype, new.shape):
+        return Difference(tensor, CHANGED, f"{quoted(tensor)} from {type_of(old)} to {type_of(new)}")
+    differs = different_bits(old, new) if ignored is None else different_bits(old, new) & ~ignored
+    if not differs.any():
+        return Difference(tensor, SAME)
+    far, largest, errors = differs, 0.0, None
+    if ElementType.of(old.dtype).is_floating:
+        errors = _errors(old, new)
+        far, largest = differs & beyond(old, new, tolerance(tensor)), float(errors[differs].max())
+        if not far.any():
+            text = f"{quoted(tensor)} differs by at most {largest:.2g}"
+            return Difference(tensor, ROUNDING, text, largest, _examples(differs, errors))
+    examples = _examples(far, errors)
+    at = np.unravel_index(examples[0], old.shape)
+    example = f"{f'at {list(map(int, at))} ' if old.size > 1 else ''}{old[at]!s} becomes {new[at]!s}"
+    return Difference(tensor, CHANGED, f"{share_of(tensor, far)}: {example}", largest, examples)
+
+
+def share_of(tensor: str, chosen: Array) -> str:
+    share = f"{int(chosen.sum()):,} of the {chosen.size:,} values" if chosen.size > 1 else "the value"
+    return f"{share} of {quoted(tensor)}"
+
+
+def _examples(chosen: Array, errors: Array | None) -> tuple[int, ...]:
+    first = np.flatnonzero(chosen)[:MOST_EXAMPLES].tolist()
+    largest = [] if errors is None else [int(np.where(chosen, errors, -1).argmax())]
+    return tuple(dict.fromkeys([*largest, *first]))[:MOST_EXAMPLES]
+
+
+def compare_all(
+    old: Mapping[str, Any],
+    new: Mapping[str, Any],
+    tolerance: Callable[[str], Tolerance],
+    ignored: Mapping[str, Array] | None = None,
+) -> Difference:
+    """The worst difference among tensors of the same names."""
+    masks = ignored or {}
+    return worst(compare(name, old[name], new[name], tolerance, masks.get(name)) for name in old)
+
+
+def worst(differences: Iterable[Difference]) -> Difference:
+    return max(differences, key=severity, default=Difference("", SAME))
+
+
+def severity(difference: Difference) -> tuple[int, float]:
+    return _SEVERITY[difference.status], difference.largest
+
+
+def beyond(old: Array, new: Array, tolerance: Tolerance) -> Array:
+    """For floats whose bits differ. An infinity or a NaN is close to nothing else."""
+    with np.errstate(all="ignore"):
+        sizes = np.abs(old.astype(np.float64))
+        allowed = tolerance.relative * (sizes + magnitude(old)) + tolerance.absolute
+    errors = _errors(old, new)
+    # If it is exact, even the sign of a zero counts.
+    return np.asarray(np.isinf(errors) | (errors > allowed) | tolerance.is_exact)
+
+
+def relative_error(old: Any, new: Any) -> float:
+    """The largest difference, each against the element's size plus the tensor's magnitude: up to 2, or infinite."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return max(map(relative_error, old, new), default=0.0)
+    if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
+        return 0.0 if old is new else math.inf
+    if (old.dtype, old.shape) != (new.dtype, new.shape):
+        return math.inf
+    if not (differs := different_bits(old, new)).any():
+        return 0.0
+    if old.dtype.kind in "Oc":
+        return math.inf
+    with np.errstate(all="ignore"):
+        a, b = (x.astype(np.promote_types(np.float32, x.dtype), copy=False) for x in (old, new))
+        errors = np.abs(a - b) / (np.maximum(np.abs(a), np.abs(b)) + max(magnitude(old), SMALLEST_NORMAL))
+    largest = float(np.max(errors, where=differs, initial=0))
+    return math.inf if math.isnan(largest) else largest
+
+
+def type_of(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return str(TensorType(ElementType.of(value.dtype), value.shape))
+    return f"a sequence of {len(value)}" if isinstance(value, list) else "no tensor"
+
+
+def _errors(old: Array, new: Array) -> Array:
+    with np.errstate(all="ignore"):
+        errors = np.abs(old.astype(np.float64) - new.astype(np.float64))
+    return np.where(np.isnan(errors), np.inf, errors)
+
+
+def _compare_containers(tensor: str, old: Any, new: Any, tolerance: Callable[[str], Tolerance]) -> Difference:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return worst(compare(tensor, a, b, tolerance) for a, b in zip(old, new))
+    if type(old) is type(new) and not isinstance(old, list) and old == new:
+        return Difference(tensor, SAME)
+    return Difference(tensor, CHANGED, f"{quoted(tensor)} from {type_of(old)} to {type_of(new)}")

@@ -1,0 +1,1 @@
+"""Other people's passes, as passes of ours."""
