@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -53,7 +54,24 @@ def assert_passes(case, on):
         outputs = inspector.run(graph, {v.name: plain(x) for v, x in zip(case.model.graph.input, inputs)}, on)
         assert outputs.notes == ()
         for actual, wanted in zip(outputs.values(), map(plain, expected), strict=True):
+            if casts_floats_to_integers(case, inputs, wanted):
+                assert actual.shape == wanted.shape
+                defined = in_range(plain(inputs[0]), wanted.dtype)
+                assert defined.any()
+                actual, wanted = actual[defined], wanted[defined]
             assert_close(actual, wanted, case)
+
+
+def casts_floats_to_integers(case, inputs, wanted):
+    if not operators(case.model.graph) <= {"Cast", "CastLike"}:
+        return False
+    return ElementType.of(plain(inputs[0]).dtype).is_floating and "int" in wanted.dtype.name
+
+
+def in_range(floats, integer_type):
+    """ONNX leaves the cast of any other float undefined. A case has there whatever the installed ml_dtypes gives."""
+    limits, whole = ml_dtypes.iinfo(integer_type), np.trunc(floats.astype("float64"))
+    return (int(limits.min) <= whole) & (whole <= int(limits.max))
 
 
 def assert_close(actual, wanted, case):
