@@ -11,7 +11,7 @@ import graphviz
 
 from inspector.drawing.scenes import Frame, Key, Scene, text_width
 from inspector.errors import CannotRunError
-from inspector.processes import Helper, ProcessDiedError
+from inspector.processes import Helper, ProcessDiedError, RequestFailedError
 
 Point = tuple[float, float]
 Rectangle = tuple[float, float, float, float]  # left, top, width, height
@@ -100,6 +100,10 @@ def _placed(dot: str) -> dict[str, Any]:
             return json.loads(helper.ask(dot))
         except ProcessDiedError as error:
             death = error
+        except RequestFailedError as error:
+            raise CannotRunError(
+                f"Graphviz could not lay the picture out ({error}). Run `inspector doctor`."
+            ) from error
     raise CannotRunError(f"Graphviz stopped with {death} while laying the picture out. Run `inspector doctor`.")
 
 

@@ -1,6 +1,7 @@
 """Asks the installed ONNX Runtime to run, place or optimise a model."""
 
 import re
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
@@ -10,8 +11,10 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from inspector.errors import CannotRunError, InspectorError, RuntimeCrashedError
+from inspector.graph.types import Value
 from inspector.kernels.webgpu import software
-from inspector.processes import Helper, ProcessDiedError
+from inspector.processes import Helper, ProcessDiedError, RequestFailedError
+from inspector.wire import UnsendableError
 
 INSTALL = "pip install 'onnx-pass-inspector[ort]'"
 
@@ -47,16 +50,52 @@ def required_name() -> str:
     return f"ONNX Runtime {version()}"
 
 
+def run(
+    model: onnx.ModelProto | bytes, inputs: Mapping[str, Value], provider: str, options: Mapping[str, str]
+) -> tuple[list[Value], dict[str, str]]:
+    """The outputs, and what `place` gives. The inputs are on the host."""
+    try:
+        outputs, assignment = _ask("run", model, inputs=dict(inputs), provider=provider, options=dict(options))
+    except UnsendableError as error:
+        place(model, provider, options)  # a refusal of the model, or a crash on it, says more
+        raise _refusal(f"its Python interface takes no {error}") from error
+    return outputs, assignment
+
+
+def place(model: onnx.ModelProto | bytes, provider: str, options: Mapping[str, str]) -> dict[str, str]:
+    """Each node's provider in a session on `provider`. Providers have ORT's names, as in CPUExecutionProvider."""
+    return _ask("place", model, provider=provider, options=dict(options))
+
+
+def optimise(model: onnx.ModelProto | bytes, disabled: Collection[str]) -> tuple[bytes, list[tuple[str, bool]]]:
+    """The model as a CPU session saves it, and each optimiser that ran, with whether it changed anything."""
+    saved, log = _ask("optimise", model, disabled=list(disabled))
+    return saved, [(name, modified) for name, modified in log]
+
+
 def ask(job: str, model: onnx.ModelProto | bytes, *arguments: Any) -> Any:
+    if job == "optimise":
+        return optimise(model, *arguments)
+    names = {"CPUExecutionProvider": "cpu", "WebGpuExecutionProvider": "webgpu"}
+    where = ("WebGpuExecutionProvider", {"preferredLayout": "NCHW"}) if arguments[-1] else ("CPUExecutionProvider", {})
+    outputs, assignment = run(model, arguments[0], *where) if job == "run" else (None, place(model, *where))
+    placed = {node: names[provider] for node, provider in assignment.items()}
+    return (outputs, placed) if job == "run" else placed
+
+
+def _ask(job: str, model: onnx.ModelProto | bytes, **arguments: Any) -> Any:
     name = required_name()
     try:
-        result, failure = _helper.ask((job, model if isinstance(model, bytes) else serialised(model), *arguments))
+        return _helper.ask({"job": job, "model": model if isinstance(model, bytes) else serialised(model), **arguments})
     except ProcessDiedError as error:
         raise RuntimeCrashedError(f"{name} crashed, with {error}.") from error
-    if failure is not None:
-        text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", " ".join(failure.split()))
-        raise CannotRunError(f"{name} refused it: {text[:400].rstrip('.')}.")
-    return result
+    except RequestFailedError as error:
+        raise _refusal(str(error)) from error
+
+
+def _refusal(reason: str) -> CannotRunError:
+    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", " ".join(reason.split()))
+    return CannotRunError(f"{required_name()} refused it: {text[:400].rstrip('.')}.")
 
 
 def serialised(model: onnx.ModelProto) -> bytes:

@@ -1,10 +1,15 @@
-"""The installed ONNX Runtime, in a helper process: its crash must be a verdict and not a dead notebook."""
+"""The installed ONNX Runtime, in a helper process: its crash must be a verdict and not a dead notebook.
+
+It needs only onnxruntime and numpy. If a request or a result changes its form, so must `wire.VERSION`.
+"""
+
+from __future__ import annotations
 
 import ctypes
 import os
 import re
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,18 +20,14 @@ if loader := os.environ.get("INSPECTOR_VULKAN_LOADER"):
 import onnxruntime as ort
 
 _INFO, _FATAL = 1, 4
-_PROVIDERS = {"CPUExecutionProvider": "cpu", "WebGpuExecutionProvider": "webgpu"}
+_CPU, _WEBGPU = "CPUExecutionProvider", "WebGpuExecutionProvider"
 _last_on_webgpu: list[Any] = []  # with the last session would go the device, and every compiled shader
 
 
-def answer(request: tuple[Any, ...]) -> tuple[Any, str | None]:
-    """The result, or what ORT raised."""
-    job, *arguments = request
-    jobs: dict[str, Any] = {"optimise": _optimise, "place": _place, "run": _run}
-    try:
-        return jobs[job](*arguments), None
-    except Exception as error:
-        return None, str(error) or repr(error)
+def answer(request: dict[str, Any]) -> Any:
+    """The request names a job, and holds that job's arguments by name."""
+    jobs: dict[str, Callable[..., Any]] = {"optimise": _optimise, "place": _place, "run": _run}
+    return jobs[request.pop("job")](**request)
 
 
 @cache
@@ -37,53 +38,60 @@ def _webgpu_devices() -> list[Any]:
     return [device for device in ort.get_ep_devices() if device.ep_name == plugin.get_ep_name()][:1]
 
 
-def _options() -> Any:
-    options = ort.SessionOptions()
-    options.graph_optimization_level, options.log_severity_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL, _FATAL
-    return options
+def _settings() -> Any:
+    settings = ort.SessionOptions()
+    settings.graph_optimization_level, settings.log_severity_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL, _FATAL
+    return settings
 
 
-def _session(model: bytes, on_webgpu: bool) -> Any:
-    options = _options()
-    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    options.intra_op_num_threads = 1  # a pool takes longer to start than a region to run
-    if not on_webgpu:
-        return ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
+def _session(model: bytes, provider: str, options: dict[str, str]) -> Any:
+    settings = _settings()
+    settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    settings.intra_op_num_threads = 1  # a pool takes longer to start than a region to run
+    if provider == _WEBGPU:
+        return _webgpu_session(model, settings, options)
+    if provider not in ort.get_available_providers():  # ORT would only warn, and use its CPU
+        raise RuntimeError(f"it has no {provider}")
+    return ort.InferenceSession(model, settings, [provider], [options], enable_fallback=False)
+
+
+def _webgpu_session(model: bytes, settings: Any, options: dict[str, str]) -> Any:
     if not _webgpu_devices():
         raise RuntimeError("its WebGPU plugin found no adapter")
-    options.add_provider_for_devices(_webgpu_devices(), {"preferredLayout": "NCHW"})
-    _last_on_webgpu[:] = [ort.InferenceSession(model, options, enable_fallback=False)]
+    settings.add_provider_for_devices(_webgpu_devices(), options)
+    _last_on_webgpu[:] = [ort.InferenceSession(model, settings, enable_fallback=False)]
     return _last_on_webgpu[0]
 
 
 def _assignment(session: Any) -> dict[str, str]:
     parts = session.get_provider_graph_assignment_info()
-    return {node.name: _PROVIDERS[part.ep_name] for part in parts for node in part.get_nodes()}
+    return {node.name: part.ep_name for part in parts for node in part.get_nodes()}
 
 
-def _place(model: bytes, on_webgpu: bool) -> dict[str, str]:
-    return _assignment(_session(model, on_webgpu))
+def _place(model: bytes, provider: str, options: dict[str, str]) -> dict[str, str]:
+    return _assignment(_session(model, provider, options))
 
 
-def _run(model: bytes, inputs: Mapping[str, Any], on_webgpu: bool) -> tuple[list[Any], dict[str, str]]:
-    session = _session(model, on_webgpu)
-    return session.run(None, dict(inputs)), _assignment(session) if on_webgpu else {}
+def _run(
+    model: bytes, inputs: dict[str, Any], provider: str, options: dict[str, str]
+) -> tuple[list[Any], dict[str, str]]:
+    session = _session(model, provider, options)
+    tells_assignment = hasattr(session, "get_provider_graph_assignment_info")  # old releases do not
+    return session.run(None, inputs), _assignment(session) if tells_assignment else {}
 
 
-def _optimise(model: bytes, disabled: Collection[str]) -> tuple[bytes, list[tuple[str, bool]]]:
+def _optimise(model: bytes, disabled: list[str]) -> tuple[bytes, list[tuple[str, bool]]]:
     """The saved model, and each optimiser that ran, with whether it changed anything."""
     with tempfile.TemporaryDirectory() as folder:
         saved, log = Path(folder, "model.onnx"), Path(folder, "log")
-        options = _options()
-        options.graph_optimization_level, options.log_severity_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL, _INFO
-        options.optimized_model_filepath = str(saved)
+        settings = _settings()
+        settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+        settings.log_severity_level, settings.optimized_model_filepath = _INFO, str(saved)
         stderr = os.dup(2)
         try:
             with log.open("wb") as file:
                 os.dup2(file.fileno(), 2)
-                ort.InferenceSession(
-                    model, options, ["CPUExecutionProvider"], disabled_optimizers=set(disabled), enable_fallback=False
-                )
+                ort.InferenceSession(model, settings, [_CPU], disabled_optimizers=set(disabled), enable_fallback=False)
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
