@@ -17,13 +17,13 @@ from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.evaluation.interpreter import PLACED, Interpreter
 from inspector.graph import core
 from inspector.graph.collector import without_cycle_collection
-from inspector.graph.reading import read
 from inspector.graph.saving import save
 from inspector.graph.sources import Source
 from inspector.graph.writing import to_proto
 from inspector.inputs.chosen import choose_inputs
 from inspector.inputs.given import Inputs
 from inspector.kernels.webgpu.adapter import device
+from inspector.operators.inference import read
 from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place
 from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, LABELS, WEBGPU

@@ -7,10 +7,10 @@ from typing import Protocol
 from inspector.errors import InspectorError, RuntimeCrashedError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import is_random
 from inspector.graph.types import Value
 from inspector.numerics.differences import CHANGED, NOT_RUN, Difference, compare_all
 from inspector.numerics.tolerances import Tolerances
+from inspector.operators.schemas import is_random
 
 AGREES, DIFFERS, CRASHED = "agrees", "differs", "crashed"
 

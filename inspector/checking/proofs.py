@@ -9,18 +9,11 @@ from inspector.casts.witnesses import Chain
 from inspector.checking.region import Region, Side
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import computation, given_inputs, is_random, outputs_present, schema_of
 from inspector.graph.types import FLOAT, FLOAT16, FLOATING, NUMERIC
+from inspector.operators.operator import operator_of
+from inspector.operators.schemas import computation, given_inputs, is_random, outputs_present, schema_of
 
 _LARGEST_PROVED_REGION = 200  # the matching recurses
-
-# In float these give what they give in float16, once rounded. The first five are correctly rounded in IEEE 754,
-# and rounding twice is harmless with 24 ≥ 2·11 + 2 bits; the others do not round at all.
-_EXACT_WHEN_WIDENED = (
-    *("Add", "Sub", "Mul", "Div", "Sqrt"),
-    *("Abs", "Neg", "Relu", "Floor", "Ceil", "Max", "Min", "Where", "Equal", "Less", "Greater"),
-    *("Concat", "Expand", "Flatten", "Gather", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"),
-)
 
 
 def is_proved(region: Region) -> bool:
@@ -73,7 +66,7 @@ def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bo
             return not widened and a is b and old == new and defaults[0] == defaults[1]
         if not _same_function(region, a, b) or a.outputs.index(old) != b.outputs.index(new):
             return False
-        if widened and not a.is_op(*_EXACT_WHEN_WIDENED):
+        if widened and not operator_of(a).is_exact_when_widened:
             return False
         return all(values_match(x, y, widened) for x, y in zip(given_inputs(a), given_inputs(b)))
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.graph.core import Graph, producers_first
+from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.walking import needed_for
 from inspector.rewriting.driver import Change
 
 
@@ -118,11 +119,11 @@ def _exits(change: Change, inside: Collection[str]) -> dict[str, tuple[str, str]
 
 
 def _side(graph: Graph, inside: Collection[str], exits: Mapping[str, str]) -> Side:
-    def producers(names: Collection[str]) -> list[Node]:
-        return [node for node in map(graph.producer, names) if node and node.name in inside]
+    def is_outside(tensor: str) -> bool:
+        producer = graph.producer(tensor)
+        return producer is None or producer.name not in inside
 
-    nodes = producers_first(producers(exits.values()), lambda node: producers(graph.reads(node)))
-    return Side(graph, tuple(nodes), exits)
+    return Side(graph, tuple(needed_for(graph, exits.values(), is_outside)), exits)
 
 
 def _bridges(region: Region) -> Iterator[Node]:

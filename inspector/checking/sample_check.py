@@ -12,7 +12,7 @@ from inspector.checking.two_by_two import TwoByTwo, run_region
 from inspector.checking.verdict import Judgement
 from inspector.checking.witnesses import find_witness
 from inspector.errors import CannotRunError, InspectorError
-from inspector.evaluation.control_flow import CONTROL_FLOW
+from inspector.evaluation.control_flow import Flow
 from inspector.evaluation.dispatch import REFERENCE
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
@@ -162,7 +162,7 @@ class SampleCheck:
     def _why_not_entered(change: Change, scope: str) -> str:
         bodies = change.before.model.bodies
         owners = [change.before.nodes[bodies[each].owner or ""] for each in bodies[scope].path if each != MAIN]
-        if opaque := [owner for owner in owners if not owner.is_op(*CONTROL_FLOW)]:
+        if opaque := [owner for owner in owners if not Flow.steers(owner)]:
             return f"We cannot look inside {opaque[0].op} while it runs."
         return f"On these inputs the branch or body {quoted(scope)} is not taken."
 

@@ -1,9 +1,9 @@
 """Faults of a step that show without running anything."""
 
 from inspector.checking.region import Region
-from inspector.graph.inference import infer_outputs
-from inspector.graph.schemas import is_random
 from inspector.graph.types import UNKNOWN
+from inspector.operators.inference import infer_outputs
+from inspector.operators.schemas import is_random
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.rewriting.driver import Change
 from inspector.wording import listed, quoted

@@ -7,14 +7,13 @@ import numpy as np
 
 from inspector.backends.columns import AGREES, DIFFERS, Outcome, Runtime, try_on
 from inspector.backends.denormals import Named, compare_columns
-from inspector.casts.semantics import undefined
 from inspector.checking.region import Region, Side
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.values import on_device, on_host
 from inspector.graph.tensors import Tensor
-from inspector.graph.types import NUMERIC, Array, ElementType, Value
+from inspector.graph.types import Array, ElementType, Value
 from inspector.inputs.given import as_taken_by
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.adapter import device
@@ -31,6 +30,7 @@ from inspector.numerics.differences import (
     worst,
 )
 from inspector.numerics.tolerances import Tolerance, Tolerances
+from inspector.operators.operator import operator_of
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.wording import quoted
 
@@ -183,11 +183,12 @@ def _undefined(side: Side, run: SideRun) -> dict[str, Array]:
     masks: dict[str, Array] = {}
     for node in side.nodes:
         found = [masks[name] for name in node.inputs if name in masks]
-        if node.is_op("Cast") and node.attrs.get("to") in NUMERIC:
-            found.append(undefined(on_host(run.values[node.inputs[0]]), node.attrs["to"]))
+        operator = operator_of(node)
+        if operator.undefined:
+            found.append(operator.undefined(node, on_host(run.values[node.inputs[0]])))
         for name in filter(None, node.outputs) if any(mask.any() for mask in found) else ():
             shape = np.shape(on_host(run.values[name]))
-            traceable = node.is_op("Cast", "Identity")
+            traceable = operator.is_exact and operator.takes_any_values
             masks[name] = np.logical_or.reduce(found) if traceable else np.ones(shape, bool)
     return {name: masks[tensor] for name, tensor in side.exits.items() if tensor in masks}
 

@@ -16,17 +16,12 @@ from inspector.graph.types import FLOATING, NUMERIC, Array, ElementType, Shape, 
 from inspector.inputs.generated import tiled_edges
 from inspector.numerics.differences import BROKEN, CHANGED
 from inspector.numerics.tolerances import Tolerances
+from inspector.operators.operator import operator_of
 from inspector.wording import quoted
 
 _MOST_TURNS, _PAIRINGS = 256, 4
 _LARGEST_DECLARED = 1 << 40
 _LARGEST_FILLED = 1 << 12  # larger witnesses repeat one stored value
-
-# These read integers as data only. Elsewhere an integer may be a shape or an index, which keeps its real value.
-_ELEMENTWISE = frozenset(
-    {"Abs", "Add", "And", "Cast", "Constant", "Div", "Equal", "Greater", "GreaterOrEqual", "Identity", "Less"}
-    | {"LessOrEqual", "Max", "Min", "Mod", "Mul", "Neg", "Not", "Or", "Relu", "Sign", "Sub", "Where", "Xor"}
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +53,8 @@ def _search(region: Region, real: Mapping[str, Array], tolerances: Tolerances) -
         len(region.inputs) > 1 and any(map(region.before.graph.producer, private))
     ):
         return None
-    elementwise = all(node.op in _ELEMENTWISE for side in region.sides.values() for node in side.nodes)
+    # Elsewhere an integer may be a shape or an index, which keeps its real value.
+    elementwise = all(operator_of(node).takes_any_values for side in region.sides.values() for node in side.nodes)
     types = {name: ElementType.of(array.dtype) for name, array in real.items() if array.size}
     varied = {name: element for name, element in types.items() if element in (NUMERIC if elementwise else FLOATING)}
     needed = (len(edge_values(t)) * (_PAIRINGS if len(varied) > 1 else 1) / real[n].size for n, t in varied.items())

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.nodes import MAIN, Node
-from inspector.graph.schemas import computation, given_inputs, outputs_present
 from inspector.inputs.reading import required_inputs
+from inspector.operators.schemas import computation, given_inputs, outputs_present
 
 _LANDMARK_DEPTH = 3
 _MOST_RIVALS = 16  # among more look-alikes than this, only an exact match counts

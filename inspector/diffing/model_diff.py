@@ -11,10 +11,10 @@ from inspector.diffing.matching import written
 from inspector.diffing.splitting import Splitter
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node, Written
-from inspector.graph.reading import read
 from inspector.graph.tensors import Tensor
 from inspector.graph.writing import copy_fields
 from inspector.inputs.reading import required_inputs
+from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.rewriting.proposals import Observed
 from inspector.wording import count, listed

@@ -11,9 +11,10 @@ from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
-from inspector.graph.core import Graph, producers_first
-from inspector.graph.nodes import MAIN, Node
+from inspector.graph.core import Graph
+from inspector.graph.nodes import MAIN
 from inspector.graph.types import FLOAT16, Value
+from inspector.graph.walking import needed_for
 from inspector.inputs.chosen import choose_inputs
 from inspector.numerics.differences import CHANGED, compare
 from inspector.numerics.tolerances import Tolerance
@@ -89,10 +90,7 @@ class SharedValues:
         def is_given(name: str) -> bool:
             return self.is_shared(name) and not self.is_retyped(name) and not (anew and name in tensors)
 
-        def producers(names: Iterable[str]) -> list[Node]:
-            return list(filter(None, (target.producer(n) for n in names if n not in known and not is_given(n))))
-
-        nodes = producers_first(producers(tensors), lambda node: producers(target.reads(node)))
+        nodes = needed_for(target, tensors, lambda name: name in known or is_given(name))
         if any(node.scope != MAIN for node in nodes):
             raise CannotRunError("Tensors inside subgraphs are not probed.")
         read = {*tensors, *(name for node in nodes for name in target.reads(node))}

@@ -12,7 +12,7 @@ from inspector.diffing.matching import contents_first, function_of, needs
 from inspector.diffing.shared_values import SharedValues
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
-from inspector.graph.schemas import given_inputs, is_random
+from inspector.operators.schemas import given_inputs, is_random
 from inspector.rewriting.proposals import Observed
 
 

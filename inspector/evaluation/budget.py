@@ -14,24 +14,15 @@ from inspector import limits
 from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import schema_of
 from inspector.graph.types import ElementType, TensorType
 from inspector.graph.writing import fill_node
+from inspector.operators.operator import operator_of
+from inspector.operators.schemas import schema_of
 from inspector.wording import in_bytes, quoted
 
 _SMALLEST_COUNTED = 1 << 20  # bytes
 _LONGEST_SHAPE = 64
 
-# Their results can be far larger than their inputs, by what a small input or an attribute says.
-_SIZED_BY_VALUES = frozenset(
-    {"ConstantOfShape", "Expand", "Tile", "Range", "Pad", "Resize", "Upsample", "OneHot", "CenterCropPad", "Col2Im"}
-    | {"AffineGrid", "BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix", "DFT", "MaxUnpool"}
-)
-_SIZED_BY_ATTRIBUTES = frozenset(
-    {"RandomNormal", "RandomUniform", "Multinomial", "Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"}
-)
-
-_SIZED = _SIZED_BY_VALUES | _SIZED_BY_ATTRIBUTES
 
 _held: dict[int, int] = {}  # the bytes of each large result that is still alive, by its id
 _estimates: weakref.WeakKeyDictionary[Node, tuple[object, int]] = weakref.WeakKeyDictionary()
@@ -39,30 +30,25 @@ _estimates: weakref.WeakKeyDictionary[Node, tuple[object, int]] = weakref.WeakKe
 
 def admit(graph: Graph, node: Node, names: Iterable[str], values: Collection[Any]) -> None:
     """Most results are no larger than their inputs' sizes multiplied, which spares small nodes the inference."""
-    product = 1
+    product, sized_by = 1, operator_of(node).sized_by
     for value in values:
         product *= getattr(value, "size", 1) or 1
-    if product < _SMALLEST_COUNTED and node.op not in _SIZED:
+    if product < _SMALLEST_COUNTED and not sized_by:
         return
     tensors = {name: value for name, value in zip(names, values) if hasattr(value, "shape")}
-    is_sized = node.op in _SIZED_BY_VALUES
+    is_sized = sized_by == "values"
     small = {name: np.asarray(v) for name, v in tensors.items() if is_sized and v.size <= _LONGEST_SHAPE}
     key = [value.shape for value in tensors.values()], [value.tobytes() for value in small.values()]
     known, size = _estimates.get(node, (None, 0))
     if known != key:
-        _estimates[node] = (
-            key,
-            (
-                size := _result_bytes(graph, node, tensors, small)
-                or 4 * max(getattr(v, "size", 0) for v in [0, *values])
-            ),
-        )
+        size = _result_bytes(graph, node, tensors, small) or 4 * max(getattr(v, "size", 0) for v in [0, *values])
+        _estimates[node] = key, size
     if size >= _SMALLEST_COUNTED:
         if size + sum(list(_held.values())) <= limits.BYTES.value:
             return
         gc.collect()  # earlier errors keep their runs' values in reference cycles
         if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
-            beside = f", beside {in_bytes(held)} in use" * bool(held)
+            beside = f", beside {in_bytes(held)} in use" if held else ""
             needs = f"would take {in_bytes(size)} of memory{beside}"
             raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
 

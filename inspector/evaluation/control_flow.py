@@ -1,7 +1,8 @@
 """If, Loop and Scan. They are steered from the host; the nodes inside run wherever the interpreter puts them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,8 +14,6 @@ from inspector.graph.nodes import Node
 from inspector.graph.types import Value
 from inspector.wording import quoted
 
-CONTROL_FLOW = ("If", "Loop", "Scan")
-
 
 @dataclass(frozen=True)
 class Flow:
@@ -24,9 +23,13 @@ class Flow:
     body: Callable[[str, Sequence[Value], tuple[int, ...]], list[Value]]  # runs a scope on arguments, for one trip
     forced: Collection[str]  # subgraphs to enter whatever their condition says
 
+    @classmethod
+    def steers(cls, node: Node) -> bool:
+        return node.is_op(*cls._STEERING)
+
     def results(self) -> list[Value]:
         try:
-            return {"If": self._if, "Loop": self._loop, "Scan": self._scan}[self.node.op]()
+            return self._STEERING[self.node.op](self)
         except (ValueError, IndexError, KeyError) as error:
             raise NodeFailedError(
                 f"{self.node.op} {self._name} rejects its inputs: {error}. Check them and its body."
@@ -104,6 +107,8 @@ class Flow:
                 np.empty([0, *(n if isinstance(n, int) else 0 for n in known.shape or ())], known.element.dtype)
             )
         return empty
+
+    _STEERING: ClassVar[Mapping[str, Callable[["Flow"], list[Value]]]] = {"If": _if, "Loop": _loop, "Scan": _scan}
 
 
 def _single(value: Value) -> int:

@@ -14,13 +14,12 @@ from inspector.evaluation.onnx_reference import run_reference
 from inspector.evaluation.values import on_device, on_host
 from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import given_inputs, schema_of
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import ElementType, Value
-from inspector.kernels import cpu, webgpu  # noqa: F401 - importing them fills the registry
 from inspector.kernels.registry import NUMPY, WGSL, Kernel, KernelSet, OwnKernel, UnsupportedError, newest
 from inspector.kernels.webgpu import own
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.operators.schemas import given_inputs, schema_of
 from inspector.wording import quoted
 
 Read = Callable[[str], Value]

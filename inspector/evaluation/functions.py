@@ -10,7 +10,7 @@ from inspector.errors import CannotRunError
 from inspector.graph.core import Graph, Model
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
-from inspector.graph.reading import read
+from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.wording import quoted
 

@@ -9,13 +9,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from inspector.errors import NodeFailedError
-from inspector.evaluation.control_flow import CONTROL_FLOW, Flow
+from inspector.evaluation.control_flow import Flow
 from inspector.evaluation.dispatch import own_kernel, run_on_cpu, run_on_webgpu
 from inspector.evaluation.functions import body_of, is_call
 from inspector.evaluation.values import on_host
-from inspector.graph.core import Graph, producers_first
+from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
+from inspector.graph.walking import needed_in_main
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import checkpoint, tracked
 from inspector.wording import quoted
@@ -76,7 +77,7 @@ class Interpreter:
             raise NodeFailedError(f"Node {quoted(node.name)} is malformed: {node.flaw}. Export the model again.")
         if node.constant is not None:
             results = [node.constant]
-        elif node.subgraphs and node.is_op(*CONTROL_FLOW):
+        elif node.subgraphs and Flow.steers(node):
             results = self._flow(node, values, trips)
         elif is_call(self.graph, node) and not own_kernel(self.graph, node, self.runs_on_gpu(node)):
             results = self._call(node, values, trips)
@@ -121,7 +122,7 @@ class Interpreter:
 
 def plan_of(graph: Graph) -> Plan:
     if graph not in _plans:
-        nodes = needed_for(graph, graph.outputs, known=())
+        nodes = needed_in_main(graph, graph.outputs)
         computed = [node for node in nodes if node.constant is None]
         last = {name: node for node in computed for name in (*graph.reads(node), *node.outputs)}
         spent: dict[Node, list[str]] = {node: [] for node in computed}
@@ -131,13 +132,3 @@ def plan_of(graph: Graph) -> Plan:
         constants |= {node.outputs[0]: node.constant for node in nodes if node.constant is not None}
         _plans[graph] = Plan(list(spent.items()), constants)
     return _plans[graph]
-
-
-def needed_for(graph: Graph, tensors: Iterable[str], known: Collection[str]) -> list[Node]:
-    """The nodes of the main graph that lead from the known tensors to these, producers first."""
-
-    def producers(names: Iterable[str]) -> list[Node]:
-        found = (graph.producer(name) for name in names if name not in known)
-        return [node for node in found if node and node.scope == MAIN]
-
-    return producers_first(producers(tensors), lambda node: producers(graph.reads(node)))

@@ -10,9 +10,10 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from inspector.errors import InspectorError
-from inspector.evaluation.interpreter import Interpreter, Values, needed_for
+from inspector.evaluation.interpreter import Interpreter, Values
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
+from inspector.graph.walking import needed_in_main
 from inspector.inputs.given import as_taken_by
 from inspector.rewriting.driver import History
 
@@ -38,7 +39,7 @@ class LiveValues:
         self._move(position)
         graph = self._history.graph_at(position)
         interpreter = Interpreter(graph, kernels=self.kernels)
-        nodes = needed_for(graph, tensors, known=self._cache)
+        nodes = needed_in_main(graph, tensors, known=self._cache)
         uses = Counter([*tensors, *(name for node in nodes for name in graph.reads(node))])
         values = {name: self._recall(name) for name in uses if name in self._cache}
         values |= as_taken_by(graph, {name: value for name, value in self._inputs.items() if graph.is_input(name)})

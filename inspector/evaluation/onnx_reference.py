@@ -11,9 +11,8 @@ from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
+from inspector.operators.schemas import always_draws
 from inspector.wording import quoted
-
-_DRAWING = ("Random", "Bernoulli", "Multinomial")
 
 
 def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[Any]:
@@ -39,4 +38,4 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
 
 def _draws(nodes: list[onnx.NodeProto]) -> bool:
     inner = [member for node in nodes for attribute in node.attribute for member in attribute.g.node]
-    return any(node.op_type.startswith(_DRAWING) for node in nodes) or (bool(inner) and _draws(inner))
+    return any(always_draws(node.domain, node.op_type) for node in nodes) or (bool(inner) and _draws(inner))

@@ -13,7 +13,6 @@ from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Model
 from inspector.graph.flaws import check_functions, check_text, flaw_of
-from inspector.graph.inference import infer_types
 from inspector.graph.lazy import lazy
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
 from inspector.graph.sources import Source, open_model
@@ -24,7 +23,8 @@ from inspector.wording import quoted
 _GRAPH, _GRAPHS = AttributeProto.GRAPH, AttributeProto.GRAPHS
 
 
-def read(source: Source) -> Graph:
+def read_untyped(source: Source) -> tuple[Graph, dict[str, onnx.TypeProto]]:
+    """The graph, and the types that the file declares."""
     proto, path = open_model(source)
     opsets = {_domain(entry.domain): entry.version for entry in proto.opset_import}
     check_functions(proto)
@@ -32,8 +32,7 @@ def read(source: Source) -> Graph:
     reader.read_body(proto.graph, None, (MAIN,), ChainMap())
     label = path.name if path else str(proto.graph.name or "model")
     model = Model(label, path, proto, opsets, reader.bodies, reader.written_names)
-    graph = Graph.build(model, reader.nodes, reader.initializers)
-    return graph.with_types(infer_types(graph, reader.declared))
+    return Graph.build(model, reader.nodes, reader.initializers), reader.declared
 
 
 class _Reader:

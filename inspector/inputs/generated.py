@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,52 +15,18 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BOOL, NUMERIC, UNSIGNED, Array, ElementType, Shape
 from inspector.inputs.reading import required_inputs
+from inspector.operators.operator import operator_of
 from inspector.wording import in_bytes, quoted
 
 DEFAULT_LENGTH = 16
 _SMALLEST_TABLE = 2  # for indices into a table of unknown size
-
-_INDEXING = frozenset({"Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND"})
-_PASSING_ON = frozenset(
-    {
-        "Cast",
-        "Concat",
-        "Expand",
-        "Flatten",
-        "Identity",
-        "Reshape",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Transpose",
-        "Unsqueeze",
-    }
-)
-# The first input slot from which on an operator reads sizes, axes or counts.
-_SIZES_FROM = dict.fromkeys(["ConstantOfShape", "Range", "Loop"], 0) | dict.fromkeys(
-    [
-        "CumSum",
-        "Expand",
-        "OneHot",
-        "Reshape",
-        "Resize",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Tile",
-        "TopK",
-        "Unsqueeze",
-        "Pad",
-    ],
-    1,
-)
 
 
 @dataclass(frozen=True)
 class _Plan:
     shape: Shape
     element: ElementType
-    role: str  # "index", "mask", "size" or "data"
+    role: Literal["index", "mask", "size", "data"]
     table: int = 0  # the rows that an index chooses from
 
 
@@ -148,8 +115,8 @@ def _reached(graph: Graph, tensor: str, through_all: bool) -> Iterator[tuple[Nod
         for reader in graph.readers(name):
             for slot in (slot for slot, read in enumerate(reader.inputs) if read == name):
                 yield reader, slot
-                moves = reader.is_op("Concat") or (slot == 0 and reader.is_op("Gather", *_PASSING_ON))
-                if moves or (through_all and not reader.is_op("Shape", "Size")):
+                operator = operator_of(reader)
+                if slot in operator.moves or (through_all and not operator.reads_only_shapes):
                     fresh = set(filter(None, reader.outputs)) - seen
                     seen |= fresh
                     pending += fresh
@@ -160,9 +127,9 @@ def _smallest_table(graph: Graph, tensor: str) -> int:
     for through_all in (False, True):
         rows = []
         for reader, slot in _reached(graph, tensor, through_all):
-            if slot == 1 and reader.is_op(*_INDEXING):
+            if (indices := operator_of(reader).indices) and slot == indices.slot:
                 shape, axis = graph.type(reader.inputs[0]).shape or (), reader.attrs.get("axis", 0)
-                size = shape[axis] if -len(shape) <= axis < len(shape) and not reader.op.endswith("ND") else None
+                size = shape[axis] if -len(shape) <= axis < len(shape) and indices.along_axis else None
                 rows.append(size if isinstance(size, int) and not through_all else _SMALLEST_TABLE)
         if rows:
             return max(1, min(rows))
@@ -172,11 +139,7 @@ def _smallest_table(graph: Graph, tensor: str) -> int:
 
 
 def _sets_sizes(graph: Graph, tensor: str) -> bool:
-    for reader, slot in _reached(graph, tensor, through_all=True):
-        # A Loop's inputs after the trip count are data.
-        if slot >= _SIZES_FROM.get(reader.op, math.inf) and not (reader.is_op("Loop") and slot):
-            return True
-    return False
+    return any(slot in operator_of(reader).sizes for reader, slot in _reached(graph, tensor, through_all=True))
 
 
 def _ordinary(plan: _Plan, random: np.random.Generator) -> Array:

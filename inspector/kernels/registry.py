@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from inspector.discovery import import_modules_of
+from inspector.operators.operator import Operator, operator_named
 
-MICROSOFT = "com.microsoft"
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class UnsupportedError(Exception):
@@ -51,20 +52,29 @@ class OwnKernel(Kernel):
 
 
 class KernelSet:
-    def __init__(self) -> None:
-        self._versions: dict[tuple[str, str], list[Kernel]] = {}
+    """The kernels of one package, which is imported when the first of them is looked up."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._versions: dict[Operator, list[Kernel]] = {}
 
     def add(self, op: str, since: int, domain: str = "") -> Callable[[Function], Function]:
+        if (operator := operator_named(domain, op)) is None:
+            raise LookupError(f"A kernel needs its operator. Define {op} in inspector/operators/families.")
+
         def register(function: Function) -> Function:
-            self._versions.setdefault((domain, op), []).append(Kernel(op, domain, since, function))
+            self._versions.setdefault(operator, []).append(Kernel(op, domain, since, function))
             return function
 
         return register
 
     def find(self, domain: str, op: str, opset: int) -> Kernel | None:
-        return newest(self._versions.get((domain, op), ()), opset)
+        import_modules_of(self._package)
+        operator = operator_named(domain, op)
+        return newest(self._versions.get(operator, ()), opset) if operator else None
 
     def __iter__(self) -> Iterator[Kernel]:
+        import_modules_of(self._package)
         return (kernel for versions in self._versions.values() for kernel in versions)
 
 
@@ -72,4 +82,4 @@ def newest(kernels: Iterable[Kernel], opset: int) -> Kernel | None:
     return max((kernel for kernel in kernels if kernel.since <= opset), key=lambda kernel: kernel.since, default=None)
 
 
-NUMPY, WGSL = KernelSet(), KernelSet()
+NUMPY, WGSL = KernelSet("inspector.kernels.cpu"), KernelSet("inspector.kernels.webgpu")

@@ -8,6 +8,7 @@ import numpy as np
 from inspector.evaluation.values import on_host
 from inspector.graph.nodes import Node
 from inspector.graph.types import ElementType, Value
+from inspector.operators.operator import operator_of
 
 NAN, INFINITY = "NaN", "infinity"
 
@@ -32,7 +33,7 @@ class NonFiniteWatch:
         for origin in self.origins.values():
             if origin.carriers.intersection(node.inputs):
                 origin.carriers.update(made)
-                if not made and origin.hidden_by is None and not node.is_op("Shape", "Size"):
+                if not made and origin.hidden_by is None and not operator_of(node).reads_only_shapes:
                     origin.hidden_by = node.name
         if made and not node.is_op("ConstantOfShape"):
             given = set().union(*map(non_finite_kinds, inputs))

@@ -1,8 +1,6 @@
 """How much room for rounding a node needs beyond one rounding of its result."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import ml_dtypes
@@ -13,43 +11,23 @@ from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import given_inputs
 from inspector.graph.types import FLOATING, Array, ElementType
 from inspector.kernels.registry import NUMPY
+from inspector.operators.operator import Operands, Room, operator_of
+from inspector.operators.schemas import given_inputs
 
-_PRODUCTS = frozenset({"MatMul", "FusedMatMul", "Gemm", "Conv", "ConvTranspose"})
-_SUMS = frozenset({"ReduceSum", "ReduceMean", "CumSum", "AveragePool", "GlobalAveragePool"})
-_LAYER_NORMS = frozenset({"LayerNormalization", "SkipLayerNormalization"})
-EXACT_OPS = frozenset({"Cast", "CastLike", "Constant", "Identity"})
 _SHAKEN_RUNS = 3
-_POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is large
-
-
-@dataclass(frozen=True, eq=False)
-class Room:
-    """In units of the accumulator's rounding."""
-
-    growth: float = 0.0  # relative to the result: the root of the number of terms
-    terms: Array | float = 0.0  # absolute, for each element: a sum may cancel to far less than its terms
 
 
 def room_for(graph: Graph, node: Node, values: Mapping[str, Any]) -> Room:
-    if node.op == "Pow":
-        return Room(_POW_GROWTH)
-    if node.op not in _PRODUCTS | _SUMS | _LAYER_NORMS | {"Softmax", "LSTM", "BatchNormalization"}:
+    if (room := operator_of(node).room) is None:
         return Room()
     inputs: list[Any] = [on_host(values[name]) if name else None for name in given_inputs(node)]
     first = inputs[0]
     if first is None or not ElementType.of(first.dtype).is_floating or not first.size:
         return Room()
-    if node.op in _PRODUCTS | _SUMS:
-        terms = _on_magnitudes(graph, node, inputs)
-        return Room(math.sqrt(_length(node, inputs, terms)), terms)
-    if node.op in _LAYER_NORMS:
-        return _layer_norm(node, inputs)
-    if node.op == "LSTM":
-        return Room(math.sqrt(max(first.shape[:2]) * (first.shape[2] + np.shape(inputs[2])[2])))
-    return Room(math.sqrt(max(first.shape, default=1)))
+    with np.errstate(all="ignore"):
+        return room(Operands(node, inputs, lambda: _on_magnitudes(graph, node, inputs)))
 
 
 def sensitivity(graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str) -> Array | float:
@@ -65,7 +43,9 @@ def sensitivity(graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], 
             for node in nodes:
                 results = interpreter.results(node, shaken)
                 shaken |= (
-                    results if node.op in EXACT_OPS else {n: _shaken(on_host(v), draw) for n, v in results.items()}
+                    results
+                    if operator_of(node).is_exact
+                    else {n: _shaken(on_host(v), draw) for n, v in results.items()}
                 )
         except InspectorError:
             return 0.0
@@ -83,17 +63,6 @@ def _shaken(value: Any, draw: np.random.Generator) -> Any:
         return np.asarray(value.astype(np.float64) * (1 + steps)).astype(value.dtype)
 
 
-def _length(node: Node, inputs: list[Any], result: Array) -> int:
-    first = inputs[0]
-    if node.op in ("Conv", "ConvTranspose"):
-        return inputs[1].size // max(1, result.shape[1])
-    if node.op in _PRODUCTS:
-        return first.shape[-2] if node.attrs.get("transA") and first.ndim > 1 else first.shape[-1]
-    if node.op == "CumSum":
-        return first.shape[inputs[1].item()]
-    return math.prod(node.attrs.get("kernel_shape", [first.size // max(1, result.size)]))
-
-
 def _on_magnitudes(graph: Graph, node: Node, inputs: list[Any]) -> Array:
     """Our numpy kernel on the absolute values: for each element, the sum of its terms' sizes."""
     kernel = NUMPY.find(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
@@ -101,19 +70,7 @@ def _on_magnitudes(graph: Graph, node: Node, inputs: list[Any]) -> Array:
         return np.zeros((1, 1))
     sizes = [np.abs(_at_least_float(x)) if x is not None and x.dtype.kind not in "iu" else x for x in inputs]
     attrs = {name: abs(value) if name in ("alpha", "beta") else value for name, value in node.attrs.items()}
-    with np.errstate(all="ignore"):
-        return np.nan_to_num(kernel.function(*sizes, **attrs), posinf=0)
-
-
-def _layer_norm(node: Node, inputs: list[Any]) -> Room:
-    """Taking off the mean loses as many digits as it is larger than the deviation."""
-    skips = node.op.startswith("Skip")
-    with np.errstate(all="ignore"):
-        x = inputs[0].astype(np.float64) + (inputs[1].astype(np.float64) if skips else 0)
-        axes = tuple(range(node.attrs.get("axis", -1) % x.ndim, x.ndim))
-        deviation = np.sqrt(x.var(axes, keepdims=True) + node.attrs.get("epsilon", 1e-12 if skips else 1e-5))
-        terms = np.abs(x).mean(axes, keepdims=True) / deviation * np.abs(inputs[1 + skips].astype(np.float64))
-    return Room(math.sqrt(math.prod(x.shape[axes[0] :])), np.broadcast_to(np.nan_to_num(terms, posinf=0), x.shape))
+    return np.nan_to_num(kernel.function(*sizes, **attrs), posinf=0)
 
 
 def _at_least_float(x: Array) -> Array:

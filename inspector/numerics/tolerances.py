@@ -9,12 +9,13 @@ import ml_dtypes
 import numpy as np
 
 from inspector.errors import InspectorError
-from inspector.evaluation.interpreter import needed_for
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
-from inspector.numerics.rounding import EXACT_OPS, room_for, sensitivity
+from inspector.graph.walking import needed_in_main
+from inspector.numerics.rounding import room_for, sensitivity
+from inspector.operators.operator import operator_of
 
 _EPSILONS = 4
 _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
@@ -57,7 +58,7 @@ class Tolerances:
         self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str, on_gpu: bool = False
     ) -> Tolerance:
         """For `tensor`, which the nodes compute. `values` holds what they read and wrote."""
-        if on_gpu and all(node.op in EXACT_OPS for node in nodes):
+        if on_gpu and all(operator_of(node).is_exact for node in nodes):
             return Tolerance(0.0)
         if self.region is not None:
             return Tolerance(self.region)
@@ -68,7 +69,7 @@ class Tolerances:
         # Both sets of kernels accumulate narrow floats in float.
         accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
         # Independent roundings add up like the root of their number.
-        roundings = max(1, sum(node.op not in EXACT_OPS for node in nodes))
+        roundings = max(1, sum(not operator_of(node).is_exact for node in nodes))
         own, inherited = _EPSILONS * _epsilon(narrowest), _EPSILONS * _epsilon(narrowest) * (math.sqrt(roundings) - 1)
         absolute: Array | float = 0.0
         for node in nodes:
@@ -102,9 +103,9 @@ class Tolerances:
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:
         """By the narrowest float that the output is computed in. Passing through a type is not computing in it."""
-        outer = needed_for(graph, [output], known=())
+        outer = needed_in_main(graph, [output])
         nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
-        computed = [name for node in nodes if node.op not in EXACT_OPS for name in node.outputs]
+        computed = [name for node in nodes if not operator_of(node).is_exact for name in node.outputs]
         return Tolerance(self.at_outputs_in(map(graph.dtype, [output, *computed])))
 
     def at_outputs_in(self, elements: Iterable[ElementType | None]) -> float:

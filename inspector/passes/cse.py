@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
-from inspector.graph.schemas import computation, given_inputs, is_random, outputs_present, schema_of
+from inspector.operators.schemas import computation, given_inputs, is_random, outputs_present, schema_of
 from inspector.placement.providers import LABELS
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import quoted

@@ -5,8 +5,8 @@ from dataclasses import replace
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Reason
 from inspector.graph.ort_order import ort_order, ort_producer
-from inspector.graph.schemas import schema_of
 from inspector.graph.types import FLOAT, FLOAT16, ElementType
+from inspector.operators.schemas import schema_of
 from inspector.passes.cast import PRECISION_FREE
 from inspector.passes.releases import Release
 from inspector.placement.kernel_tables import missing_kernel

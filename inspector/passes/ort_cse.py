@@ -10,8 +10,8 @@ from typing import Any
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.ort_order import ort_order
-from inspector.graph.schemas import attrs_with_defaults, given_inputs
 from inspector.graph.tensors import Tensor
+from inspector.operators.schemas import attrs_with_defaults, given_inputs
 from inspector.passes.releases import Release
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import count, quoted

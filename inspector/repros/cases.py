@@ -1,6 +1,6 @@
 """From a finding to the smallest case that shows it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,13 +20,14 @@ from inspector.evaluation.dispatch import own_kernel
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
-from inspector.graph.core import Graph, producers_first
+from inspector.graph.core import Graph
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
-from inspector.graph.schemas import is_random
 from inspector.graph.types import FLOAT16, Array
+from inspector.graph.walking import needed_for
 from inspector.numerics.differences import BROKEN, CHANGED, relative_error
 from inspector.numerics.tolerances import Tolerances
+from inspector.operators.schemas import is_random
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.repros.oracles import KernelOracle, PassOracle, Run, on_numpy
 from inspector.repros.reduction import Sample, Shown, Values, fewest_elements, fewest_nodes, sample_of, widening
@@ -119,11 +120,8 @@ def _values_at(live: LiveValues, position: int, names: Sequence[str]) -> dict[st
 
 
 def _computed(graph: Graph, known: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:
-    def producers(tensors: Iterable[str]) -> list[Node]:
-        return list(filter(None, (graph.producer(name) for name in tensors if name not in known)))
-
     values = dict(known)
-    Interpreter(graph).run(producers_first(producers(names), lambda node: producers(graph.reads(node))), values)
+    Interpreter(graph).run(needed_for(graph, names, known.__contains__), values)
     return {name: on_host(values[name]) for name in names}
 
 

@@ -11,11 +11,11 @@ from inspector.checking.structure import merged_draws, why_broken
 from inspector.errors import InspectorError, NodeFailedError, RuntimeCrashedError
 from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.core import Graph, Model
-from inspector.graph.reading import read
 from inspector.graph.types import Array
 from inspector.inputs.given import as_taken_by
 from inspector.numerics.differences import CHANGED, compare_all
 from inspector.numerics.tolerances import Tolerance
+from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.repros.reduction import Sample, Shown
 from inspector.rewriting.driver import run_passes

@@ -12,9 +12,9 @@ from inspector.errors import InspectorError
 from inspector.graph.attributes import normalised
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
-from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN, TensorType
+from inspector.operators.inference import infer_outputs
 from inspector.rewriting.deadline import DeadlinePassed, deadline
 from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite, SourceLine
 from inspector.wording import quoted

@@ -12,10 +12,10 @@ from inspector.diffing.model_diff import read_result, steps_between
 from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Patch
-from inspector.graph.inference import infer_outputs
 from inspector.graph.nodes import Initializer, Node, Written
 from inspector.graph.tensors import Tensor
 from inspector.graph.writing import to_proto
+from inspector.operators.inference import infer_outputs
 from inspector.placement.partition import placed_alone
 from inspector.rewriting.proposals import Observed, Sweep, as_sweep
 from inspector.rewriting.rules import MOST_REWRITES_PER_NODE

@@ -15,11 +15,11 @@ from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
-from inspector.graph.schemas import attrs_with_defaults
 from inspector.graph.types import Value
 from inspector.kernels.registry import NUMPY
 from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.device import recorded_shaders
+from inspector.operators.schemas import attrs_with_defaults
 from inspector.placement.copies import copy_to
 from inspector.placement.providers import CPU, LABELS, WEBGPU
 from inspector.rewriting.driver import run_passes

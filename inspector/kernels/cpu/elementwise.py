@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from inspector.casts.semantics import convert
 from inspector.graph.types import Array, ElementType
 from inspector.kernels.cpu.common import kernel, same_type, widened
-from inspector.kernels.registry import MICROSOFT
+from inspector.operators.operator import MICROSOFT
 
 _ERF_STEPS_PER_UNIT, _ERF_REACH = 256, 4  # erf(4) is 1 in float
 _ERF_PIECE = 1 << 14  # its temporaries then stay in the cache

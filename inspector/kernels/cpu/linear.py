@@ -4,7 +4,7 @@ import numpy as np
 
 from inspector.graph.types import Array
 from inspector.kernels.cpu.common import kernel, same_type, widened
-from inspector.kernels.registry import MICROSOFT
+from inspector.operators.operator import MICROSOFT
 
 
 @kernel("MatMul", since=1)

@@ -6,7 +6,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from inspector.graph.types import Array
 from inspector.kernels.cpu.common import kernel, widened
 from inspector.kernels.cpu.reduction import mean
-from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.registry import UnsupportedError
+from inspector.operators.operator import MICROSOFT
 
 
 @kernel("LayerNormalization", since=17)

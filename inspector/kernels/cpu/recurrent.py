@@ -9,7 +9,7 @@ from inspector.graph.types import Array
 from inspector.kernels.cpu.common import kernel, widened
 from inspector.kernels.cpu.elementwise import sigmoid
 from inspector.kernels.cpu.quantization import dynamic_quantize_linear
-from inspector.kernels.registry import MICROSOFT
+from inspector.operators.operator import MICROSOFT
 
 Function = Callable[[Array], Array]
 

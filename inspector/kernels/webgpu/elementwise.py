@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from inspector.graph.types import BOOL, FLOAT, ElementType
-from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.launch import INTEGER_MATH, arithmetic_of, formula, kernel, same_type, scalar
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.operators.operator import MICROSOFT
 
 _INT64 = ElementType.named("int64")
 

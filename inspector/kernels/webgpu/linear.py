@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.graph.types import ElementType
-from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.elementwise import binary
 from inspector.kernels.webgpu.launch import formula, kernel, same_type
@@ -11,6 +11,7 @@ from inspector.kernels.webgpu.movement import transpose
 from inspector.kernels.webgpu.products import product
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.kernels.webgpu.walks import Walk
+from inspector.operators.operator import MICROSOFT
 
 _INT32 = ElementType.named("int32")
 

@@ -3,12 +3,13 @@
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import FLOAT, ElementType
-from inspector.kernels.registry import MICROSOFT, UnsupportedError
+from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.elementwise import binary
 from inspector.kernels.webgpu.launch import formula, kernel, scalar
 from inspector.kernels.webgpu.reduction import mean
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.operators.operator import MICROSOFT
 
 
 @kernel("LayerNormalization", since=17)

@@ -7,16 +7,36 @@ from onnx import helper
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
-from inspector.graph.schemas import schema_of
+from inspector.graph.reading import read_untyped
+from inspector.graph.sources import Source
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import NUMERIC, UNKNOWN, TensorType
 from inspector.graph.writing import fill_node
+from inspector.operators.operator import operator_of
+from inspector.operators.schemas import schema_of
 
 # Shape inference reads only small constants: shapes, axes, pads.
 _MOST_ELEMENTS_READ = 64
 
 
-def infer_types(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[str, TensorType]:
+def read(source: Source) -> Graph:
+    """With the types of its tensors."""
+    graph, declared = read_untyped(source)
+    return _past_own_schemas(graph.with_types(_inferred_by_onnx(graph, declared)))
+
+
+def _past_own_schemas(graph: Graph) -> Graph:
+    """onnx's inference stops at an operator whose schema is ours, so from there it goes on node by node."""
+    gained: set[str] = set()
+    for node in graph.walk():
+        if (node.domain and operator_of(node).schema) or (gained and not gained.isdisjoint(node.inputs)):
+            found = {name: known for name, known in infer_outputs(graph, node).items() if known.element}
+            gained.update(found)
+            graph = graph.with_types(found)
+    return graph
+
+
+def _inferred_by_onnx(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[str, TensorType]:
     """Declared types of inner tensors are often stale, so they count only where inference has nothing to say."""
     source = graph.model.proto
     skeleton = onnx.ModelProto(ir_version=max(source.ir_version, 4), functions=source.functions)
@@ -53,7 +73,7 @@ def infer_types(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> dict[st
 
 
 def infer_outputs(graph: Graph, node: Node) -> dict[str, TensorType]:
-    """For a node that a rewrite has made."""
+    """From the types of its inputs alone."""
     if node.constant is not None:
         return {node.outputs[0]: node.constant.type}
     schema = schema_of(graph, node)

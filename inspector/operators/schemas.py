@@ -4,20 +4,24 @@ from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import Any
 
+import onnx
 from onnx.defs import OpSchema
 
 from inspector.graph.attributes import by_bits, decode
 from inspector.graph.core import Graph
 from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node
+from inspector.operators.operator import operator_of
 
 
 def schema_of(graph: Graph, node: Node) -> OpSchema | None:
-    return None if node.flaw else schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
+    if node.flaw:
+        return None
+    return schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0)) or operator_of(node).schema
 
 
 def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
-    return {**_defaults(node.domain, node.op, graph.model.opsets.get(node.domain, 0)), **node.attrs}
+    return {**_defaults(schema_of(graph, node)), **node.attrs}
 
 
 def computation(graph: Graph, node: Node) -> Hashable:
@@ -42,7 +46,15 @@ def given_inputs(node: Node) -> tuple[str, ...]:
 def is_random(graph: Graph, node: Node) -> bool:
     if node.is_op("Dropout"):
         return _may_train(graph, node)
-    schema = schema_of(graph, node)
+    return _takes_seed(schema_of(graph, node))
+
+
+def always_draws(domain: str, op: str) -> bool:
+    """Whatever its inputs and its opset."""
+    return op != "Dropout" and _takes_seed(schema_at(domain, op, onnx.defs.onnx_opset_version()))
+
+
+def _takes_seed(schema: OpSchema | None) -> bool:
     # The schema's `node_determinism` marks control flow too. Only the operators that draw take a seed.
     return schema is not None and "seed" in schema.attributes
 
@@ -57,7 +69,6 @@ def _may_train(graph: Graph, dropout: Node) -> bool:
 
 
 @cache
-def _defaults(domain: str, op: str, opset: int) -> Mapping[str, Any]:
-    schema = schema_at(domain, op, opset)
+def _defaults(schema: OpSchema | None) -> Mapping[str, Any]:
     attributes = schema.attributes if schema else {}
     return {name: decode(spec.default_value) for name, spec in attributes.items() if spec.default_value.type}

@@ -1,0 +1,1 @@
+"""All that we know of each operator, apart from how to compute it."""

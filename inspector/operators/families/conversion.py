@@ -1,0 +1,20 @@
+"""Operators that change the element type."""
+
+import numpy as np
+
+from inspector.casts.semantics import undefined
+from inspector.graph.nodes import Node
+from inspector.graph.types import NUMERIC, Array
+from inspector.operators.operator import FIRST_INPUT, Operator, define
+
+
+def _out_of_range(node: Node, x: Array) -> Array:
+    to = node.attrs["to"]
+    return undefined(x, to) if to in NUMERIC else np.zeros(x.shape, bool)
+
+
+define(
+    Operator("Cast", moves=FIRST_INPUT, takes_any_values=True, is_exact=True, undefined=_out_of_range),
+    Operator("CastLike", is_exact=True),
+    *map(Operator, ["QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"]),
+)

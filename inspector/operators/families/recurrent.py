@@ -1,0 +1,17 @@
+"""Operators that carry a state from one step to the next."""
+
+import math
+
+from inspector.operators.operator import FIRST_INPUT, MICROSOFT, Operands, Operator, Room, define
+
+
+def _lstm_room(operands: Operands) -> Room:
+    x, _, recurrence, *_ = operands.inputs
+    return Room(math.sqrt(max(x.shape[:2]) * (x.shape[2] + recurrence.shape[2])))
+
+
+define(
+    Operator("LSTM", room=_lstm_room),
+    Operator("DynamicQuantizeLSTM", MICROSOFT),
+    Operator("Loop", sizes=FIRST_INPUT),
+)

@@ -1,0 +1,89 @@
+"""The record of one operator, and the catalogue of all of them."""
+
+import sys
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from typing import Any, Final, Literal
+
+from onnx.defs import OpSchema
+
+from inspector.discovery import import_modules_of
+from inspector.graph.nodes import Node
+from inspector.graph.types import Array
+
+MICROSOFT: Final = "com.microsoft"
+# ONNX Runtime's copies of standard operators, for other memory layouts.
+_LAYOUT_DOMAINS = ("com.microsoft.nchwc", "com.ms.internal.nhwc")
+
+FIRST_INPUT, LATER_INPUTS, ALL_INPUTS = range(1), range(1, sys.maxsize), range(sys.maxsize)
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """How far a node may be off beyond one rounding of its result, in units of its accumulator's rounding."""
+
+    growth: float = 0.0  # relative to the result: the root of the number of terms
+    terms: Array | float = 0.0  # absolute, for each element: a sum may cancel to far less than its terms
+
+
+@dataclass(frozen=True, eq=False)
+class Operands:
+    """What a node was run on. The first input is a float, and is not empty."""
+
+    node: Node
+    inputs: Sequence[Any]
+    on_magnitudes: Callable[[], Array]  # runs the numpy kernel on absolute values: the sum of each element's terms
+
+
+@dataclass(frozen=True)
+class Indices:
+    """An input whose values choose from the first input."""
+
+    slot: int
+    along_axis: bool = True  # all of them along the attribute `axis`
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """Each default is the cautious answer, so an operator of which we know nothing is `Operator(name)`."""
+
+    name: str
+    domain: str = ""
+    schema: OpSchema | None = None  # with its inference function; only for an operator that onnx does not know
+
+    # What its inputs are, by slot. Generated inputs and witnesses stay valid by these.
+    indices: Indices | None = None
+    sizes: Container[int] = ()  # shapes, axes and counts
+    moves: Container[int] = ()  # their values reach the result as they are, only cast, chosen or rearranged
+    reads_only_shapes: bool = False
+    takes_any_values: bool = False  # it is elementwise, and reads every input as plain data
+
+    # How it rounds, and where it is defined.
+    is_exact: bool = False  # every implementation must give the same bits
+    is_exact_when_widened: bool = False  # float16 inputs, computed in float and rounded once, give the same bits
+    room: Callable[[Operands], Room] | None = None
+    undefined: Callable[[Node, Array], Array] | None = None  # for which elements of its first input
+
+    # Its cost: what can make the result far larger than the inputs.
+    sized_by: Literal["values", "attributes"] | None = None
+
+
+_UNKNOWN = Operator("")
+_catalogue: dict[tuple[str, str], Operator] = {}
+
+
+def define(*operators: Operator) -> None:
+    for operator in operators:
+        if _catalogue.setdefault((operator.domain, operator.name), operator) is not operator:
+            raise ValueError(f"The operator {operator.name} is defined twice.")
+
+
+def operator_named(domain: str, name: str) -> Operator | None:
+    import_modules_of("inspector.operators.families")
+    return _catalogue.get((domain, name))
+
+
+def operator_of(node: Node) -> Operator:
+    """Nothing is known of a node that breaks its schema."""
+    domain = "" if node.domain in _LAYOUT_DOMAINS else node.domain
+    return _UNKNOWN if node.flaw else operator_named(domain, node.op) or _UNKNOWN
