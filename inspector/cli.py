@@ -1,17 +1,17 @@
-"""The `inspector` command."""
+"""The `inspector` command. Nothing slow is imported until its arguments are parsed."""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
 from typing import NoReturn
 
-from inspector.commands import compare, doctor, lab, place, scan, stepping
 from inspector.errors import InspectorError
+from inspector.statuses import BAD_INPUT
 from inspector.wording import printable
 
-BAD_INPUT = 2
 _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 70, 130, 141
 _EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 something was neither run nor proved"
 
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="replace")  # a console may lack the letters of a model's names
     try:
         arguments = _parser().parse_args(argv)
-        status = arguments.run(arguments)
+        status: int = resolve_name(f"inspector.commands.{arguments.run}")(arguments)  # so --help imports no command
         sys.stdout.flush()
     except InspectorError as error:
         print(f"inspector: {printable(str(error), 2000)}", file=sys.stderr)
@@ -47,46 +47,44 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="inspector", description="A step debugger for ONNX graph optimisers.", epilog=_EXIT_STATUS)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(
-        name: str, run: Callable[[argparse.Namespace], int], text: str, *groups: Callable[[_Parser], None]
-    ) -> _Parser:
+    def command(name: str, run: str, text: str, *groups: Callable[[_Parser], None]) -> _Parser:
         sub = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
         sub.set_defaults(run=run)
         for add in groups:
             add(sub)
         return sub
 
-    sub = command("lab", lab.run, "Open a model in JupyterLab; without one, the tour.", _passes, _placement, _inputs)
+    sub = command("lab", "lab:run", "Open a model in JupyterLab; without one, the tour.", _passes, _placement, _inputs)
     sub.add_argument("model", nargs="?", metavar="MODEL")
     sub.add_argument("--port", type=int, help="default: Jupyter's")
     sub.add_argument("--no-browser", action="store_true", help="only print the address")
 
-    command("steps", stepping.steps, "List every rewrite and refusal.", _model, _passes, _placement, _json)
+    command("steps", "stepping:steps", "List every rewrite and refusal.", _model, _passes, _placement, _json)
 
     text = "Run every step before and after, on numpy and on WebGPU."
-    command("check", stepping.check, text, _model, _passes, _placement, _inputs, _verdicts, _json)
+    command("check", "stepping:check", text, _model, _passes, _placement, _inputs, _verdicts, _json)
 
     text = "Step from one model to another, and check each step."
-    sub = command("diff", stepping.diff, text, _providers, _inputs, _verdicts, _json)
+    sub = command("diff", "stepping:diff", text, _providers, _inputs, _verdicts, _json)
     sub.add_argument("before", metavar="BEFORE", help="the model as it was")
     sub.add_argument("after", metavar="AFTER", help="what a tool made of it")
 
     text = "Run every node on numpy and on WebGPU, and name the one that is to blame."
-    command("compare", compare.run, text, _model, _placement, _inputs, _verdicts, _json)
+    command("compare", "compare:run", text, _model, _placement, _inputs, _verdicts, _json)
 
     text = "Say why nodes are on the CPU, and what that costs in copies."
-    sub = command("place", place.run, text, _model, _placement, _inputs, _json)
+    sub = command("place", "place:run", text, _model, _placement, _inputs, _json)
     sub.add_argument("--node", action="append", default=[], metavar="NAME", help="only this node; may be repeated")
 
     text = "List the rewrites that a release makes without proof, in many models, running none."
-    sub = command("scan", scan.run, text, _providers, _json)
+    sub = command("scan", "scan:run", text, _providers, _json)
     sub.add_argument("paths", nargs="+", metavar="PATH", help="a model, or a folder to search")
     replayed = sub.add_mutually_exclusive_group()
     replayed.add_argument("--release", metavar="X", help="of ONNX Runtime, as in 1.25; default: the newest we know")
     replayed.add_argument("--passes", metavar="A,B", help="in place of a release's")
     sub.epilog = "exit status: 1 a model is affected, else 2 a file is unreadable, else 3 undecided, else 0"
 
-    sub = command("doctor", doctor.run, "Say what works on this machine.", _json)
+    sub = command("doctor", "doctor:run", "Say what works on this machine.", _json)
     sub.add_argument("--install-software-gpu", action="store_true", help="fetch a WebGPU adapter that needs no GPU")
     return parser
 
@@ -123,6 +121,8 @@ def _verdicts(parser: _Parser) -> None:
     parser.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
     text = "add the installed ONNX Runtime's CPU and WebGPU as columns; `compare` does if the plugin is installed"
     parser.add_argument("--ort", action=argparse.BooleanOptionalAction, help=text)
+    text = "add a back end, such as ort-cpu, as a column; may be repeated"
+    parser.add_argument("--on", action="append", default=[], metavar="NAME", help=text)
     parser.add_argument("--html", metavar="FILE", help="write the findings to a new, self-contained page")
     parser.add_argument("--repro", metavar="DIR", help="write a minimal repro of each kind of finding to a new folder")
     parser.epilog = _EXIT_STATUS

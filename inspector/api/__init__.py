@@ -1,1 +1,1 @@
-"""The public Graph, Trace, Step and Verdict: thin faces that join the layers below."""
+"""The public functions and classes. Each class is a thin face over one `record`, which is not public."""

@@ -1,20 +1,18 @@
 """Loading, placing and running a model."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import onnx
 
 from inspector.api.kernels import Kernels, with_kernels
+from inspector.backends.numpy import Numpy
 from inspector.backends.ort.placement import as_observed
 from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, choices
-from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
-from inspector.evaluation.interpreter import PLACED, Interpreter
+from inspector.evaluation.interpreter import Interpreter, Where
 from inspector.graph import core
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.saving import save
@@ -26,8 +24,8 @@ from inspector.kernels.webgpu.adapter import device
 from inspector.operators.inference import read
 from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place
-from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, LABELS, WEBGPU
-from inspector.wording import count, printable
+from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
+from inspector.reports.common import graph_line, kernel_notes
 
 Providers = Iterable[str] | str
 
@@ -35,41 +33,37 @@ Providers = Iterable[str] | str
 class Graph:
     """A model whose nodes have providers. It never changes: every step of a trace has its own."""
 
-    def __init__(self, graph: core.Graph) -> None:
-        self._core = graph
+    def __init__(self, record: core.Graph, reference: Numpy) -> None:
+        self.record, self.reference = record, reference
 
     @property
     def placement(self) -> dict[str, str]:
         """The provider of each node. Constants, and nodes that no provider takes, are left out."""
-        return {node.name: node.provider for node in self._core.walk() if node.provider}
+        return {node.name: node.provider for node in self.record.walk() if node.provider}
 
     @property
     def reasons(self) -> dict[str, str]:
         """Why each node is on its provider, or on none."""
-        return {node.name: node.reason.text for node in self._core.walk() if node.reason}
+        return {node.name: node.reason.text for node in self.record.walk() if node.reason}
 
-    @cached_property
+    @property
     def copies(self) -> tuple[Copy, ...]:
         """The copies between host and device, each with a `tensor` and where it goes `to`."""
-        return copies(self._core)
+        return copies(self.record)
 
     def to_onnx(self) -> onnx.ModelProto:
         """A new, self-contained proto, with its nodes sorted."""
-        return to_proto(self._core)
+        return to_proto(self.record)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """External data goes to `<path>.data`. The files that the graph was read from are never overwritten."""
-        save(self._core, Path(path).expanduser(), overwrite)
+        save(self.record, Path(path).expanduser(), overwrite)
 
     def __repr__(self) -> str:
-        nodes = self._core.nodes.values()
-        placed = Counter(node.provider for node in nodes if not node.is_op("Constant"))
-        split = [f"{label} {placed[provider]:,}" for provider, label in LABELS.items() if placed[provider]]
-        size, moves = count(len(self._core.nodes), "node"), count(len(self.copies), "copy", "copies")
-        return " · ".join([printable(self._core.model.label), size, *split, moves])
+        return graph_line(self.record)
 
     def _repr_svg_(self) -> str:
-        return graph_picture(self._core, [repr(self)])
+        return graph_picture(self.record, [repr(self)])
 
 
 class Outputs(dict[str, Any]):
@@ -96,7 +90,7 @@ def load(
     `kernels` stand in for ours wherever the returned graph is run. With `ort`, a session of the installed
     ONNX Runtime places the nodes.
     """
-    graph = model._core if isinstance(model, Graph) else read(model)
+    graph = model.record if isinstance(model, Graph) else read(model)
     if not isinstance(model, Graph) or providers is not None or overrides is not None:
         graph = place(graph, graph.model.providers or DEFAULT_PROVIDERS if providers is None else providers, overrides)
     if ort and overrides:
@@ -104,7 +98,9 @@ def load(
     graph = as_observed(graph) if ort else graph
     if kernels is not None:
         graph = with_kernels(graph, kernels)
-    return model if isinstance(model, Graph) and graph is model._core else Graph(graph)
+    if not isinstance(model, Graph):
+        return Graph(graph, Numpy())
+    return model if graph is model.record else Graph(graph, model.reference)
 
 
 def run(
@@ -116,24 +112,17 @@ def run(
     kernels: Kernels | None = None,
 ) -> Outputs:
     """Runs the model on our kernels: `"cpu"` in numpy, `"webgpu"` in WGSL, `"placed"` each node on its provider."""
-    where = str(on).lower().removesuffix("executionprovider")
-    if where not in (CPU, WEBGPU, PLACED):
-        raise InspectorError(f"Unknown provider {on!r} to run on. {choices(where, [CPU, WEBGPU, PLACED])}")
-    model = load(graph, kernels=kernels)._core
+    name, places = str(on).lower().removesuffix("executionprovider"), get_args(Where)
+    if (where := next((each for each in places if each == name), None)) is None:
+        raise InspectorError(f"Unknown provider {on!r} to run on. {choices(name, places)}")
+    loaded = load(graph, kernels=kernels)
+    model = loaded.record
     chosen = choose_inputs(model, inputs, dims)
     values, notes = chosen.required(), [f"Ran on {chosen.label}."] if chosen.generator and chosen.values else []
     if where == WEBGPU:
         device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
-    interpreter = Interpreter(model, where)
+    interpreter = Interpreter(model, where, loaded.reference.fallback)
     # Copies, as a result may be a read-only view of a weight.
     outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
     outputs.notes = (*notes, *kernel_notes(model, interpreter.kernels))
     return outputs
-
-
-def kernel_notes(graph: core.Graph, kernels: Mapping[str, str]) -> list[str]:
-    """Names whatever ran nodes in place of our own kernels."""
-    ops = sorted({graph.nodes[n].op if n in graph.nodes else n for n, label in kernels.items() if label == REFERENCE})
-    borrowed = f"Run by onnx.reference, as we have no numpy kernel for them: {', '.join(map(printable, ops))}."
-    users = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
-    return [*[borrowed] * bool(ops), *(f"{count(n, 'node')} ran on {label}." for label, n in users.items())]

@@ -1,67 +1,116 @@
-"""Another runtime as a further column. It is held against numpy, as our WebGPU is."""
+"""Runs a fragment on a back end, and holds the result against what numpy made of the same inputs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
-from inspector.errors import InspectorError, RuntimeCrashedError
-from inspector.graph.core import Graph
-from inspector.graph.nodes import Node
-from inspector.graph.types import Value
-from inspector.numerics.differences import CHANGED, NOT_RUN, Difference, compare_all
-from inspector.numerics.tolerances import Tolerances
+import numpy as np
+
+from inspector.backends.backend import Backend
+from inspector.backends.experiment import Experiment
+from inspector.backends.numpy import Numpy
+from inspector.evaluation.runs import Failure, Fragment, Run
+from inspector.evaluation.values import on_host
+from inspector.graph.types import BFLOAT16, FLOAT, Value
+from inspector.numerics.differences import Difference, compare_all
+from inspector.numerics.tolerances import SMALLEST_NORMAL
 from inspector.operators.schemas import is_random
+from inspector.statuses import AGREES, CHANGED, CRASHED, DIFFERS, NOT_RUN, ROUNDING, SAME, ColumnStatus
+from inspector.wording import quoted
 
-AGREES, DIFFERS, CRASHED = "agrees", "differs", "crashed"
-
-
-class Runtime(Protocol):
-    @property
-    def key(self) -> str: ...
-
-    def run(
-        self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Value], tensors: Sequence[str]
-    ) -> dict[str, Value]: ...
+NO_SHADER_RAN = "It only handles shapes, constants or empty tensors: no shader ran."
+_WORST_LAST = (AGREES, NOT_RUN, DIFFERS, CRASHED)
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    label: str
-    status: str  # AGREES, DIFFERS, CRASHED or NOT_RUN
-    why: str
+    backend: Backend = field(repr=False)
+    status: ColumnStatus
+    obstacle: str = ""  # why there is no `difference`
     difference: Difference | None = None
     values: Mapping[str, Value] = field(default_factory=dict, repr=False)
+    kernels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    failure: Failure | None = field(default=None, repr=False)
+    needs_no_shader: bool = False
 
     @property
     def is_finding(self) -> bool:
         return self.status in (DIFFERS, CRASHED)
 
+    @property
+    def why(self) -> str:
+        if self.difference is None:
+            return self.obstacle if self.status == CRASHED else f"{self.backend} was not run. {self.obstacle}"
+        if self.status == DIFFERS:
+            return f"Going from numpy to {self.backend} changes {self.difference.text}."
+        return f"{self.backend} agrees with numpy."
 
-def worst_outcome(outcomes: Sequence[Outcome]) -> Outcome:
-    return max(outcomes, key=lambda outcome: (AGREES, NOT_RUN, DIFFERS, CRASHED).index(outcome.status))
+    def without_values(self) -> "Outcome":
+        """To be kept. A failure holds values too, in its traceback."""
+        return replace(self, values={}, failure=None)
 
 
-def try_on(
-    runtime: Runtime,
-    graph: Graph,
-    nodes: Sequence[Node],
-    on_numpy: Mapping[str, Value],
-    exits: Mapping[str, str],
-    tolerances: Tolerances,
-) -> Outcome:
-    """`on_numpy` holds all that the nodes read and wrote, and `exits` names the tensors to compare."""
-    label, made = str(runtime), {name for node in nodes for name in node.outputs}
-    if not exits or any(is_random(graph, node) for node in nodes):
-        return Outcome(label, NOT_RUN, f"{label} was not run: {'it draws its own numbers' if exits else 'no need'}.")
-    try:
-        inputs = {name: value for name, value in on_numpy.items() if name not in made}
-        results = runtime.run(graph, nodes, inputs, list(exits.values()))
-    except RuntimeCrashedError as error:
-        return Outcome(label, CRASHED, str(error))
-    except InspectorError as error:
-        return Outcome(label, NOT_RUN, f"{label} was not run. {error}")
-    expected, actual = ({name: side[tensor] for name, tensor in exits.items()} for side in (on_numpy, results))
-    difference = compare_all(expected, actual, lambda name: tolerances.for_runtime(graph, nodes, on_numpy, exits[name]))
-    if difference.status == CHANGED:
-        return Outcome(label, DIFFERS, f"Going from numpy to {label} changes {difference.text}.", difference, actual)
-    return Outcome(label, AGREES, f"{label} agrees with numpy.", difference, actual)
+def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outcome:
+    """`expected` is the fragment's run on numpy."""
+    fragment = expected.fragment
+    if obstacle := _why_not_comparable(backend, expected):
+        return Outcome(backend, NOT_RUN, obstacle)
+    inputs = {name: value for name, value in expected.values.items() if name not in fragment.producers}
+    actual = backend.run(fragment, inputs)
+    if isinstance(actual, Failure):
+        return Outcome(backend, CRASHED if actual.kind == "crash" else NOT_RUN, str(actual.error), failure=actual)
+
+    tolerance = cache(partial(experiment.tolerance, expected, backend=backend))
+    difference = compare_all(expected.results, actual.results, tolerance)
+    if difference.status == SAME and not own_results(backend, actual):
+        return Outcome(backend, NOT_RUN, NO_SHADER_RAN, kernels=actual.kernels, needs_no_shader=True)
+    if difference.status == CHANGED and backend.is_ours and not tolerance(difference.tensor).is_exact:
+        flushed = _on_flushed_inputs(experiment.reference, fragment, inputs)
+        if flushed and compare_all(flushed.results, actual.results, tolerance).status != CHANGED:
+            text = f"{quoted(difference.tensor)} differs only because the adapter flushes denormals"
+            difference = replace(difference, status=ROUNDING, text=text)
+    status: ColumnStatus = DIFFERS if difference.status == CHANGED else AGREES
+    return Outcome(backend, status, "", difference, actual.results, actual.kernels)
+
+
+def own_results(backend: Backend, run: Run) -> dict[str, Value]:
+    """Those that may be shown under the back end's name: what stayed on the host is not a device's."""
+    return {name: each.value for name, each in run.exits.items() if each.origin != "host" or not backend.is_on_device}
+
+
+def worst_outcome(outcomes: Iterable[Outcome]) -> Outcome:
+    return max(
+        outcomes, key=lambda each: (_WORST_LAST.index(each.status), each.difference.largest if each.difference else 0)
+    )
+
+
+def _why_not_comparable(backend: Backend, expected: Run) -> str | None:
+    fragment = expected.fragment
+    if not fragment.exits:
+        return "No value leaves the region, so there is nothing to compute."
+    if not backend.is_ours and any(is_random(fragment.graph, node) for node in fragment.nodes):
+        return "It draws its own random numbers."
+    if all(each.origin == "borrowed" for each in expected.exits.values()):
+        kernels = {expected.kernels.get(node.name) for node in fragment.nodes if node.constant is None}
+        if kernels == {str(backend)}:
+            return "numpy's values are borrowed from it, so it would only be compared with itself."
+    return None
+
+
+def _on_flushed_inputs(reference: Numpy, fragment: Fragment, inputs: Mapping[str, Value]) -> Run | None:
+    """A GPU may flush denormals, except in Cast. So before it is blamed, numpy gets inputs without them."""
+    arrays = {name: on_host(value) for name, value in inputs.items()}
+    with np.errstate(all="ignore"):
+        flushed = {
+            name: np.where(np.abs(array) < SMALLEST_NORMAL, array * array.dtype.type(0), array)
+            for name, array in arrays.items()
+            if _has_denormals(array)
+        }
+    run = reference.run(fragment, arrays | flushed) if flushed else None
+    return run if isinstance(run, Run) else None
+
+
+def _has_denormals(value: Value) -> bool:
+    if not isinstance(value, np.ndarray) or value.dtype not in (FLOAT.dtype, BFLOAT16.dtype):
+        return False
+    return bool(((value != 0) & (np.abs(value) < SMALLEST_NORMAL)).any())

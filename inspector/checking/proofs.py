@@ -6,7 +6,8 @@ from functools import cache
 from inspector.casts.proofs import chain_refines
 from inspector.casts.semantics import holds
 from inspector.casts.witnesses import Chain
-from inspector.checking.region import Region, Side
+from inspector.checking.region import Region
+from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import FLOAT, FLOAT16, FLOATING, NUMERIC
@@ -25,7 +26,7 @@ def only_gains_precision(region: Region) -> bool:
     return _matches(region, _drops_only_roundings) and not is_proved(region)
 
 
-def cast_run(side: Side, tensor: str) -> tuple[str, Chain]:
+def cast_run(side: Fragment, tensor: str) -> tuple[str, Chain]:
     """The Casts of the region that end in `tensor`: where they start, and the types on the way."""
     targets = []
     while (node := side.producers.get(tensor)) and (node.is_op("Identity") or _is_numeric_cast(side, node)):
@@ -35,7 +36,7 @@ def cast_run(side: Side, tensor: str) -> tuple[str, Chain]:
     return tensor, (source, *reversed(targets)) if source else ()
 
 
-def _is_numeric_cast(side: Side, node: Node) -> bool:
+def _is_numeric_cast(side: Fragment, node: Node) -> bool:
     return node.is_op("Cast") and node.attrs.get("to") in NUMERIC and side.graph.dtype(node.inputs[0]) in NUMERIC
 
 

@@ -3,36 +3,23 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
+from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.walking import needed_for
-from inspector.rewriting.driver import Change
+from inspector.rewriting.records import Step
 
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """The region in one of the two graphs."""
-
-    graph: Graph
-    nodes: tuple[Node, ...]  # producers first
-    exits: Mapping[str, str]  # from the name that both sides use for a value that leaves, to this side's tensor
-
-    @cached_property
-    def producers(self) -> Mapping[str, Node]:
-        return {name: node for node in self.nodes for name in node.outputs if name}
-
-    @cached_property
-    def inputs(self) -> tuple[str, ...]:
-        """What the side needs from the running model. Constants come from its own graph."""
-        read = dict.fromkeys([*(name for node in self.nodes for name in self.graph.reads(node)), *self.exits.values()])
-        return tuple(name for name in read if name not in self.producers and self.graph.constant(name) is None)
+Row = Literal["before", "after"]
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    before: Side
-    after: Side
+    """Both sides give a value that leaves the same name."""
+
+    before: Fragment
+    after: Fragment
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -42,7 +29,7 @@ class Region:
         return tuple(dict.fromkeys([*self.before.inputs, *defined]))
 
     @property
-    def sides(self) -> dict[str, Side]:
+    def sides(self) -> dict[Row, Fragment]:
         return {"before": self.before, "after": self.after}
 
     @cached_property
@@ -66,10 +53,10 @@ class Region:
         return tuple(dict.fromkeys(described))
 
 
-def region_of(change: Change) -> Region:
-    before, after = change.before, change.after
-    inside = set(_changed_nodes(change))
-    exits = _exits(change, inside)
+def region_of(step: Step) -> Region:
+    before, after = step.before, step.after
+    inside = set(_changed_nodes(step))
+    exits = _exits(step, inside)
     while True:
         region = Region(
             _side(before, inside, {name: old for name, (old, _) in exits.items()}),
@@ -91,26 +78,26 @@ def is_same_but_for_inputs(before: Graph, after: Graph, name: str) -> bool:
     return same_node and slots[0] == slots[1]
 
 
-def _changed_nodes(change: Change) -> Iterator[str]:
-    yield from (name for name in change.patch.nodes if not is_same_but_for_inputs(change.before, change.after, name))
-    for name in change.patch.types:
-        if change.before.dtype(name) not in (None, change.after.dtype(name)):
-            yield from (reader.name for reader in change.after.readers(name))
+def _changed_nodes(step: Step) -> Iterator[str]:
+    yield from (name for name in step.patch.nodes if not is_same_but_for_inputs(step.before, step.after, name))
+    for name in step.patch.types:
+        if step.before.dtype(name) not in (None, step.after.dtype(name)):
+            yield from (reader.name for reader in step.after.readers(name))
 
 
-def _exits(change: Change, inside: Collection[str]) -> dict[str, tuple[str, str]]:
+def _exits(step: Step, inside: Collection[str]) -> dict[str, tuple[str, str]]:
     pairs: list[tuple[str, str]] = []
-    for name, new in change.patch.nodes.items():
+    for name, new in step.patch.nodes.items():
         if new and name not in inside:
-            pairs += ((a, b) for a, b in zip(change.before.nodes[name].inputs, new.inputs) if a != b)
-    old_nodes = sorted(filter(None, map(change.before.nodes.get, inside)), key=lambda node: node.index)
-    for name in [*(name for node in old_nodes for name in node.outputs if name), *change.patch.initializers]:
-        if (scope := change.before.scope_of(name)) is None:
+            pairs += ((a, b) for a, b in zip(step.before.nodes[name].inputs, new.inputs) if a != b)
+    old_nodes = sorted(filter(None, map(step.before.nodes.get, inside)), key=lambda node: node.index)
+    for name in [*(name for node in old_nodes for name in node.outputs if name), *step.patch.initializers]:
+        if (scope := step.before.scope_of(name)) is None:
             continue  # a new initializer
-        owner = change.before.model.bodies[scope].owner
-        if owner is not None and owner not in change.after.nodes:
+        owner = step.before.model.bodies[scope].owner
+        if owner is not None and owner not in step.after.nodes:
             continue  # it went with its subgraph, whose owner is compared instead
-        if change.after.is_output(name) or any(reader.name not in inside for reader in change.after.readers(name)):
+        if step.after.is_output(name) or any(reader.name not in inside for reader in step.after.readers(name)):
             pairs.append((name, name))
     exits: dict[str, tuple[str, str]] = {}
     for old, new_name in dict.fromkeys(pairs):
@@ -118,12 +105,12 @@ def _exits(change: Change, inside: Collection[str]) -> dict[str, tuple[str, str]
     return exits
 
 
-def _side(graph: Graph, inside: Collection[str], exits: Mapping[str, str]) -> Side:
+def _side(graph: Graph, inside: Collection[str], exits: Mapping[str, str]) -> Fragment:
     def is_outside(tensor: str) -> bool:
         producer = graph.producer(tensor)
         return producer is None or producer.name not in inside
 
-    return Side(graph, tuple(needed_for(graph, exits.values(), is_outside)), exits)
+    return Fragment(graph, tuple(needed_for(graph, exits.values(), is_outside)), exits, copies_exits=True)
 
 
 def _bridges(region: Region) -> Iterator[Node]:

@@ -1,23 +1,42 @@
-"""Faults of a step that show without running anything."""
+"""What the graphs before and after say of a step, without running anything."""
 
-from inspector.checking.region import Region
+from dataclasses import dataclass
+
+from inspector.checking.proofs import is_proved
+from inspector.checking.region import Region, region_of
+from inspector.errors import InspectorError
 from inspector.graph.types import UNKNOWN
 from inspector.operators.inference import infer_outputs
 from inspector.operators.schemas import is_random
 from inspector.placement.kernel_tables import missing_kernel
-from inspector.rewriting.driver import Change
+from inspector.rewriting.records import Step
 from inspector.wording import listed, quoted
 
 
-def why_broken(change: Change) -> str | None:
-    return _dangling(change) or _mistyped(change) or _without_kernel(change)
+@dataclass(frozen=True, eq=False)
+class Structure:
+    region: Region | None  # `None` if the step made a cycle
+    broken: str | None  # why the graph can no longer run
+    changed: str | None = None  # why it means something else, whatever the values say
+    proved: bool = False
 
 
-def lost_outputs(change: Change) -> str | None:
+def structure_of(step: Step) -> Structure:
+    try:
+        region = region_of(step)
+    except InspectorError as error:
+        return Structure(None, str(error))
+    broken, changed = why_broken(step), merged_draws(region) or _lost_outputs(step)
+    return Structure(region, broken, changed, not broken and not changed and is_proved(region))
+
+
+def why_broken(step: Step) -> str | None:
+    return _dangling(step) or _mistyped(step) or _without_kernel(step)
+
+
+def _lost_outputs(step: Step) -> str | None:
     """No value shows that the model has stopped giving one."""
-    lost = (
-        set(change.before.outputs) - set(change.after.outputs) if change.before.model is not change.after.model else ()
-    )
+    lost = set(step.before.outputs) - set(step.after.outputs) if step.before.model is not step.after.model else ()
     return f"The model no longer has the output {listed(sorted(lost))}." if lost else None
 
 
@@ -31,16 +50,16 @@ def merged_draws(region: Region) -> str | None:
     return None
 
 
-def _dangling(change: Change) -> str | None:
-    before, after = change.before, change.after
-    old_nodes = filter(None, map(before.nodes.get, change.patch.nodes))
-    for name in [*(name for node in old_nodes for name in node.outputs if name), *change.patch.initializers]:
+def _dangling(step: Step) -> str | None:
+    before, after = step.before, step.after
+    old_nodes = filter(None, map(before.nodes.get, step.patch.nodes))
+    for name in [*(name for node in old_nodes for name in node.outputs if name), *step.patch.initializers]:
         if after.scope_of(name) is None:
             if readers := after.readers(name):
                 return f"{quoted(readers[0].name)} still reads {quoted(name)}, a dangling name that nothing defines."
             if after.is_output(name) and before.scope_of(name) in after.scopes():
                 return f"The output {quoted(name)} is a dangling name that nothing defines."
-    for node in filter(None, change.patch.nodes.values()):
+    for node in filter(None, step.patch.nodes.values()):
         known = before.nodes[node.name].inputs if node.name in before.nodes else ()
         for name in node.inputs:
             if name and name not in known and not after.is_visible(name, node.scope):
@@ -48,10 +67,10 @@ def _dangling(change: Change) -> str | None:
     return None
 
 
-def _mistyped(change: Change) -> str | None:
-    for name, declared in change.patch.types.items():
-        node = change.after.producer(name)
-        given = infer_outputs(change.after, node).get(name, UNKNOWN).element if node else None
+def _mistyped(step: Step) -> str | None:
+    for name, declared in step.patch.types.items():
+        node = step.after.producer(name)
+        given = infer_outputs(step.after, node).get(name, UNKNOWN).element if node else None
         if node and given not in (None, declared.element):
             return (
                 f"A type error: {quoted(name)} is declared {declared.element}, but {quoted(node.name)} gives {given}."
@@ -59,10 +78,10 @@ def _mistyped(change: Change) -> str | None:
     return None
 
 
-def _without_kernel(change: Change) -> str | None:
-    for node in filter(None, change.patch.nodes.values()):
-        if node.provider and (missing := missing_kernel(change.after, node, node.provider)):
-            old = change.before.nodes.get(node.name)
-            if not (old and old.provider == node.provider and missing_kernel(change.before, old, node.provider)):
+def _without_kernel(step: Step) -> str | None:
+    for node in filter(None, step.patch.nodes.values()):
+        if node.provider and (missing := missing_kernel(step.after, node, node.provider)):
+            old = step.before.nodes.get(node.name)
+            if not (old and old.provider == node.provider and missing_kernel(step.before, old, node.provider)):
                 return f"{quoted(node.name)} is left with no kernel on its provider: {missing.text}."
     return None

@@ -1,72 +1,63 @@
-"""Runs a region before and after, on numpy and on WebGPU. Rows that differ blame the step; columns, a kernel."""
+"""Runs a region before and after, on numpy and on each back end. Rows that differ blame the step; columns, a kernel."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from inspector.backends.columns import AGREES, DIFFERS, Outcome, Runtime, try_on
-from inspector.backends.denormals import Named, compare_columns
-from inspector.checking.region import Region, Side
-from inspector.errors import CannotRunError, InspectorError, NodeFailedError
+from inspector.backends.backend import Backend
+from inspector.backends.columns import Outcome, run_column, worst_outcome
+from inspector.backends.experiment import Experiment
+from inspector.backends.numpy import Numpy
+from inspector.backends.wgsl import Wgsl
+from inspector.checking.region import Region, Row
+from inspector.checking.rows import compare_rows, first_to_part
+from inspector.errors import NodeFailedError
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
-from inspector.evaluation.interpreter import Interpreter
-from inspector.evaluation.values import on_device, on_host
+from inspector.evaluation.runs import Failure, Fragment, Run
 from inspector.graph.tensors import Tensor
-from inspector.graph.types import Array, ElementType, Value
+from inspector.graph.types import Value
+from inspector.grouping import grouped
 from inspector.inputs.given import as_taken_by
-from inspector.kernels.registry import UnsupportedError
-from inspector.kernels.webgpu.adapter import device
-from inspector.kernels.webgpu.movement import copy
-from inspector.numerics.differences import (
-    BROKEN,
-    CHANGED,
-    MOST_EXAMPLES,
-    NOT_RUN,
-    Difference,
-    compare_all,
-    relative_error,
-    share_of,
-    worst,
-)
-from inspector.numerics.tolerances import Tolerance, Tolerances
-from inspector.operators.operator import operator_of
+from inspector.numerics.differences import Difference
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.wording import quoted
+from inspector.statuses import BROKEN, NOT_RUN, StepStatus
 
-Cell = tuple[str, str]  # "before" or "after", and "cpu", "webgpu" or a runtime's key
-CELLS: tuple[Cell, ...] = tuple((row, column) for row in ("before", "after") for column in (CPU, WEBGPU))
-_LARGEST_ON_WEBGPU = 64  # nodes; in more, an error that the model amplifies would pass for a kernel's fault
-_MOST_PARTING = 3
-_UNDEFINED_NOTES = {
-    True: ", leaving aside values that ONNX left undefined before the step",
-    False: "; some of these ONNX left undefined before the step, as a Cast was out of range",
-}
-
-
-@dataclass(frozen=True, eq=False)
-class SideRun:
-    exits: dict[str, Value]
-    values: dict[str, Value]  # all that the nodes read and wrote
-    kernels: dict[str, str]
+Cell = tuple[str, str]  # a row, and the name of a back end
+_ROWS: tuple[Row, ...] = ("before", "after")
+_LARGEST_ON_OUR_SHADERS = 64  # nodes; in more, an error that the model amplifies would pass for a kernel's fault
 
 
 @dataclass(frozen=True, eq=False)
 class TwoByTwo:
-    """A cell that was not run is empty."""
-
     inputs: Mapping[str, Value] = field(default_factory=dict)
-    cells: Mapping[Cell, dict[str, Value]] = field(default_factory=lambda: {cell: {} for cell in CELLS})
+    on_numpy: Mapping[str, dict[str, Value]] = field(default_factory=dict)  # by row, what leaves the region
     kernels: Mapping[str, str] = field(default_factory=dict)  # whose CPU kernel ran each node
-    own_kernels: tuple[str, ...] = ()  # the user's, in either column
-    status: str = NOT_RUN
+    status: StepStatus = NOT_RUN
     difference: Difference | None = None
     why: str = ""  # if the numpy column did not run to the end
-    webgpu: str = NOT_RUN
-    webgpu_why: str = "The region was not run."
-    webgpu_differences: Mapping[str, Difference] = field(default_factory=dict)  # from numpy, by row
-    others: Mapping[Cell, Outcome] = field(default_factory=dict)  # of further runtimes
     parting: tuple[tuple[str, float], ...] = ()  # the first inner tensors that differ, with their errors
+    outcomes: Mapping[Cell, Outcome] = field(default_factory=dict)  # of each other cell against numpy's in its row
+
+    @cached_property
+    def cells(self) -> Mapping[Cell, dict[str, Value]]:
+        """A cell that was not run is empty. The four of numpy and WebGPU are always there."""
+        empty: dict[Cell, dict[str, Value]] = {(row, column): {} for row in _ROWS for column in (CPU, WEBGPU)}
+        on_numpy = {(row, str(CPU)): values for row, values in self.on_numpy.items()}
+        return empty | on_numpy | {cell: dict(outcome.values) for cell, outcome in self.outcomes.items()}
+
+    @property
+    def headings(self) -> dict[str, str]:
+        """By column."""
+        others = {column: outcome.backend.label for (_, column), outcome in self.outcomes.items()}
+        return {CPU: Numpy.label, WEBGPU: Wgsl.label} | others
+
+    @property
+    def own_kernels(self) -> tuple[str, ...]:
+        """Those that ran in place of ours, in any column."""
+        labels = {*self.kernels.values(), *(k for outcome in self.outcomes.values() for k in outcome.kernels.values())}
+        return tuple(sorted(labels - {OUR_NUMPY, OUR_WGSL, REFERENCE}))
 
     @property
     def nbytes(self) -> int:
@@ -75,151 +66,46 @@ class TwoByTwo:
 
 
 def run_region(
-    region: Region,
-    inputs: Mapping[str, Value],
-    tolerances: Tolerances,
-    gpu: bool = True,
-    defined_only: bool = False,
-    runtimes: Sequence[Runtime] = (),
+    region: Region, inputs: Mapping[str, Value], experiment: Experiment, defined_only: bool = False
 ) -> TwoByTwo:
-    """With `defined_only`, elements whose result ONNX already left open before the step are not compared."""
-    runs: dict[str, SideRun] = {}
-    result = TwoByTwo(inputs)
+    runs: dict[str, Run] = {}
     for row, side in region.sides.items():
-        try:
-            runs[row] = run_side(side, inputs, CPU)
-        except InspectorError as error:
-            broken = row == "after" and isinstance(error, NodeFailedError)
-            result = replace(result, status=BROKEN if broken else NOT_RUN, why=str(error))
+        run = experiment.reference.run(side, _as_given_to(side, inputs))
+        if isinstance(run, Failure):
+            is_broken = row == "after" and isinstance(run.error, NodeFailedError)
+            result = TwoByTwo(status=BROKEN if is_broken else NOT_RUN, why=str(run.error))
             break
+        runs[row] = run
     else:
-        difference = _compare_rows(region, runs["before"], runs["after"], tolerances, defined_only)
-        result = replace(
-            result, status=difference.status, difference=difference, parting=_parting(region, runs, tolerances)
-        )
-    cells = {**result.cells, **{(row, CPU): run.exits for row, run in runs.items()}}
-    result = replace(result, cells=cells, kernels={n: k for run in runs.values() for n, k in run.kernels.items()})
-    result = replace(result, own_kernels=_own_kernels(runs.values()))
-    if not gpu or not runs:
-        return result
-    others = {
-        (row, runtime.key): try_on(runtime, side.graph, side.nodes, runs[row].values, side.exits, tolerances)
-        for row, side in region.sides.items()
-        for runtime in runtimes
-        if row in runs
-    }
-    result = replace(result, others=others, cells=cells | {cell: dict(each.values) for cell, each in others.items()})
-    if max(len(side.nodes) for side in region.sides.values()) > _LARGEST_ON_WEBGPU:
-        return replace(result, webgpu_why="The region is too large to blame a kernel by it: use `compare`.")
-    return _with_webgpu(result, region, runs, tolerances)
+        difference = compare_rows(runs["before"], runs["after"], experiment, defined_only)
+        parting = first_to_part(runs["before"], runs["after"], experiment.tolerances)
+        result = TwoByTwo(status=difference.status, difference=difference, parting=parting)
+    backends = experiment.backends if runs else ()
+    return replace(
+        result,
+        inputs=inputs,
+        on_numpy={row: run.results for row, run in runs.items()},
+        kernels={name: kernel for run in runs.values() for name, kernel in run.kernels.items()},
+        outcomes={(row, b.name): _outcome(b, region, runs.get(row), experiment) for row in _ROWS for b in backends},
+    )
 
 
-def run_side(side: Side, inputs: Mapping[str, Value], on: str) -> SideRun:
-    interpreter = Interpreter(side.graph, on)
+def worst_by_column(results: Iterable[TwoByTwo]) -> dict[str, Outcome]:
+    outcomes = (outcome for result in results for outcome in result.outcomes.values())
+    columns = grouped(outcomes, lambda outcome: outcome.backend.name)
+    return {column[0].backend.name: worst_outcome(column).without_values() for column in columns}
+
+
+def _as_given_to(side: Fragment, inputs: Mapping[str, Value]) -> dict[str, Value]:
     given = {name: inputs[name] for name in side.inputs if name in inputs}
     # Where the caller has not overridden an initializer, each side has its own default.
     defaults = {name for name, value in given.items() if isinstance(value, Tensor) and name in side.graph.initializers}
-    values = as_taken_by(side.graph, {name: value for name, value in given.items() if name not in defaults})
-    interpreter.run(side.nodes, values)
-    values |= {name: interpreter.read(name, values) for node in side.nodes for name in node.inputs if name}
-    values |= {tensor: interpreter.read(tensor, values) for tensor in side.exits.values()}
-    leaving = {name: values[tensor] for name, tensor in side.exits.items()}
-    if on == WEBGPU:
-        leaving = {name: _from_a_shader(name, value) for name, value in leaving.items()}
-    return SideRun({name: on_host(value) for name, value in leaving.items()}, values, interpreter.kernels)
+    return as_taken_by(side.graph, {name: value for name, value in given.items() if name not in defaults})
 
 
-def _parting(region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> tuple[tuple[str, float], ...]:
-    """Those beyond the tolerance of outputs if there are any, and else the first that differ at all."""
-    exits = set(region.before.exits.values())
-    inner = [name for name in region.before.producers if name in region.after.producers and name not in exits]
-    errors = []
-    for name in inner:
-        old, new = (on_host(run.values[name]) for run in runs.values())
-        if isinstance(old, np.ndarray) and isinstance(new, np.ndarray) and ElementType.of(old.dtype).is_floating:
-            with np.errstate(all="ignore"):
-                new = new.astype(old.dtype) if ElementType.of(new.dtype).is_floating else new
-        if error := relative_error(old, new):
-            errors.append((name, error))
-    limit = tolerances.at_outputs_in(region.after.graph.dtype(name) for name in inner)
-    return tuple(([each for each in errors if each[1] > limit] or errors)[:_MOST_PARTING])
-
-
-def _own_kernels(runs: Iterable[SideRun]) -> tuple[str, ...]:
-    return tuple(sorted({label for run in runs for label in run.kernels.values()} - {OUR_NUMPY, OUR_WGSL, REFERENCE}))
-
-
-def _from_a_shader(name: str, value: Value) -> Value:
-    """A constant or a passed-on input goes through the device too, so that no host value stands in its column."""
-    try:
-        tensor = on_device(value)
-        return tensor if tensor.was_computed else copy(tensor)
-    except UnsupportedError as error:
-        raise CannotRunError(f"We cannot put {quoted(name)} on the device: {error}.") from error
-
-
-def _compare_rows(region: Region, old: SideRun, new: SideRun, tolerances: Tolerances, defined_only: bool) -> Difference:
-    def tolerance(name: str) -> Tolerance:
-        before, after = (
-            tolerances.for_nodes(side.graph, side.nodes, run.values, side.exits[name])
-            for side, run in [(region.before, old), (region.after, new)]
-        )
-        return before | after
-
-    old_open, new_open = _undefined(region.before, old), _undefined(region.after, new)
-    difference = compare_all(old.exits, new.exits, tolerance, old_open if defined_only else None)
-    for name, opened in new_open.items():
-        if np.shape(old.exits[name]) == opened.shape and (lost := opened & ~old_open.get(name, np.False_)).any():
-            was = old.exits[name][lost].flat[0]
-            text = f"{share_of(name, lost)}: {was!s} becomes undefined, as a Cast is now out of range"
-            return Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist()))
-    if old_open and compare_all(old.exits, new.exits, tolerance, None if defined_only else old_open) != difference:
-        return replace(difference, text=f"{difference.text}{_UNDEFINED_NOTES[defined_only]}")
-    return difference
-
-
-def _undefined(side: Side, run: SideRun) -> dict[str, Array]:
-    """For the exits that have any, the elements that rest on a Cast out of range."""
-    masks: dict[str, Array] = {}
-    for node in side.nodes:
-        found = [masks[name] for name in node.inputs if name in masks]
-        operator = operator_of(node)
-        if operator.undefined:
-            found.append(operator.undefined(node, on_host(run.values[node.inputs[0]])))
-        for name in filter(None, node.outputs) if any(mask.any() for mask in found) else ():
-            shape = np.shape(on_host(run.values[name]))
-            traceable = operator.is_exact and operator.takes_any_values
-            masks[name] = np.logical_or.reduce(found) if traceable else np.ones(shape, bool)
-    return {name: masks[tensor] for name, tensor in side.exits.items() if tensor in masks}
-
-
-def _compare_columns(side: Side, inputs: Named, on_cpu: SideRun, on_gpu: Named, tolerances: Tolerances) -> Difference:
-    def tolerance(name: str) -> Tolerance:
-        values = {**on_cpu.values, side.exits[name]: on_cpu.exits[name]}
-        return tolerances.for_nodes(side.graph, side.nodes, values, side.exits[name], on_gpu=True)
-
-    return compare_columns(inputs, on_cpu.exits, on_gpu, tolerance, lambda flushed: run_side(side, flushed, CPU).exits)
-
-
-def _with_webgpu(result: TwoByTwo, region: Region, runs: Mapping[str, SideRun], tolerances: Tolerances) -> TwoByTwo:
-    cells, differences, obstacle = dict(result.cells), {}, ""
-    done = list(runs.values())
-    for row, on_cpu in runs.items():
-        side = region.sides[row]
-        try:
-            device()
-            done.append(run_side(side, result.inputs, WEBGPU))
-            exits = done[-1].exits
-            if not any(value.size for value in exits.values()):
-                raise CannotRunError("No element leaves the region, so there is nothing to compute.")
-        except InspectorError as error:
-            obstacle = str(error)
-            continue
-        cells[row, WEBGPU] = exits
-        differences[row] = _compare_columns(side, result.inputs, on_cpu, exits, tolerances)
-    result = replace(result, cells=cells, webgpu_differences=differences, own_kernels=_own_kernels(done))
-    if (difference := worst(differences.values())).status == CHANGED:
-        return replace(result, webgpu=DIFFERS, webgpu_why=f"WebGPU differs from numpy in {difference.text}.")
-    if len(differences) < 2:
-        return replace(result, webgpu_why=obstacle or "The region did not run on numpy.")
-    return replace(result, webgpu=AGREES, webgpu_why="WebGPU agrees with numpy, before and after.")
+def _outcome(backend: Backend, region: Region, expected: Run | None, experiment: Experiment) -> Outcome:
+    if backend.is_ours and max(len(side.nodes) for side in region.sides.values()) > _LARGEST_ON_OUR_SHADERS:
+        return Outcome(backend, NOT_RUN, "The region is too large to blame a kernel by it: use `compare`.")
+    if expected is None:
+        return Outcome(backend, NOT_RUN, "The region did not run on numpy.")
+    return replace(run_column(backend, expected, experiment), failure=None)  # its traceback holds the values

@@ -2,48 +2,48 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from inspector.checking.proofs import is_proved, only_gains_precision
-from inspector.checking.region import Region, region_of
-from inspector.checking.structure import merged_draws, why_broken
+from inspector.backends.experiment import Experiment
+from inspector.checking.proofs import only_gains_precision
+from inspector.checking.region import Region
+from inspector.checking.structure import structure_of
 from inspector.checking.witnesses import find_witness
-from inspector.errors import InspectorError
 from inspector.graph.types import NUMERIC, Array
-from inspector.numerics.tolerances import Tolerances
-from inspector.rewriting.driver import Change
+from inspector.inputs.chosen import ChosenInputs
+from inspector.rewriting.records import Step
 
-BREAKS, CHANGES, GAINS_PRECISION, UNDECIDED = "breaks", "changes values", "gains precision", "undecided"
 _LARGEST_TRIED = 1 << 12
 
 
+UnprovedKind = Literal["breaks", "changes values", "gains precision", "undecided"]
+
+
 @dataclass(frozen=True, eq=False)
-class Doubt:
-    change: Change
-    kind: str
+class Unproved:
+    step: Step
+    kind: UnprovedKind
     why: str
     witness: str | None = None
     signature: tuple[str, ...] = ()
 
 
-def doubt_about(change: Change) -> Doubt | None:
-    """`None` if the step is proved."""
-    try:
-        region = region_of(change)
-    except InspectorError as error:
-        return Doubt(change, BREAKS, str(error))
-    if broken := why_broken(change):
-        return Doubt(change, BREAKS, broken, None, region.signature)
-    if draws := merged_draws(region):
-        return Doubt(change, CHANGES, draws, None, region.signature)
-    if is_proved(region):
+def why_unproved(step: Step) -> Unproved | None:
+    structure = structure_of(step)
+    if structure.proved:
         return None
-    witness = find_witness(region, _stand_ins(region), Tolerances())
+    region = structure.region
+    if region is None or structure.broken:
+        return Unproved(step, "breaks", structure.broken or "", None, region.signature if region else ())
+    if structure.changed:
+        return Unproved(step, "changes values", structure.changed, None, region.signature)
+    witness = find_witness(region, _stand_ins(region), Experiment(ChosenInputs({}, "no inputs")))
     if witness is None:
-        return Doubt(change, UNDECIDED, "No proof, no witness: run `inspector check`.", None, region.signature)
-    kind = GAINS_PRECISION if only_gains_precision(region) else CHANGES
-    return Doubt(change, kind, f"Witness: {witness.text}.", witness.text, region.signature)
+        return Unproved(step, "undecided", "No proof, no witness: run `inspector check`.", None, region.signature)
+    kind: UnprovedKind = "gains precision" if only_gains_precision(region) else "changes values"
+    return Unproved(step, kind, f"Witness: {witness.text}.", witness.text, region.signature)
 
 
 def _stand_ins(region: Region) -> dict[str, Array]:

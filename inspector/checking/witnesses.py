@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector.backends.experiment import Experiment
 from inspector.casts.edges import edge_values
 from inspector.casts.witnesses import chain_witness
 from inspector.checking.proofs import cast_run
@@ -14,9 +15,8 @@ from inspector.checking.two_by_two import run_region
 from inspector.evaluation.values import on_host
 from inspector.graph.types import FLOATING, NUMERIC, Array, ElementType, Shape, Value
 from inspector.inputs.generated import tiled_edges
-from inspector.numerics.differences import BROKEN, CHANGED
-from inspector.numerics.tolerances import Tolerances
 from inspector.operators.operator import operator_of
+from inspector.statuses import BROKEN, CHANGED
 from inspector.wording import quoted
 
 _MOST_TURNS, _PAIRINGS = 256, 4
@@ -30,7 +30,7 @@ class Witness:
     text: str
 
 
-def find_witness(region: Region, real: Mapping[str, Value], tolerances: Tolerances) -> Witness | None:
+def find_witness(region: Region, real: Mapping[str, Value], experiment: Experiment) -> Witness | None:
     """`real` holds the values that reach the region, if it ran. Every tensor keeps its shape."""
     arrays = {name: array for name, value in real.items() if isinstance(array := on_host(value), np.ndarray)}
     chains = [(cast_run(region.before, old), cast_run(region.after, region.after.exits[name]))
@@ -43,10 +43,10 @@ def find_witness(region: Region, real: Mapping[str, Value], tolerances: Toleranc
         elif found := chain_witness(before, after):
             shape = arrays[start].shape if start in arrays else _declared_shape(region, start)
             return Witness(arrays | {start: _filled(found.value, shape)}, f"{quoted(start)} = {found}")
-    return None if only_casts else _search(region, arrays, tolerances)
+    return None if only_casts else _search(region, arrays, experiment.on_numpy_alone)
 
 
-def _search(region: Region, real: Mapping[str, Array], tolerances: Tolerances) -> Witness | None:
+def _search(region: Region, real: Mapping[str, Array], experiment: Experiment) -> Witness | None:
     # An input of one side only may be computed from the others, and then is not free to vary.
     private = set(region.before.inputs) ^ set(region.after.inputs)
     if real.keys() != set(region.inputs) or (
@@ -60,7 +60,7 @@ def _search(region: Region, real: Mapping[str, Array], tolerances: Tolerances) -
     needed = (len(edge_values(t)) * (_PAIRINGS if len(varied) > 1 else 1) / real[n].size for n, t in varied.items())
     for turn in range(min(math.ceil(max(needed, default=0)), _MOST_TURNS, 1 + _LARGEST_FILLED * 64 // _size(real))):
         edges = {name: tiled_edges(t, real[name].shape, turn, i) for i, (name, t) in enumerate(varied.items())}
-        result = run_region(region, {**real, **edges}, tolerances, gpu=False, defined_only=True)
+        result = run_region(region, {**real, **edges}, experiment, defined_only=True)
         if result.status in (CHANGED, BROKEN):
             text = f"change {result.difference.text}" if result.difference else f"break it. {result.why}"
             return Witness({**real, **edges}, f"edge values {text}")

@@ -7,10 +7,13 @@ from importlib.metadata import version
 
 from inspector.api.graphs import load
 from inspector.api.graphs import run as run_model
-from inspector.commands.output import print_json
+from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError
 from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.adapter import NoAdapterError, device
+from inspector.reports.as_json import json_text
+from inspector.reports.json_format import DoctorJson
+from inspector.statuses import FOUND, NOTHING_FOUND
 
 _PACKAGES = ["onnx-pass-inspector", "onnx", "numpy", "wgpu", "pygraphviz", "jupyterlab", "anywidget"]
 _PROBE = '<ir_version: 8, opset_import: ["": 17]> probe (float[3] x) => (float[3] y) { y = Mul(x, x) }'
@@ -35,16 +38,16 @@ def run(arguments: Namespace) -> int:
                 "`inspector doctor --install-software-gpu` installs one that does not."
             )
     if arguments.json:
-        print_json(versions=versions, adapter=adapter, backend=backend, checks=checks, notes=notes)
+        print(json_text(DoctorJson(versions=versions, adapter=adapter, backend=backend, checks=checks, notes=notes)))
     else:
         rows = {**versions, "adapter": adapter or "none"} | {k: "ok" if ok else "FAILED" for k, ok in checks.items()}
         print(*(f"{name:<21}{value}" for name, value in rows.items()), *notes, sep="\n")
-    return 0 if all(checks.values()) else 1
+    return NOTHING_FOUND if all(checks.values()) else FOUND
 
 
 def _drawing() -> bool:
     try:
-        return "Mul" in load(_PROBE)._repr_svg_()
+        return "Mul" in graph_picture(load(_PROBE).record)
     except (InspectorError, OSError):
         return False
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from inspector.commands.stepping import placed_model
+from inspector.commands.arguments import placed_model
 from inspector.errors import InspectorError
 from inspector.files import numbered_paths, write_new
 from inspector.inputs.chosen import choose_inputs
@@ -68,7 +68,7 @@ def model_notebook(arguments: Namespace) -> Path:
 def _code(arguments: Namespace) -> str:
     """Bad input is reported here, and not later in a browser."""
     passes = arguments.passes and [each.name for each in chosen_passes(arguments.passes)]
-    choose_inputs(placed_model(arguments)._core, arguments.inputs, dict(arguments.dim))
+    choose_inputs(placed_model(arguments).record, arguments.inputs, dict(arguments.dim))
     providers = arguments.providers and arguments.providers.split(",")
     inputs = arguments.inputs and _absolute(arguments.inputs)
     placing = {"providers": providers, "overrides": dict(arguments.override), "ort": arguments.ort_placement}

@@ -1,20 +1,12 @@
 """What the commands' output has in common."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 from inspector.errors import InspectorError
 from inspector.files import must_be_new, write_new
-
-JSON_FORMAT = 1
-
-
-def print_json(**fields: Any) -> None:
-    print(json.dumps({"format": JSON_FORMAT, **fields}, indent=1, allow_nan=False))
 
 
 def refuse_existing(arguments: Namespace) -> None:

@@ -6,18 +6,19 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from inspector.api.graphs import load
-from inspector.checking.groups import grouped
-from inspector.checking.without_running import UNDECIDED, Doubt, doubt_about
-from inspector.commands.output import print_json
+from inspector.checking.without_running import why_unproved
 from inspector.errors import InspectorError
+from inspector.grouping import grouped
 from inspector.passes.catalogue import passes_of
 from inspector.passes.releases import NEWEST, spelt
 from inspector.placement.providers import DEFAULT_PROVIDERS, providers_named
+from inspector.reports.as_json import json_text, unproved_json
+from inspector.reports.json_format import ScanJson, ScannedFileJson, UnprovedJson
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
+from inspector.statuses import BAD_INPUT, FOUND, INCOMPLETE, NOTHING_FOUND
 from inspector.tools.choosing import chosen_passes
 from inspector.wording import count, printable
 
@@ -30,13 +31,13 @@ class _Scanned:
 
     path: Path
     steps: int = 0
-    unproved: Sequence[dict[str, Any]] = ()
+    unproved: Sequence[UnprovedJson] = ()
     lines: Sequence[str] = ()
     error: str | None = None
 
     @property
     def is_affected(self) -> bool:
-        return any(each["kind"] != UNDECIDED for each in self.unproved)
+        return any(each["kind"] != "undecided" for each in self.unproved)
 
 
 def run(arguments: Namespace) -> int:
@@ -57,13 +58,15 @@ def run(arguments: Namespace) -> int:
     affected, bad = sum(each.is_affected for each in results), sum(each.error is not None for each in results)
     undecided = sum(bool(each.unproved) for each in results) - affected
     if arguments.json:
-        files = [{"path": str(r.path), "error": r.error, "steps": r.steps, "unproved": r.unproved} for r in results]
-        print_json(passes=names, providers=providers, notes=notes, files=files)
+        files: list[ScannedFileJson] = [
+            {"path": str(r.path), "error": r.error, "steps": r.steps, "unproved": r.unproved} for r in results
+        ]
+        print(json_text(ScanJson(passes=names, providers=providers, notes=notes, files=files)))
     else:
         clear = len(results) - affected - undecided - bad
         tally = f"{affected} affected, {undecided} undecided, {bad} unreadable, {clear} with every rewrite proved"
         print(f"{count(len(results), 'file')}: {tally}.")
-    return 1 if affected else 2 if bad else 3 if undecided else 0
+    return FOUND if affected else BAD_INPUT if bad else INCOMPLETE if undecided else NOTHING_FOUND
 
 
 def _model_files(path: Path) -> Iterator[Path]:
@@ -81,20 +84,14 @@ def _model_files(path: Path) -> Iterator[Path]:
 def _scan(path: Path, passes: list[Pass], providers: Sequence[str]) -> _Scanned:
     shown = printable(str(path), 400)
     try:
-        changes = run_passes(load(path, providers)._core, passes).changes
-        doubts = list(filter(None, map(doubt_about, changes)))
+        steps = run_passes(load(path, providers).record, passes).steps
+        unproved = list(filter(None, map(why_unproved, steps)))
     except Exception as error:  # not even a fault of ours on one odd file may end the scan
         text = str(error) if isinstance(error, InspectorError) else f"The inspector itself failed: {error!r}."
         return _Scanned(path, lines=[f"{shown}: unreadable. {printable(text, 600)}"], error=text)
-    lines = [f"{shown}: {len(doubts):,} of {count(len(changes), 'rewrite')} not proved"] if doubts else []
-    for kind in grouped(doubts, lambda doubt: (doubt.change.pass_name, doubt.kind, doubt.signature)):
+    lines = [f"{shown}: {len(unproved):,} of {count(len(steps), 'rewrite')} not proved"] if unproved else []
+    for kind in grouped(unproved, lambda each: (each.step.pass_name, each.kind, each.signature)):
         first, more = kind[0], f" and {len(kind) - 1:,} like it" if len(kind) > 1 else ""
-        lines.append(f"  {first.kind}: step {first.change.index + 1} ({first.change.pass_name}){more}")
-        lines += [f"    {first.change.why}", f"    {first.why}"]
-    return _Scanned(path, len(changes), [_fields(doubt) for doubt in doubts], lines)
-
-
-def _fields(doubt: Doubt) -> dict[str, Any]:
-    change = doubt.change
-    step = {"index": change.index, "pass": change.pass_name, "why": change.why, "removed": change.removed}
-    return step | {"kind": doubt.kind, "doubt": doubt.why, "witness": doubt.witness}
+        lines.append(f"  {first.kind}: step {first.step.index + 1} ({first.step.pass_name}){more}")
+        lines += [f"    {first.step.why}", f"    {first.why}"]
+    return _Scanned(path, len(steps), [unproved_json(each) for each in unproved], lines)

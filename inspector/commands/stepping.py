@@ -1,100 +1,48 @@
 """`inspector steps`, `inspector check` and `inspector diff`."""
 
 from argparse import Namespace
-from typing import Any
+from functools import partial
 
 from inspector.api import traces
-from inspector.api.graphs import Graph, load
-from inspector.api.pages import report_page
-from inspector.api.traces import Step, Trace, trace
-from inspector.api.verdicts import Verdict
-from inspector.commands.output import hand_over, print_json, refuse_existing
-from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.commands.arguments import placed_model, verdict_keywords
+from inspector.commands.output import hand_over, refuse_existing
+from inspector.reports.as_json import check_json, json_text, steps_json
+from inspector.reports.html import report_page
+from inspector.reports.traces import trace_heading
+from inspector.statuses import NOTHING_FOUND
 
 _MOST_STEPS_LISTED = 40
 
 
 def steps(arguments: Namespace) -> int:
-    traced = traced_model(arguments)
+    trace = traces.trace(placed_model(arguments), arguments.passes)
     if arguments.json:
-        print_json(**_trace_fields(traced), steps=[_step_fields(step) for step in traced])
+        print(json_text(steps_json(trace.record)))
     else:
-        print(*traced._heading(), *traced, *(f"refused: {refusal}" for refusal in traced.refusals), sep="\n")
-    return 0
+        print(*trace_heading(trace.record), *trace, *(f"refused: {refusal}" for refusal in trace.refusals), sep="\n")
+    return NOTHING_FOUND
 
 
 def check(arguments: Namespace) -> int:
     refuse_existing(arguments)
-    return _checked(traced_model(arguments), arguments)
+    return _checked(traces.trace(placed_model(arguments), arguments.passes), arguments)
 
 
 def diff(arguments: Namespace) -> int:
     refuse_existing(arguments)
-    traced = traces.diff(arguments.before, arguments.after, providers=arguments.providers)
+    trace = traces.diff(arguments.before, arguments.after, providers=arguments.providers)
     if not arguments.json:
-        print(*traced[:_MOST_STEPS_LISTED], sep="\n")
-        print(
-            f"… and {len(traced) - _MOST_STEPS_LISTED:,} more; --json lists all.\n" * (len(traced) > _MOST_STEPS_LISTED)
-        )
-    return _checked(traced, arguments)
+        print(*trace[:_MOST_STEPS_LISTED], sep="\n")
+        if len(trace) > _MOST_STEPS_LISTED:
+            print(f"… and {len(trace) - _MOST_STEPS_LISTED:,} more; --json lists all.")
+        print()
+    return _checked(trace, arguments)
 
 
-def _checked(traced: Trace, arguments: Namespace) -> int:
-    options = arguments.inputs, dict(arguments.dim), arguments.rtol, arguments.output_rtol, bool(arguments.ort)
-    checker = traces.checker_of(traced._history, *options)
-    report = traced._report(checker)
-    if arguments.json:
-        outputs = report._outputs
-        print_json(
-            **_trace_fields(traced),
-            inputs=checker.label,
-            adapter=adapter_name(),
-            reference_operators=checker.reference_ops,
-            steps=[_step_fields(verdict.step) | _verdict_fields(verdict) for verdict in report],
-            findings=[verdict.step.index for verdict in report.findings],
-            outputs=outputs and {"status": outputs.status, "why": outputs.why},
-        )
-    else:
-        print(report)
-    hand_over(
-        arguments, lambda: report_page(report), {f"step-{k[0].step.index + 1}": k[0].repro for k in report._kinds}
-    )
-    return report._exit_status
-
-
-def placed_model(arguments: Namespace) -> Graph:
-    return load(arguments.model, arguments.providers, overrides=dict(arguments.override), ort=arguments.ort_placement)
-
-
-def traced_model(arguments: Namespace) -> Trace:
-    return trace(placed_model(arguments), arguments.passes)
-
-
-def _trace_fields(traced: Trace) -> dict[str, Any]:
-    history = traced._history
-    return {
-        "model": history.start.model.label,
-        "passes": [each.name for each in history.passes],
-        "notes": [each.note for each in history.passes if each.note],
-        "refusals": [
-            {"pass": refusal.pass_name, "nodes": refusal.nodes, "gate": refusal.gate, "why": refusal.why}
-            for refusal in traced.refusals
-        ],
-    }
-
-
-def _step_fields(step: Step) -> dict[str, Any]:
-    told = {"index": step.index, "pass": step.pass_name, "provenance": step.provenance, "why": step.why}
-    return told | {"removed": step.removed, "added": step.added}
-
-
-def _verdict_fields(verdict: Verdict) -> dict[str, Any]:
-    witness = verdict._judgement.witness
-    return {
-        "status": verdict.status,
-        "webgpu": verdict.webgpu,
-        "ort": verdict.ort,
-        "proved": verdict.proved,
-        "witness": witness and witness.text,
-        "verdict": verdict.why,
-    }
+def _checked(trace: traces.Trace, arguments: Namespace) -> int:
+    report = trace.check(arguments.inputs, ort=bool(arguments.ort), **verdict_keywords(arguments))
+    print(json_text(check_json(report.record)) if arguments.json else report)
+    firsts = (finding.steps[0] for finding in report.record.findings)
+    repros = {f"step-{index + 1}": report[index].repro for index in firsts}
+    hand_over(arguments, partial(report_page, report.record), repros)
+    return report.record.exit_status

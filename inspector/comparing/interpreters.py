@@ -6,43 +6,25 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from inspector.backends.columns import Outcome, Runtime, try_on
-from inspector.backends.denormals import compare_columns
+from inspector.backends.columns import Outcome, run_column
+from inspector.backends.experiment import Experiment
+from inspector.comparing.comparison import NodeComparison
 from inspector.errors import CannotRunError, NodeFailedError
-from inspector.evaluation.interpreter import Interpreter, Trips, Values
+from inspector.evaluation.dispatch import OUR_WGSL
+from inspector.evaluation.interpreter import Interpreter, Values
+from inspector.evaluation.runs import Fragment, Run, Trips
 from inspector.evaluation.values import on_host
 from inspector.graph.nodes import Node
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import FLOAT, FLOAT16, ElementType, Value
-from inspector.kernels.webgpu.tensors import DeviceTensor
-from inspector.numerics.differences import CHANGED, NOT_RUN, SAME, relative_error
+from inspector.numerics.differences import relative_error
 from inspector.numerics.non_finite import NonFiniteWatch
-from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, WEBGPU
+from inspector.statuses import BOOKKEEPING, FAULT, NOT_RUN, ROUNDING, SAME, NodeStatus
 
-FAULT, BOOKKEEPING, CONTAINER = "fault", "bookkeeping", "container"
 _SAMPLED_RUNS = 8  # of a node inside a loop
 _LARGEST_CACHED_WEIGHT = 1 << 12
 _MOST_EVIDENCE_BYTES = 64 << 20
-
-
-@dataclass
-class NodeComparison:
-    """Errors are relative, as docs/compare.md defines them. `None` is not measured."""
-
-    name: str
-    op: str
-    status: str = NOT_RUN  # of its own error: "same", "rounding", "fault", "bookkeeping", "container" or "not-run"
-    why: str = ""
-    own: float | None = None
-    accumulated: float | None = None
-    incoming: float | None = None  # the largest accumulated error of its inputs
-    from_float32: float | None = None
-    cpu_kernel: str | None = None
-    webgpu_kernel: str | None = None
-    ort: dict[str, Outcome] = field(default_factory=dict)  # by "ort-cpu" and "ort-webgpu", if asked for
-    # For a fault: the arrays by tensor name under "inputs", "cpu" and the column that differs.
-    values: dict[str, dict[str, Value]] = field(default_factory=dict, repr=False)
 
 
 @dataclass
@@ -69,71 +51,62 @@ class HostInterpreter(Interpreter):
 
 @dataclass
 class AsWritten(HostInterpreter):
-    """On numpy. Each node is also run on WebGPU, on the same inputs, for its own error."""
+    """On numpy. Each node is also run on every other back end, on the same inputs, for its own error."""
 
-    tolerances: Tolerances = field(default_factory=Tolerances)
+    experiment: Experiment = field(kw_only=True)
     nodes: dict[str, NodeComparison] = field(default_factory=dict)
     runs: Counter[str] = field(default_factory=Counter)
-    no_adapter: str | None = None
-    runtimes: Sequence[Runtime] = ()
 
     def compute_from(self, node: Node, inputs: Values, trips: Trips) -> Sequence[Value]:
         results = super().compute_from(node, inputs, trips)
-        known = self.nodes.setdefault(node.name, NodeComparison(node.name, node.op))
+        found = self.nodes.setdefault(node.name, NodeComparison(node.name, node.op))
         self.runs[node.name] += 1
-        if self.runs[node.name] <= _SAMPLED_RUNS and known.status != FAULT:
-            found = self._on_webgpu(node, inputs, named(node, results), trips)
-            if self.runs[node.name] == 1 or found.status in (FAULT, NOT_RUN) or (found.own or 0) > (known.own or 0):
-                self.nodes[node.name] = replace(found, cpu_kernel=self.kernels[node.name], ort=known.ort)
-                self.nodes[node.name].values |= known.values
-        if self.runs[node.name] == 1:
-            self._on_runtimes(node, inputs, named(node, results))
+        if self.runs[node.name] > _SAMPLED_RUNS or any(node.outputs[len(results) :]):
+            return results  # a node that lists too many outputs is about to be refused
+        expected = self.as_run(Fragment.of_node(self.graph, node, trips), {**inputs, **named(node, results)})
+        for backend in self.experiment.backends:
+            if backend.name == WEBGPU:
+                if found.status != FAULT:
+                    self._note_own_error(found, run_column(backend, expected, self.experiment), expected)
+            # Alone in a session, a node might run on a device that it is never on in the model.
+            elif self.runs[node.name] == 1 and (not backend.is_on_device or node.provider == backend.provider):
+                outcome = run_column(backend, expected, self.experiment)
+                found.columns[backend.name] = outcome.without_values()
+                self._keep_evidence(found, outcome, expected)
         return results
 
-    def _on_runtimes(self, node: Node, inputs: Values, expected: dict[str, Value]) -> None:
-        found, exits = self.nodes[node.name], {name: name for name in expected}
-        for runtime in self.runtimes:
-            if runtime.key.endswith(WEBGPU) and node.provider != WEBGPU:
-                continue  # alone in a session, it might run where it never does in the model
-            outcome = try_on(runtime, self.graph, [node], {**inputs, **expected}, exits, self.tolerances)
-            found.ort[runtime.key] = replace(outcome, values={})
-            evidence = {"inputs": dict(inputs), CPU: expected, runtime.key: dict(outcome.values)}
-            if outcome.is_finding and self._has_room(evidence):
-                found.values |= evidence
+    def _note_own_error(self, found: NodeComparison, outcome: Outcome, expected: Run) -> None:
+        """Of the runs of a node inside a loop, the worst counts."""
+        status, why, own = _own_error(outcome, expected)
+        if self.runs[found.name] == 1 or status in (FAULT, NOT_RUN) or (own or 0) > (found.own or 0):
+            found.status, found.why, found.own, found.cpu_kernel = status, why, own, self.kernels[found.name]
+            found.webgpu_kernel = outcome.kernels.get(found.name, OUR_WGSL) if outcome.difference else None
+            self._keep_evidence(found, outcome, expected)
 
-    def _on_webgpu(self, node: Node, inputs: Values, expected: dict[str, Value], trips: Trips) -> NodeComparison:
-        gpu, found = Interpreter(self.graph, WEBGPU), NodeComparison(node.name, node.op)
-        if self.no_adapter:
-            return replace(found, why=self.no_adapter)
-        try:
-            computed = named(node, gpu.compute(node, inputs, trips))
-            actual = {name: on_host(value) for name, value in computed.items()}
-        except CannotRunError as error:
-            return replace(found, why=str(error))
-        except NodeFailedError as error:
-            return replace(found, status=FAULT, why=f"Only on WebGPU: {error}", own=np.inf)
-        difference = compare_columns(
-            inputs,
-            expected,
-            actual,
-            lambda tensor: self.tolerances.for_nodes(self.graph, [node], {**inputs, **expected}, tensor, on_gpu=True),
-            lambda flushed: named(node, Interpreter(self.graph, CPU).compute(node, dict(flushed), trips)),
-        )
-        by_shader = any(isinstance(value, DeviceTensor) and value.was_computed for value in computed.values())
-        if difference.status == SAME and not by_shader:
-            return replace(found, status=BOOKKEEPING, why="It only handles shapes or empty tensors: no shader ran.")
-        own = 0.0 if difference.status == SAME else max(map(relative_error, expected.values(), actual.values()))
-        found = replace(found, status=difference.status, own=own, webgpu_kernel=gpu.kernels[node.name])
-        if difference.status != CHANGED:
-            return replace(found, why=f"On the same inputs, {difference.text or 'both give the same bits'}.")
-        evidence = {"inputs": dict(inputs), CPU: expected, WEBGPU: actual}
-        why = f"On the same inputs, going from numpy to WebGPU changes {difference.text}."
-        return replace(found, status=FAULT, why=why, values=evidence if self._has_room(evidence) else {})
+    def _keep_evidence(self, found: NodeComparison, outcome: Outcome, expected: Run) -> None:
+        if not outcome.is_finding:
+            return
+        inputs = {name: value for name, value in expected.values.items() if name not in expected.exits}
+        evidence = {"inputs": inputs, CPU: expected.results, outcome.backend.name: dict(outcome.values)}
+        kept = [each.values for each in self.nodes.values()]
+        arrays = (array for one in [evidence, *kept] for side in one.values() for array in side.values())
+        if not any(kept) or sum(getattr(array, "nbytes", 0) for array in arrays) <= _MOST_EVIDENCE_BYTES:
+            found.values |= evidence
 
-    def _has_room(self, evidence: dict[str, dict[str, Value]]) -> bool:
-        kept = [evidence, *(each.values for each in self.nodes.values())]
-        arrays = (array for one in kept for side in one.values() for array in side.values())
-        return sum(getattr(array, "nbytes", 0) for array in arrays) <= _MOST_EVIDENCE_BYTES or not any(kept[1:])
+
+def _own_error(outcome: Outcome, expected: Run) -> tuple[NodeStatus, str, float | None]:
+    if outcome.failure and outcome.failure.kind == "error":
+        if not isinstance(outcome.failure.error, NodeFailedError):
+            raise outcome.failure.error  # a user's kernel must be mended before it can be judged
+        return FAULT, f"Only on WebGPU: {outcome.obstacle}", np.inf
+    if (difference := outcome.difference) is None:
+        return BOOKKEEPING if outcome.needs_no_shader else NOT_RUN, outcome.obstacle, None
+    if difference.status == SAME:
+        return SAME, "On the same inputs, both give the same bits.", 0.0
+    own = max(map(relative_error, expected.results.values(), outcome.values.values()))
+    if difference.status == ROUNDING:
+        return ROUNDING, f"On the same inputs, {difference.text}.", own
+    return FAULT, f"On the same inputs, going from numpy to WebGPU changes {difference.text}.", own
 
 
 @dataclass
@@ -149,7 +122,7 @@ class AsPlaced(HostInterpreter):
             if not self.runs_on_gpu(node):
                 raise
             self.stand_ins.add(node.name)
-            return Interpreter(self.graph, CPU).compute(node, inputs, trips)
+            return Interpreter(self.graph, CPU, self.fallback).compute(node, inputs, trips)
 
 
 @dataclass

@@ -1,20 +1,13 @@
 """Runs a model on numpy and on WebGPU, and tells a kernel's fault from error that the model amplifies."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from inspector.backends.columns import Runtime
-from inspector.comparing.interpreters import (
-    CONTAINER,
-    FAULT,
-    AsPlaced,
-    AsWritten,
-    HostInterpreter,
-    InFloat32,
-    NodeComparison,
-)
+from inspector.backends.experiment import Experiment
+from inspector.comparing.comparison import FLOAT32, Comparison, NodeComparison
+from inspector.comparing.interpreters import AsPlaced, AsWritten, HostInterpreter, InFloat32
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError
 from inspector.evaluation.interpreter import PLACED, plan_of
 from inspector.evaluation.values import on_host
@@ -22,42 +15,19 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import FLOAT16, Value
 from inspector.kernels.webgpu.adapter import NoAdapterError, device
-from inspector.numerics.differences import NOT_RUN, Difference, compare_all, relative_error
-from inspector.numerics.non_finite import FirstNonFinite, non_finite_kinds
+from inspector.numerics.differences import Difference, compare_all, relative_error
+from inspector.numerics.non_finite import non_finite_kinds
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU
 from inspector.progress import tracked
+from inspector.statuses import CONTAINER, NOT_RUN
 
-LEAST_GAIN, LEAST_AMPLIFIED_ERROR = 30, 1e-4
-FLOAT32, FLOAT16_PARTED = "float32", 0.1  # a column, and the error against it at which float16 has parted
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    graph: Graph
-    nodes: dict[str, NodeComparison]  # in the order in which they ran
-    adapter: str | None
-    no_adapter: str | None
-    origins: dict[str, list[FirstNonFinite]]  # of NaN and infinity, by "numpy" and "WebGPU"
-    non_finite_outputs: dict[str, set[str]]  # likewise
-    outputs: Difference | None  # as placed against as written
-    float32_outputs: Difference | None  # in float32 against as written
-    float16_parts_at: str | None
-    stand_ins: set[str]
-    obstacle: str | None  # why a run did not reach the outputs
-
-
-def gain_of(node: NodeComparison) -> float:
-    """By how much the node enlarges the error that reaches it; 0 unless it is an amplifier."""
-    if not node.incoming or node.accumulated is None or node.status == FAULT:
-        return 0.0
-    gain = node.accumulated / max(node.incoming, node.own or 0)
-    return gain if gain >= LEAST_GAIN and node.accumulated >= LEAST_AMPLIFIED_ERROR else 0.0
+_FLOAT16_PARTED = 0.1  # the error against float32 from which float16 has parted from it
 
 
 @dataclass
-class _Run:
-    """A track with its values. A tensor that it could not compute is missing from them."""
+class _Walker:
+    """An interpreter with its values. A tensor that it could not compute is missing from them."""
 
     interpreter: HostInterpreter
     values: dict[str, Value]
@@ -74,7 +44,7 @@ class _Run:
             return False
         return True
 
-    def follow(self, node: Node, written: "_Run") -> float | None:
+    def follow(self, node: Node, written: "_Walker") -> float | None:
         """The largest error of the node's outputs."""
         if not self.step(node, (CannotRunError, NodeFailedError)):
             return None
@@ -90,20 +60,19 @@ class _Run:
         return {n: on_host(self.values[n]) for n in names} if all(n in self.values for n in names) else None
 
 
-def compare_nodes(
-    graph: Graph, inputs: Mapping[str, Value], tolerances: Tolerances, runtimes: Sequence[Runtime] = ()
-) -> Findings:
+def compare_nodes(graph: Graph, experiment: Experiment) -> Comparison:
+    inputs, tolerances, fallback = experiment.inputs.required(), experiment.tolerances, experiment.reference.fallback
     try:
         adapter, no_adapter = str(device().adapter), None
     except NoAdapterError as error:
         adapter, no_adapter = None, str(error)
     plan = plan_of(graph)
-    reference = AsWritten(graph, CPU, tolerances=tolerances, no_adapter=no_adapter, runtimes=runtimes)
-    start, on_providers = {**plan.constants, **inputs}, AsPlaced(graph, PLACED)
+    reference = AsWritten(graph, CPU, fallback, experiment=experiment)
+    start, on_providers = {**plan.constants, **inputs}, AsPlaced(graph, PLACED, fallback)
     has_halves = any(known.element == FLOAT16 for known in graph.types.values())
-    written = _Run(reference, dict(start))
-    placed = _Run(on_providers, dict(start)) if adapter else None
-    wide = _Run(InFloat32(graph, CPU), dict(start)) if has_halves else None
+    written = _Walker(reference, dict(start))
+    placed = _Walker(on_providers, dict(start)) if adapter else None
+    wide = _Walker(InFloat32(graph, CPU, fallback), dict(start)) if has_halves else None
     parts_at = None
     for node, spent in tracked(plan.steps, "node"):
         if written.step(node, (CannotRunError,)):
@@ -114,7 +83,7 @@ def compare_nodes(
                 found.accumulated = placed.follow(node, written)
             if wide:
                 found.from_float32 = wide.follow(node, written)
-                if (found.from_float32 or 0) > FLOAT16_PARTED and parts_at is None:
+                if (found.from_float32 or 0) > _FLOAT16_PARTED and parts_at is None:
                     parts_at, outputs = node.name, list(filter(None, node.outputs))
                     found.values[CPU] = {name: on_host(written.values[name]) for name in outputs}
                     found.values[FLOAT32] = {name: on_host(wide.values[name]) for name in outputs}
@@ -124,12 +93,13 @@ def compare_nodes(
             for name in spent:
                 run.values.pop(name, None)
     runs = {"numpy": written} | ({"WebGPU": placed} if placed else {})
-    return Findings(
+    return Comparison(
         graph,
+        experiment,
         reference.nodes,
         adapter,
         no_adapter,
-        {label: list(run.interpreter.non_finite.origins.values()) for label, run in runs.items()},
+        {label: list(run.interpreter.non_finite.firsts.values()) for label, run in runs.items()},
         {label: set().union(*map(non_finite_kinds, (run.outputs() or {}).values())) for label, run in runs.items()},
         _at_outputs(written, placed, tolerances),
         _at_outputs(written, wide, tolerances),
@@ -139,7 +109,7 @@ def compare_nodes(
     )
 
 
-def _at_outputs(written: _Run, other: _Run | None, tolerances: Tolerances) -> Difference | None:
+def _at_outputs(written: _Walker, other: _Walker | None, tolerances: Tolerances) -> Difference | None:
     old, new = written.outputs(), other and other.outputs()
     if old is None or not new:
         return None

@@ -49,7 +49,6 @@ def aligned(source: Graph, target: Graph) -> Graph:
     }
     names = {key: written(target, name) for name, key in tensor.keys.items() if key != written(target, name)}
     model = replace(target.model, bodies=bodies, written_names=names, own_kernels=source.model.own_kernels)
-    model = replace(model, lender=target.model.lender or source.model.lender)
     # Inference knows no fused operator, but the source knows the tensors that it shares.
     known = {key: target.type(name) for name, key in tensor.keys.items()}
     types = {key: source.type(key) if found == UNKNOWN else found for key, found in known.items()}
@@ -71,7 +70,7 @@ def model_between(source: Graph, target: Graph) -> Model:
     inputs = {key: value for key, value in zip(main.inputs, main.proto.input) if _stays_input(source, target, key)}
     proto.graph.input.extend(inputs.values())
     bodies = {**new.bodies, **old.bodies, MAIN: replace(main, inputs=tuple(inputs), proto=proto.graph)}
-    return replace(old, proto=proto, opsets=opsets, bodies=bodies, lender=new.lender)
+    return replace(old, proto=proto, opsets=opsets, bodies=bodies)
 
 
 def _stays_input(source: Graph, target: Graph, key: str) -> bool:

@@ -88,7 +88,7 @@ def _redirects(before: Graph, rewired: Mapping[str, Node]) -> list[tuple[str, st
 
 def _ops(parts: Sequence[Part]) -> str:
     ops = sorted(Counter(part.op if isinstance(part, Node) else "initializer" for part in parts))
-    return printable(", ".join(ops[:_MOST_OPS_NAMED]) + ", …" * (len(ops) > _MOST_OPS_NAMED))
+    return printable(", ".join(ops[:_MOST_OPS_NAMED]) + (", …" if len(ops) > _MOST_OPS_NAMED else ""))
 
 
 def _named(parts: Sequence[Part]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import onnx
 
+from inspector.backends.numpy import Numpy
 from inspector.diffing.alignment import aligned, model_between
 from inspector.diffing.matching import written
 from inspector.diffing.splitting import Splitter
@@ -22,13 +23,14 @@ from inspector.wording import count, listed
 _SMALLEST_SHARED = 1024  # inference reads smaller ones
 
 
-def steps_between(source: Graph, wanted: Graph, last: Observed | None = None) -> Iterator[Observed]:
+def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed | None = None) -> Iterator[Observed]:
     """The last step's graph saves as `wanted` does. It has the source's keys for all that the two share.
 
-    `last` is a step that led to `source`, and that is still to be yielded.
+    `reference` runs both models, to find where a step may end. `last` is a step that led to `source`,
+    and that is still to be yielded.
     """
     target = aligned(source, wanted)
-    for step in _steps(source, target):
+    for step in _steps(source, target, reference):
         if last:
             yield last
         last = step
@@ -47,9 +49,8 @@ def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
     for stored in proto.graph.initializer:
         old = known.get(stored.name)
         if old is not None and old.size > _SMALLEST_SHARED and old == Tensor(stored):
-            shared[slim.graph.initializer.add(name=stored.name, data_type=stored.data_type, dims=stored.dims).name] = (
-                old
-            )
+            slim.graph.initializer.add(name=stored.name, data_type=stored.data_type, dims=stored.dims)
+            shared[stored.name] = old
         else:
             slim.graph.initializer.append(stored)
     graph = read(slim)
@@ -58,7 +59,7 @@ def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
     return place(graph, source.model.providers)
 
 
-def _steps(source: Graph, target: Graph) -> Iterator[Observed]:
+def _steps(source: Graph, target: Graph, reference: Numpy) -> Iterator[Observed]:
     if reason := _why_indivisible(source, target):
         yield _whole(source, target, reason)
         return
@@ -66,7 +67,7 @@ def _steps(source: Graph, target: Graph) -> Iterator[Observed]:
     if fixed := [name for name in source.inputs if name not in start.inputs]:
         why = f"Took {listed(fixed)} off the inputs: a caller can no longer override these initializers."
         yield Observed(start, Patch(initializers={name: source.initializers[name] for name in fixed}), "inputs", why)
-    yield from Splitter(start, target).steps()
+    yield from Splitter(start, target, reference).steps()
 
 
 def _why_indivisible(source: Graph, target: Graph) -> str | None:

@@ -7,8 +7,8 @@ import heapq
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from inspector.backends.numpy import Numpy
 from inspector.errors import CannotRunError, InspectorError
-from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
@@ -16,9 +16,10 @@ from inspector.graph.nodes import MAIN
 from inspector.graph.types import FLOAT16, Value
 from inspector.graph.walking import needed_for
 from inspector.inputs.chosen import choose_inputs
-from inspector.numerics.differences import CHANGED, compare
+from inspector.numerics.differences import compare
 from inspector.numerics.tolerances import Tolerance
-from inspector.rewriting.driver import run_passes
+from inspector.rewriting.records import Trace
+from inspector.statuses import CHANGED
 
 _FARTHEST = 64  # nodes through which a difference is followed
 
@@ -26,8 +27,8 @@ _FARTHEST = 64  # nodes through which a difference is followed
 class SharedValues:
     """Both graphs have one set of keys. Each question is asked of the source's values, on generated inputs."""
 
-    def __init__(self, source: Graph, target: Graph, order: Mapping[str, int]) -> None:
-        self._source, self._target, self._order = source, target, order
+    def __init__(self, source: Graph, target: Graph, reference: Numpy, order: Mapping[str, int]) -> None:
+        self._source, self._target, self._reference, self._order = source, target, reference, order
 
     def is_shared(self, tensor: str) -> bool:
         return self._source.scope_of(tensor) is not None and self._target.scope_of(tensor) is not None
@@ -67,7 +68,7 @@ class SharedValues:
 
     @cached_property
     def _values(self) -> LiveValues:
-        return LiveValues(run_passes(self._source, []), choose_inputs(self._source, None, None).values)
+        return LiveValues(Trace(self._source), choose_inputs(self._source, None, None).values, self._reference.fallback)
 
     @cached_property
     def _tolerance(self) -> Tolerance:
@@ -76,7 +77,7 @@ class SharedValues:
 
     def _in_source(self, tensors: list[str]) -> dict[str, Value]:
         if any(self._source.scope_of(name) != MAIN for name in tensors):
-            raise CannotRunError("Tensors inside subgraphs are not probed.")
+            raise CannotRunError("Tensors inside subgraphs are not run.")
         return self._values.at(0, tensors)
 
     def _agrees(self, old: str, value: Value) -> bool:
@@ -92,9 +93,9 @@ class SharedValues:
 
         nodes = needed_for(target, tensors, lambda name: name in known or is_given(name))
         if any(node.scope != MAIN for node in nodes):
-            raise CannotRunError("Tensors inside subgraphs are not probed.")
+            raise CannotRunError("Tensors inside subgraphs are not run.")
         read = {*tensors, *(name for node in nodes for name in target.reads(node))}
         values = {**self._in_source([name for name in read if is_given(name) and name not in known]), **known}
-        interpreter = Interpreter(target)
+        interpreter = self._reference.interpreter(target)
         interpreter.run(nodes, values)
         return {name: interpreter.read(name, values) for name in tensors}

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from inspector.backends.numpy import Numpy
 from inspector.diffing.grafting import Part, definer, graft, outputs_of
 from inspector.diffing.matching import contents_first, function_of, needs
 from inspector.diffing.shared_values import SharedValues
@@ -17,10 +18,12 @@ from inspector.rewriting.proposals import Observed
 
 
 class Splitter:
-    def __init__(self, source: Graph, target: Graph) -> None:
+    def __init__(self, source: Graph, target: Graph, reference: Numpy) -> None:
         self.graph, self._source, self._target = source, source, target
         self._nodes = contents_first(target)
-        self._shared = SharedValues(source, target, {node.name: position for position, node in enumerate(self._nodes)})
+        self._shared = SharedValues(
+            source, target, reference, {node.name: position for position, node in enumerate(self._nodes)}
+        )
         self._settled: set[Part] = set()  # in place, with all that they need
 
     def steps(self) -> Iterator[Observed]:

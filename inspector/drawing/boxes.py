@@ -52,7 +52,7 @@ def node_box(
     title = f"{node.op} → {node.attrs['to']}" if "to" in node.attrs else node.op
     folded = [name for name in node.inputs if name not in (unfolded or ()) and graph.constant(name) is not None]
     title += f" ({', '.join(constant_text(graph, name) for name in folded[:4])})" if folded else ""
-    title += " ▸" * bool(node.subgraphs or (node.domain, node.op) in graph.model.functions)
+    title += " ▸" if node.subgraphs or (node.domain, node.op) in graph.model.functions else ""
     mark = mark or (FINDING if palette.is_at_fault(node) else None)
     lines = (title if len(title) <= 36 else f"{title[:35]}…", tail(node.name), palette.remark(graph, node))
     fill = palette.swatch(graph, node).fill

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from inspector.comparing.interpreters import FAULT, NodeComparison
+from inspector.comparing.comparison import NodeComparison
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.placement.providers import CPU, LABELS, WEBGPU
+from inspector.placement.providers import provider_of, rank_of
 
 PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR = "provider", "element type", "own error", "accumulated error"
 COLOURINGS = (PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR)
@@ -23,7 +23,6 @@ MARKS = {
 
 # Tints of Okabe and Ito's colours, which colour-blind readers can tell apart.
 _BLUE, _ORANGE, _GREEN, _PINK, _YELLOW, _GREY = "#a9d8f4", "#fad48b", "#a3e0cc", "#ecc3da", "#f7f1a0", "#e0e0e0"
-FILLS = {WEBGPU: _BLUE, CPU: _ORANGE, None: _GREY}
 _TYPE_FILLS = {"float": _BLUE, "float16": _PINK, "int64": _ORANGE, "bool": _YELLOW, "int8": _GREEN, "uint8": _GREEN}
 _ERROR_FILLS = {0: "#f7f7f7", 1e-6: "#fff3cf", 1e-4: "#fedf94", 1e-2: "#fdb863", float("inf"): "#f58c50"}
 
@@ -42,7 +41,8 @@ class Palette:
 
     def swatch(self, graph: Graph, node: Node) -> Swatch:
         if self.colouring == PROVIDER:
-            return Swatch(list(FILLS).index(node.provider), LABELS[node.provider], FILLS[node.provider])
+            provider = provider_of(node.provider)
+            return Swatch(rank_of(provider), provider.label, provider.colour)
         if self.colouring == TYPE:
             name = _result_type(graph, node)
             return Swatch(name not in _TYPE_FILLS, name, _TYPE_FILLS.get(name, _GREY))
@@ -55,7 +55,7 @@ class Palette:
 
     def remark(self, graph: Graph, node: Node) -> str:
         """The last line of a node's box."""
-        place = "constant" if node.constant is not None else LABELS[node.provider]
+        place = "constant" if node.constant is not None else provider_of(node.provider).label
         if self.colouring in (PROVIDER, TYPE):
             return f"{place} · {_result_type(graph, node)}"
         error = self._error(node)
@@ -63,7 +63,7 @@ class Palette:
 
     def is_at_fault(self, node: Node) -> bool:
         found = (self.errors or {}).get(node.name)
-        return found is not None and (found.status == FAULT or any(each.is_finding for each in found.ort.values()))
+        return found is not None and found.is_at_fault
 
     def _error(self, node: Node) -> float | None:
         found = (self.errors or {}).get(node.name)

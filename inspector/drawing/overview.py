@@ -10,7 +10,7 @@ from inspector.drawing.outline import MOST_MEMBERS, Group, Outline
 from inspector.drawing.scenes import GROUP, MORE, NODE, Box, Frame, Key, Scene
 from inspector.graph.nodes import Node
 from inspector.placement.copies import copy_to
-from inspector.placement.providers import LABELS
+from inspector.placement.providers import nodes_by_provider
 from inspector.wording import count, printable
 
 MOST_BOXES = 120
@@ -76,15 +76,13 @@ def _groups(group: Group) -> Iterator[Group]:
 
 
 def _group_box(outline: Outline, group: Group, nodes: list[Node], palette: Palette, activity: Activity) -> Box:
-    placed = Counter(node.provider for node in nodes)
-    split = " · ".join(f"{label} {placed[provider]:,}" for provider, label in LABELS.items() if placed[provider])
+    split = " · ".join(f"{provider.label} {size:,}" for provider, size in nodes_by_provider(nodes).items())
     steps = {step for node in nodes for step in activity.touches.get(node.name, ())}
     findings = sum(step in activity.findings for step in steps) + sum(map(palette.is_at_fault, nodes))
-    lines = [tail(group.label), f"{count(len(nodes), 'node')} · {split}"]
+    lines = [tail(group.label), " · ".join(filter(None, [count(len(nodes), "node"), split]))]
     if steps or findings:
-        lines.append(
-            " · ".join([count(len(steps), "step")] * bool(steps) + [f"✕ {count(findings, 'finding')}"] * bool(findings))
-        )
+        parts = [count(len(steps), "step") if steps else "", f"✕ {count(findings, 'finding')}" if findings else ""]
+        lines.append(" · ".join(filter(None, parts)))
     swatches = sorted(Counter(palette.swatch(outline.graph, node) for node in nodes).items())
     ops = ", ".join(f"{op} × {number:,}" for op, number in Counter(node.op for node in nodes).most_common(6))
     bar = tuple((swatch.fill, number) for swatch, number in swatches)

@@ -10,7 +10,7 @@ from inspector.drawing.svg import picture
 from inspector.drawing.views import neighbourhood, step_views
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
-from inspector.rewriting.driver import Change
+from inspector.rewriting.records import Step
 
 
 def graph_picture(graph: Graph, caption: Sequence[str] = ()) -> str:
@@ -18,8 +18,8 @@ def graph_picture(graph: Graph, caption: Sequence[str] = ()) -> str:
     return picture(overview(outline, outline.root, opening_expansion(outline.root), Palette()), caption=caption)
 
 
-def step_picture(change: Change, caption: Sequence[str] = ()) -> str:
-    return picture(*map(scene_of, step_views(change)), caption=caption)
+def step_picture(step: Step, caption: Sequence[str] = ()) -> str:
+    return picture(*map(scene_of, step_views(step)), caption=caption)
 
 
 def node_picture(graph: Graph, name: str, caption: Sequence[str] = ()) -> str:

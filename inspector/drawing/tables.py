@@ -14,33 +14,29 @@ from inspector.errors import InspectorError
 from inspector.evaluation.values import on_host
 from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.inputs.given import as_declared
-from inspector.numerics.differences import CHANGED, MOST_EXAMPLES, ROUNDING, Difference, type_of
-from inspector.placement.providers import CPU, WEBGPU
+from inspector.numerics.differences import MOST_EXAMPLES, Difference, type_of
+from inspector.placement.providers import CPU
+from inspector.statuses import CHANGED, ROUNDING
 from inspector.wording import printable, quoted
 
 _MOST_TENSORS = 3
 _MOST_EDITED = 64
 
 
-def column_label(column: str) -> str:
-    return {CPU: "numpy", WEBGPU: "WebGPU", "ort-cpu": "ORT CPU", "ort-webgpu": "ORT WebGPU"}.get(column, column)
-
-
 def value_pairs(result: TwoByTwo) -> dict[str, dict[str, Any]]:
     """By a heading, each two values that should be equal: the rows, and each column against numpy."""
-    pairs, columns = {}, list(dict.fromkeys(column for _, column in result.cells))
-    cells = [
-        (("before", column), ("after", column), f"before and after, on {column_label(column)}") for column in columns
-    ]
+    pairs, headings = {}, result.headings
+    columns = list(headings)
+    cells = [(("before", column), ("after", column), f"before and after, on {headings[column]}") for column in columns]
     cells += [
-        ((row, CPU), (row, column), f"numpy and {column_label(column)}, {row}")
+        ((row, CPU), (row, column), f"numpy and {headings[column]}, {row}")
         for column in columns[1:]
         for row in ("before", "after")
     ]
     for name in _worst_first(result):
         for a, b, heading in cells:
             if name in result.cells.get(a, ()) and name in result.cells.get(b, ()):
-                labels = (a[0], b[0]) if a[1] == b[1] else (column_label(a[1]), column_label(b[1]))
+                labels = (a[0], b[0]) if a[1] == b[1] else (headings[a[1]], headings[b[1]])
                 pairs[f"{printable(name, 60)}: {heading}"] = dict(
                     zip(labels, (result.cells[a][name], result.cells[b][name]))
                 )
@@ -100,9 +96,8 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
         if isinstance(array, np.ndarray):
             across = result.difference if status == CHANGED else None
             marks = _marks(values.get(("before", column)), array, shown, name, across) if row == "after" else {}
-            other = result.others.get((row, column))
-            down = other.difference if other else result.webgpu_differences.get(row)
-            kernel_marks = _marks(values[row, CPU], array, shown, name, down) if column != CPU else {}
+            outcome = result.outcomes.get((row, column))
+            kernel_marks = _marks(values[row, CPU], array, shown, name, outcome.difference) if outcome else {}
             items = [{**_element(array, i), "step": marks.get(i, ""), "kernel": kernel_marks.get(i, "")} for i in shown]
             cells[f"{row} {column}"] = {
                 "values": items,
@@ -124,11 +119,7 @@ def _table(result: TwoByTwo, name: str, status: str) -> dict[str, Any]:
 
 def _indices(result: TwoByTwo, size: int, name: str | None) -> list[int]:
     """The elements that differ most, filled up with the first ones."""
-    differences = [
-        result.difference,
-        *result.webgpu_differences.values(),
-        *(o.difference for o in result.others.values()),
-    ]
+    differences = [result.difference, *(outcome.difference for outcome in result.outcomes.values())]
     relevant = sorted((each for each in differences if each and each.tensor == name), key=lambda d: d.status != CHANGED)
     wanted = [*(i for each in relevant for i in each.examples), *range(MOST_EXAMPLES)]
     return sorted([i for i in dict.fromkeys(wanted) if i < size][:MOST_EXAMPLES])

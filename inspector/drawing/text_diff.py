@@ -9,7 +9,7 @@ from typing import Any
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Subgraph
 from inspector.graph.tensors import Tensor
-from inspector.rewriting.driver import Change
+from inspector.rewriting.records import Step
 from inspector.wording import printable
 
 _MOST_LINES = 60
@@ -17,13 +17,13 @@ _MOST_ELEMENTS = 8
 _LINES_AROUND = 4
 
 
-def diff_lines(change: Change) -> list[str]:
+def diff_lines(step: Step) -> list[str]:
     """Each starts with `-` or `+`. What is removed or added comes before what is only changed."""
-    names = sorted(change.patch.nodes, key=lambda name: name in change.before.nodes and name in change.after.nodes)
+    names = sorted(step.patch.nodes, key=lambda name: name in step.before.nodes and name in step.after.nodes)
 
     def lines() -> Iterator[str]:
-        sides = [("-", change.before), ("+", change.after)]
-        for name in change.patch.initializers:
+        sides = [("-", step.before), ("+", step.after)]
+        for name in step.patch.initializers:
             weights = ((sign, graph.initializers.get(name)) for sign, graph in sides)
             yield from (f"{sign} {name} = {value_text(weight.tensor)}" for sign, weight in weights if weight)
         for name in names:
@@ -36,9 +36,9 @@ def diff_lines(change: Change) -> list[str]:
 def node_text(graph: Graph, node: Node) -> str:
     outputs = ", ".join(f"{graph.dtype(name) or '?'} {printable(name)}" if name else '""' for name in node.outputs[:8])
     attrs = ", ".join(f"{name} = {value_text(value)}" for name, value in node.attrs.items())
-    inputs = ", ".join(printable(name) or '""' for name in node.inputs[:16]) + ", …" * (len(node.inputs) > 16)
+    inputs = ", ".join(printable(name) or '""' for name in node.inputs[:16]) + (", …" if len(node.inputs) > 16 else "")
     op = ".".join(filter(None, [node.domain, node.op]))
-    return f"[{printable(node.name)}] {outputs} = {op}{f'<{attrs}>' * bool(attrs)}({inputs})"
+    return f"[{printable(node.name)}] {outputs} = {op}{f'<{attrs}>' if attrs else ''}({inputs})"
 
 
 def value_text(value: Any) -> str:
@@ -46,7 +46,7 @@ def value_text(value: Any) -> str:
         is_small = value.size <= _MOST_ELEMENTS and value.is_readable
         return printable(f"{value.type} {{{', '.join(map(str, value.array.flat))}}}" if is_small else str(value.type))
     if isinstance(value, tuple):
-        return f"[{', '.join(map(value_text, value[:16]))}{', …' * (len(value) > 16)}]"
+        return f"[{', '.join(map(value_text, value[:16]))}{', …' if len(value) > 16 else ''}]"
     return (
         "a graph"
         if isinstance(value, Subgraph)
@@ -54,10 +54,10 @@ def value_text(value: Any) -> str:
     )
 
 
-def rule_source(change: Change) -> dict[str, Any] | None:
-    if change.source is None:
+def rule_source(step: Step) -> dict[str, Any] | None:
+    if step.source is None:
         return None
-    file, line = change.source
+    file, line = step.source
     numbers = range(max(1, line - _LINES_AROUND), line + _LINES_AROUND + 1)
     lines = [[number, text.rstrip()] for number in numbers if (text := linecache.getline(file, number))]
     return {"file": Path(file).name, "line": line, "lines": lines}

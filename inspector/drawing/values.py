@@ -17,10 +17,10 @@ MOST_IN_TABLE = 64
 _BINS, _MOST_WORST = 32, 6
 _MAP_ROWS, _MAP_COLUMNS = 32, 64
 
-Screen = dict[str, Any]
+Payload = dict[str, Any]  # plain data, for the browser or a template
 
 
-def element(value: Any) -> Screen:
+def element(value: Any) -> Payload:
     """Its shortest digits, its exact digits and its bits."""
     if not isinstance(value, np.generic) or value.dtype.kind in "OUSc":
         return dict.fromkeys(["text", "exact", "bits"], printable(str(value), 60))
@@ -42,10 +42,13 @@ def index_text(flat: int, shape: Sequence[int]) -> str:
     return f"[{','.join(str(int(i)) for i in np.unravel_index(flat, shape))}]"
 
 
-def summary(given: Mapping[str, Any], leading: Sequence[int] | None = None) -> Screen:
+def summary(given: Mapping[str, Any], leading: Sequence[int] | None = None) -> Payload:
     """`leading` picks the slice that the heat map shows: an index for each axis but the last two."""
     arrays = {label: array for label, array in given.items() if isinstance(array, np.ndarray)}
-    screen: Screen = {"labels": list(arrays), "types": [f"{label}: {type_of(value)}" for label, value in given.items()]}
+    screen: Payload = {
+        "labels": list(arrays),
+        "types": [f"{label}: {type_of(value)}" for label, value in given.items()],
+    }
     if not arrays:
         return screen
     first, *others = arrays.values()
@@ -71,7 +74,7 @@ def summary(given: Mapping[str, Any], leading: Sequence[int] | None = None) -> S
         return screen | {"heat": _heat(errors, leading, "difference"), "worst": _worst(first, alike[0], errors)}
 
 
-def _table(array: Array, differs: Array | None) -> Screen:
+def _table(array: Array, differs: Array | None) -> Payload:
     width = min(array.shape[-1], MOST_IN_TABLE) if array.ndim else 1
     cells = [
         element(array.flat[i]) | {"differs": differs is not None and bool(differs.flat[i])}
@@ -91,7 +94,7 @@ def _statistics(numbers: Array, finite: Array) -> dict[str, str]:
     }
 
 
-def _histogram(finite: list[Array]) -> Screen | None:
+def _histogram(finite: list[Array]) -> Payload | None:
     if not any(each.size for each in finite):
         return None
     low, high = (float(pick([pick(each) for each in finite if each.size])) for pick in (np.min, np.max))
@@ -101,7 +104,7 @@ def _histogram(finite: list[Array]) -> Screen | None:
     return {"low": f"{low:.4g}", "high": f"{high:.4g}", "counts": counts}
 
 
-def _heat(sizes: Array, leading: Sequence[int] | None, of: str) -> Screen:
+def _heat(sizes: Array, leading: Sequence[int] | None, of: str) -> Payload:
     """Each cell is the largest of the elements that it covers, so none is lost. -1 stands for NaN and infinity."""
     sizes = np.nan_to_num(np.atleast_2d(sizes), nan=np.inf, posinf=np.inf)
     outer = sizes.shape[:-2]
@@ -119,7 +122,7 @@ def _heat(sizes: Array, leading: Sequence[int] | None, of: str) -> Screen:
     return {"of": of, "largest": f"{largest:.3g}", "shades": shades.tolist(), **place}
 
 
-def _worst(old: Array, new: Array, errors: Array) -> list[Screen]:
+def _worst(old: Array, new: Array, errors: Array) -> list[Payload]:
     flat = errors.reshape(-1)
     top = np.argpartition(flat, -_MOST_WORST)[-_MOST_WORST:]
     return [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from inspector.drawing.colours import ADDED, CHANGED, REMOVED, REWIRED
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.rewriting.driver import Change
+from inspector.rewriting.records import Step
 
 MOST_NODES = 100
 _MOST_PER_STEP = 16
@@ -37,14 +37,12 @@ def neighbourhood(graph: Graph, marks: Mapping[str, str | None], hops: int, open
     return View(graph, tuple(chosen)[:MOST_NODES], marks, constants)
 
 
-def step_views(change: Change) -> tuple[View, View]:
+def step_views(step: Step) -> tuple[View, View]:
     """The same nodes on both sides, but for what the step removes and adds."""
-    before, after = change.before, change.after
-    changed = [*change.patch.nodes, *change.patch.initializers]
-    marks = (
-        dict.fromkeys(changed, CHANGED) | dict.fromkeys(change.removed, REMOVED) | dict.fromkeys(change.added, ADDED)
-    )
-    marks |= {name: REWIRED for name in changed if _is_rewired(change, name)}
+    before, after = step.before, step.after
+    changed = [*step.patch.nodes, *step.patch.initializers]
+    marks = dict.fromkeys(changed, CHANGED) | dict.fromkeys(step.removed, REMOVED) | dict.fromkeys(step.added, ADDED)
+    marks |= {name: REWIRED for name in changed if _is_rewired(step, name)}
     operators = {
         name for name in marks for graph in (before, after) if (n := graph.nodes.get(name)) and n.constant is None
     }
@@ -61,7 +59,7 @@ def step_views(change: Change) -> tuple[View, View]:
     names += (node.name for node in map(after.producer, sources) if node)
     for name in list(names):
         for graph in (before, after):
-            node = graph.nodes.get(name) if marks.get(name) in (REMOVED, ADDED) or not change.removed else None
+            node = graph.nodes.get(name) if marks.get(name) in (REMOVED, ADDED) or not step.removed else None
             if node and len(names) < _MOST_PER_STEP and is_drawn(graph, node):
                 names += (each.name for each in _neighbours(graph, node))
 
@@ -73,9 +71,9 @@ def step_views(change: Change) -> tuple[View, View]:
     return view(before, "before"), view(after, "after")
 
 
-def _is_rewired(change: Change, name: str) -> bool:
+def _is_rewired(step: Step, name: str) -> bool:
     """Also if what it reads now has another type."""
-    old, new = change.before.nodes.get(name), change.after.nodes.get(name)
+    old, new = step.before.nodes.get(name), step.after.nodes.get(name)
     return bool(
         old
         and new

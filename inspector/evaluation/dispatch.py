@@ -11,6 +11,7 @@ import numpy as np
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError, OwnKernelError
 from inspector.evaluation import budget
 from inspector.evaluation.onnx_reference import run_reference
+from inspector.evaluation.runs import Fallback, Fragment
 from inspector.evaluation.values import on_device, on_host
 from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import Node
@@ -58,14 +59,17 @@ def own_kernel(graph: Graph, node: Node, on_gpu: bool) -> Kernel | None:
     return newest(fitting, graph.model.opsets.get(node.domain, 1))
 
 
-def run_on_cpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Sequence[Value], str]:
+def run_on_cpu(
+    graph: Graph, node: Node, read: Read, random: Random, fallback: Fallback | None
+) -> tuple[Sequence[Value], str]:
     try:
         results, label = _run(NUMPY, graph, node, read, on_host, random)
     except UnsupportedError:
-        inputs, lender = {name: on_host(read(name)) for name in graph.reads(node)}, graph.model.lender
+        inputs = {name: on_host(read(name)) for name in graph.reads(node)}
         budget.admit(graph, node, inputs, inputs.values())
-        if lender and schema_of(graph, node) is None:
-            results, label = lender(graph, node, inputs), str(lender)
+        if fallback and schema_of(graph, node) is None:
+            borrowed = fallback.compute(Fragment.of_node(graph, node), inputs).results
+            results, label = [borrowed.get(name) for name in node.outputs], str(fallback)
         else:
             results, label = run_reference(graph, node, inputs), REFERENCE
     budget.count_in(results)

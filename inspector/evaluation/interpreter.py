@@ -2,29 +2,32 @@
 
 import zlib
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Final, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from inspector.errors import NodeFailedError
 from inspector.evaluation.control_flow import Flow
-from inspector.evaluation.dispatch import own_kernel, run_on_cpu, run_on_webgpu
+from inspector.evaluation.dispatch import REFERENCE, own_kernel, run_on_cpu, run_on_webgpu
 from inspector.evaluation.functions import body_of, is_call
-from inspector.evaluation.values import on_host
+from inspector.evaluation.runs import Computed, Fallback, Fragment, Origin, Run, Trips
+from inspector.evaluation.values import from_a_shader, on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.graph.walking import needed_in_main
+from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import checkpoint, tracked
 from inspector.wording import quoted
 
-PLACED = "placed"
+PLACED: Final = "placed"
+Where = Literal["cpu", "webgpu", "placed"]
 
 Values = MutableMapping[str, Value]
-Trips = tuple[int, ...]  # the iterations of the Loops and Scans around a node
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ _plans: WeakKeyDictionary[Graph, Plan] = WeakKeyDictionary()
 @dataclass
 class Interpreter:
     graph: Graph
-    on: str = CPU
+    on: Where = CPU
+    fallback: Fallback | None = None
     # Called after each run of a subgraph, with its scope and every value visible in it.
     watch: Callable[[str, Values], None] | None = None
     forced: Collection[str] = ()  # subgraphs to enter whatever their condition says
@@ -92,13 +96,41 @@ class Interpreter:
 
     def compute(self, node: Node, values: Values, trips: Trips) -> Sequence[Value]:
         """One node, by one kernel."""
-        results, self.kernels[node.name] = (run_on_webgpu if self.runs_on_gpu(node) else run_on_cpu)(
-            self.graph,
-            node,
-            lambda name: self.read(name, values),
-            lambda: np.random.default_rng([zlib.crc32(node.name.encode()), len(trips), *trips]),
-        )
+
+        def read(name: str) -> Value:
+            return self.read(name, values)
+
+        def random() -> np.random.Generator:
+            return np.random.default_rng([zlib.crc32(node.name.encode()), len(trips), *trips])
+
+        if self.runs_on_gpu(node):
+            results, self.kernels[node.name] = run_on_webgpu(self.graph, node, read, random)
+        else:
+            results, self.kernels[node.name] = run_on_cpu(self.graph, node, read, random, self.fallback)
         return results
+
+    def run_fragment(self, fragment: Fragment, given: Mapping[str, Value]) -> Run:
+        values = dict(given)
+        self.run(fragment.nodes, values, fragment.trips)
+        read = [*(name for node in fragment.nodes for name in node.inputs if name), *fragment.exits.values()]
+        values |= {name: self.read(name, values) for name in read}
+        return self.as_run(fragment, values)
+
+    def as_run(self, fragment: Fragment, values: Mapping[str, Value]) -> Run:
+        """`values` holds all that this interpreter read and wrote when it ran the fragment."""
+        exits = {}
+        for name, tensor in fragment.exits.items():
+            value = values[tensor]
+            if self.on == WEBGPU and fragment.copies_exits:
+                value = from_a_shader(name, value)
+            exits[name] = Computed(on_host(value), self._origin(fragment.producers.get(tensor), value))
+        return Run(fragment, exits, self.kernels, values)
+
+    def _origin(self, producer: Node | None, value: Value) -> Origin:
+        if isinstance(value, DeviceTensor) and value.was_computed:
+            return "shader"
+        is_borrowed = producer and self.kernels.get(producer.name) in (REFERENCE, str(self.fallback))
+        return "borrowed" if is_borrowed else "host"
 
     def _flow(self, node: Node, values: Values, trips: Trips) -> list[Value]:
         def run_body(scope: str, arguments: Sequence[Value], trip: Trips) -> list[Value]:

@@ -11,20 +11,25 @@ import numpy as np
 
 from inspector.errors import InspectorError
 from inspector.evaluation.interpreter import Interpreter, Values
+from inspector.evaluation.runs import Fallback
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.graph.walking import needed_in_main
 from inspector.inputs.given import as_taken_by
-from inspector.rewriting.driver import History
+from inspector.placement.providers import CPU
+from inspector.rewriting.records import Trace
 
 CACHE_BYTES = 1 << 29
 SAMPLED_TRIPS = 4  # the first three, and the last
 
 
 class LiveValues:
-    def __init__(self, history: History, inputs: Mapping[str, Value], budget: int = CACHE_BYTES) -> None:
+    def __init__(
+        self, trace: Trace, inputs: Mapping[str, Value], fallback: Fallback | None = None, budget: int = CACHE_BYTES
+    ) -> None:
         self.kernels: dict[str, str] = {}
-        self._history, self._inputs, self._budget = history, inputs, budget
+        self.trace, self._inputs, self._budget = trace, inputs, budget
+        self._fallback = fallback
         self._position = 0
         self._cache: OrderedDict[str, Value] = OrderedDict()  # a failure is cached as its error
         self._bytes = 0
@@ -32,13 +37,13 @@ class LiveValues:
 
     def afresh(self) -> "LiveValues":
         """On the same inputs, for another thread."""
-        return LiveValues(self._history, self._inputs, self._budget)
+        return LiveValues(self.trace, self._inputs, self._fallback, self._budget)
 
     def at(self, position: int, tensors: Collection[str]) -> dict[str, Value]:
         """Tensors of the main graph, after `position` steps."""
         self._move(position)
-        graph = self._history.graph_at(position)
-        interpreter = Interpreter(graph, kernels=self.kernels)
+        graph = self.trace.graph_at(position)
+        interpreter = Interpreter(graph, fallback=self._fallback, kernels=self.kernels)
         nodes = needed_in_main(graph, tensors, known=self._cache)
         uses = Counter([*tensors, *(name for node in nodes for name in graph.reads(node))])
         values = {name: self._recall(name) for name in uses if name in self._cache}
@@ -60,7 +65,7 @@ class LiveValues:
         """The tensors as a subgraph sees them, in some of its runs. `force` enters it whatever its condition says."""
         if scope == MAIN:
             return [self.at(position, tensors)]
-        graph = self._history.graph_at(position)
+        graph = self.trace.graph_at(position)
         body = graph.model.bodies[scope]
         found: list[Values] = []
 
@@ -68,7 +73,7 @@ class LiveValues:
             if finished == scope:
                 found[SAMPLED_TRIPS - 1 :] = [{name: interpreter.read(name, values) for name in tensors}]
 
-        interpreter = Interpreter(graph, watch=watch, forced=body.path if force else (), kernels=self.kernels)
+        interpreter = Interpreter(graph, CPU, self._fallback, watch, body.path if force else (), self.kernels)
         owner = graph.lifted(graph.nodes[body.owner or ""], MAIN)
         outer = [name for name in tensors if graph.scope_of(name) == MAIN]
         interpreter.results(owner, self.at(position, [*graph.reads(owner), *outer]))
@@ -85,13 +90,13 @@ class LiveValues:
 
     def _move(self, position: int) -> None:
         start, end = sorted([self._position, position])
-        graph = self._history.graph_at(self._position)
+        graph = self.trace.graph_at(self._position)
         stale: list[Node] = []
-        for change in self._history.changes[start:end]:
-            stale += filter(None, map(graph.nodes.get, change.patch.nodes))
-            stale += (reader for name in change.patch.initializers for reader in graph.readers(name))
+        for step in self.trace.steps[start:end]:
+            stale += filter(None, map(graph.nodes.get, step.patch.nodes))
+            stale += (reader for name in step.patch.initializers for reader in graph.readers(name))
             # A name that dangles here, so that its readers failed, may be defined there.
-            either = [*change.patch.nodes.values(), *map(change.before.nodes.get, change.patch.nodes)]
+            either = [*step.patch.nodes.values(), *map(step.before.nodes.get, step.patch.nodes)]
             defined = (name for node in either if node for name in node.outputs)
             stale += (reader for name in defined if graph.scope_of(name) is None for reader in graph.readers(name))
         while stale:

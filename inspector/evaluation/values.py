@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from inspector.errors import CannotRunError
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import Value
+from inspector.kernels.registry import UnsupportedError
+from inspector.kernels.webgpu.movement import copy
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.wording import quoted
 
 
 def on_host(value: Value) -> Value:
@@ -21,3 +25,12 @@ def on_device(value: Value) -> DeviceTensor:
             value.uploaded = DeviceTensor.of(value.array)
         return value.uploaded
     return value if isinstance(value, DeviceTensor) else DeviceTensor.of(value)
+
+
+def from_a_shader(name: str, value: Value) -> DeviceTensor:
+    """A constant or a passed-on input is copied by a shader, so that no host value stands in WebGPU's column."""
+    try:
+        tensor = on_device(value)
+        return tensor if tensor.was_computed else copy(tensor)
+    except UnsupportedError as error:
+        raise CannotRunError(f"We cannot put {quoted(name)} on the device: {error}.") from error

@@ -35,7 +35,6 @@ class Model:
     providers: tuple[str, ...] = ()  # those it was placed on
     placed_by: str | None = None  # the runtime that placed it, if the placement is no prediction
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
-    lender: Any = None  # runs the operators that only it knows: `lender(graph, node, inputs)`, labelled `str(lender)`
 
     def domains_at_other_opsets(self, other: Model) -> list[str]:
         return sorted(domain for domain, opset in self.opsets.items() if other.opsets.get(domain, opset) != opset)
@@ -136,13 +135,15 @@ class Graph:
         """The same wiring, with these nodes in place of their namesakes."""
         changed = {node.name: node for node in nodes}
         graph = replace(self, nodes=self.nodes.update(changed))
-        graph._lists.update({key: [changed.get(n.name, n) for n in known] for key, known in self._lists.items()})
-        return graph
+        return graph.knowing({key: [changed.get(n.name, n) for n in known] for key, known in self._lists.items()})
 
     def with_types(self, types: Mapping[str, TensorType]) -> Graph:
-        graph = replace(self, types=self.types.update(types))
-        graph._lists.update(self._lists)
-        return graph
+        return replace(self, types=self.types.update(types)).knowing(self._lists)
+
+    def knowing(self, lists: Mapping[tuple[str, str], list[Node]]) -> Graph:
+        """Spares a new graph with old wiring the work of sorting its nodes again."""
+        self._lists.update(lists)
+        return self
 
     # Tensors
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -11,6 +11,10 @@ from inspector.graph.lazy import lazy
 from inspector.graph.tensors import Tensor
 
 MAIN = ""  # the scope of the main graph
+
+PlacementCause = Literal[
+    "kernel", "override", "operator", "opset", "type", "shape arithmetic", "host memory", "observed"
+]
 
 _CONSTANT_DTYPES = {"float": np.float32, "int": np.int64, "string": object}
 
@@ -34,7 +38,7 @@ class Written:
 class Reason:
     """Why a node is on its provider."""
 
-    cause: str  # "kernel", "override", "operator", "opset", "type", "shape arithmetic" or "observed"
+    cause: PlacementCause
     text: str
 
 

@@ -90,18 +90,6 @@ class TensorType:
     def from_proto(proto: onnx.TypeProto) -> "TensorType":
         return _type_of(proto.SerializeToString())
 
-    @staticmethod
-    def _decoded(proto: onnx.TypeProto) -> "TensorType":
-        if not proto.HasField("tensor_type"):
-            return TensorType(container=_spell(proto) or None)
-        tensor = proto.tensor_type
-        dims = tuple(
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else str(dim.dim_param) or None
-            for dim in tensor.shape.dim
-        )
-        element = ElementType(tensor.elem_type) if tensor.elem_type else None
-        return TensorType(element, dims if tensor.HasField("shape") else None)
-
     def __str__(self) -> str:
         dims = "" if self.shape is None else f"[{','.join('?' if d is None else str(d) for d in self.shape)}]"
         return self.container or f"{self.element or '?'}{dims}"
@@ -112,7 +100,16 @@ UNKNOWN = TensorType()
 
 @lru_cache(4096)
 def _type_of(serialised: bytes) -> TensorType:
-    return TensorType._decoded(onnx.TypeProto.FromString(serialised))
+    proto = onnx.TypeProto.FromString(serialised)
+    if not proto.HasField("tensor_type"):
+        return TensorType(container=_spell(proto) or None)
+    tensor = proto.tensor_type
+    dims = tuple(
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else str(dim.dim_param) or None
+        for dim in tensor.shape.dim
+    )
+    element = ElementType(tensor.elem_type) if tensor.elem_type else None
+    return TensorType(element, dims if tensor.HasField("shape") else None)
 
 
 def _spell(proto: onnx.TypeProto) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import Array, ElementType, TensorType
 from inspector.numerics.tolerances import SMALLEST_NORMAL, Tolerance, magnitude
+from inspector.statuses import CHANGED, ROUNDING, SAME, Closeness
 from inspector.wording import quoted
 
-SAME, ROUNDING, CHANGED, BROKEN, NOT_RUN = "same", "rounding", "changed", "broken", "not-run"
 MOST_EXAMPLES = 5
 _SEVERITY = {SAME: 0, ROUNDING: 1, CHANGED: 2}
 
@@ -20,7 +20,7 @@ _SEVERITY = {SAME: 0, ROUNDING: 1, CHANGED: 2}
 @dataclass(frozen=True)
 class Difference:
     tensor: str
-    status: str  # SAME, ROUNDING or CHANGED
+    status: Closeness
     text: str = ""
     largest: float = 0.0  # the largest absolute difference
     examples: tuple[int, ...] = ()  # flat indices of elements that have this status, the worst first

@@ -26,20 +26,20 @@ class FirstNonFinite:
 class NonFiniteWatch:
     """The two kinds are kept apart, so that a mask's intended infinity does not hide a later NaN."""
 
-    origins: dict[str, FirstNonFinite] = field(default_factory=dict)
+    firsts: dict[str, FirstNonFinite] = field(default_factory=dict)
 
     def see(self, node: Node, inputs: Iterable[Value], results: dict[str, Value]) -> None:
         made = {name: kinds for name, value in results.items() if (kinds := non_finite_kinds(value))}
-        for origin in self.origins.values():
-            if origin.carriers.intersection(node.inputs):
-                origin.carriers.update(made)
-                if not made and origin.hidden_by is None and not operator_of(node).reads_only_shapes:
-                    origin.hidden_by = node.name
+        for first in self.firsts.values():
+            if first.carriers.intersection(node.inputs):
+                first.carriers.update(made)
+                if not made and first.hidden_by is None and not operator_of(node).reads_only_shapes:
+                    first.hidden_by = node.name
         if made and not node.is_op("ConstantOfShape"):
             given = set().union(*map(non_finite_kinds, inputs))
             for name, kinds in made.items():
-                for kind in sorted(kinds - given - self.origins.keys()):
-                    self.origins[kind] = FirstNonFinite(kind, node.name, name, carriers={name})
+                for kind in sorted(kinds - given - self.firsts.keys()):
+                    self.firsts[kind] = FirstNonFinite(kind, node.name, name, carriers={name})
 
 
 def non_finite_kinds(value: Value) -> set[str]:

@@ -1,6 +1,6 @@
 """How much room for rounding a node needs beyond one rounding of its result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import ml_dtypes
@@ -8,6 +8,7 @@ import numpy as np
 
 from inspector.errors import InspectorError
 from inspector.evaluation.interpreter import Interpreter
+from inspector.evaluation.runs import Fallback, Run
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
@@ -30,15 +31,17 @@ def room_for(graph: Graph, node: Node, values: Mapping[str, Any]) -> Room:
         return room(Operands(node, inputs, lambda: _on_magnitudes(graph, node, inputs)))
 
 
-def sensitivity(graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str) -> Array | float:
+def sensitivity(run: Run, tensor: str, fallback: Fallback | None) -> Array | float:
     """How far each element moves when every node on the way is off by one rounding, up or down.
 
     Several nodes can cancel what one could not: in GELU, 1 + erf(x) loses all its digits for a very negative x.
     """
-    made, draw = {name for node in nodes for name in node.outputs}, np.random.default_rng(0)
+    graph, nodes, made, values = run.fragment.graph, run.fragment.nodes, run.fragment.producers, run.values
+    draw = np.random.default_rng(0)
     exact, largest = on_host(values[tensor]).astype(np.float64), np.float64(0)
     for _ in range(_SHAKEN_RUNS):
-        interpreter, shaken = Interpreter(graph), {name: value for name, value in values.items() if name not in made}
+        interpreter = Interpreter(graph, fallback=fallback)
+        shaken = {name: value for name, value in values.items() if name not in made}
         try:
             for node in nodes:
                 results = interpreter.results(node, shaken)

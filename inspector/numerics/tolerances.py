@@ -1,17 +1,16 @@
 """How far two floating tensors may differ and still count as rounding. docs/verdicts.md gives the reasons."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import ml_dtypes
 import numpy as np
 
 from inspector.errors import InspectorError
+from inspector.evaluation.runs import Fallback, Run
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
-from inspector.graph.nodes import Node
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
 from inspector.graph.walking import needed_in_main
 from inspector.numerics.rounding import room_for, sensitivity
@@ -54,10 +53,9 @@ class Tolerances:
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise InspectorError(f"A tolerance cannot be {value!r}. Give a number, 0 or more.")
 
-    def for_nodes(
-        self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str, on_gpu: bool = False
-    ) -> Tolerance:
-        """For `tensor`, which the nodes compute. `values` holds what they read and wrote."""
+    def for_exit(self, run: Run, name: str, fallback: Fallback | None, on_gpu: bool = False) -> Tolerance:
+        """For a value that leaves a run on numpy."""
+        graph, nodes, values, tensor = run.fragment.graph, run.fragment.nodes, run.values, run.fragment.exits[name]
         if on_gpu and all(operator_of(node).is_exact for node in nodes):
             return Tolerance(0.0)
         if self.region is not None:
@@ -86,19 +84,19 @@ class Tolerances:
             cap = _AT_OUTPUTS[narrowest] * min(
                 np.max(sizes, where=np.isfinite(sizes), initial=0), 1.0 + magnitude(sizes)
             )
-            absolute = absolute + np.minimum(_EPSILONS * sensitivity(graph, nodes, values, tensor), cap)
+            absolute = absolute + np.minimum(_EPSILONS * sensitivity(run, tensor, fallback), cap)
         if on_gpu:
             # Below its smallest normal number, a narrow float's steps stop shrinking.
             step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
             return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + step)
         return Tolerance(relative, absolute)
 
-    def for_runtime(self, graph: Graph, nodes: Sequence[Node], values: Mapping[str, Any], tensor: str) -> Tolerance:
+    def for_other_runtime(self, run: Run, name: str, fallback: Fallback | None) -> Tolerance:
         """Other kernels may accumulate in float16 or use WGSL's coarse sin, so they get the tolerance of outputs."""
-        ours = self.for_nodes(graph, nodes, values, tensor, on_gpu=True)
+        ours = self.for_exit(run, name, fallback, on_gpu=True)
         if self.region is not None or ours.is_exact:
             return ours
-        narrowest = _narrowest(graph.dtype(name) for node in nodes for name in node.outputs)
+        narrowest = _narrowest(map(run.fragment.graph.dtype, run.fragment.producers))
         return Tolerance(max(ours.relative, _AT_OUTPUTS[narrowest]), ours.absolute)
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:

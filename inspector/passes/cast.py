@@ -7,7 +7,7 @@ from inspector.graph.nodes import Node
 from inspector.graph.ort_order import ort_producer
 from inspector.graph.types import BOOL, FLOATING, NUMERIC, SIGNED, UNSIGNED, ElementType
 from inspector.passes.releases import Release
-from inspector.placement.providers import LABELS
+from inspector.placement.providers import provider_of
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import listed, quoted
 
@@ -100,7 +100,7 @@ def _later_gates(rules: CastRules, source: ElementType, cast: Node, children: li
     for child in children:
         pair, chain = (cast.name, child.name), _chain(source, cast, child)
         if rules.provider_gate and cast.provider and child.provider and cast.provider != child.provider:
-            sides = f"{LABELS[cast.provider]} and {LABELS[child.provider]}"
+            sides = f"{provider_of(cast.provider).label} and {provider_of(child.provider).label}"
             return Refusal(f"gate 2, the cross-EP gate: {chain} runs on two providers, {sides}", pair, "cross-EP gate")
         if rules.bool_gate and _to(child) == BOOL and is_lossy(rules, source, _to(cast), cast.written_name):
             why = f"gate 3, the bool gate: in {chain} the first Cast can turn a non-zero value into zero"

@@ -46,7 +46,8 @@ def pass_named(given: str) -> Pass:
         raise InspectorError(f"Unknown pass {given!r}: only `cast` has switches. Write {stem}.")
     release = release_named(version) if at else NEWEST
     note = f"{name}: the newest release that we know is {spelt(NEWEST)}, so its rules are used."
-    provenance = f"replayed by the rules of ONNX Runtime {spelt(min(release, NEWEST))}{', altered' * bool(switches)}"
+    altered = ", altered" if switches else ""
+    provenance = f"replayed by the rules of ONNX Runtime {spelt(min(release, NEWEST))}{altered}"
     return Pass(name, _sweep(family, release, switches), note if release > NEWEST else None, provenance, tool="ort")
 
 

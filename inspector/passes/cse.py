@@ -6,7 +6,7 @@ from typing import NamedTuple
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
 from inspector.operators.schemas import computation, given_inputs, is_random, outputs_present, schema_of
-from inspector.placement.providers import LABELS
+from inspector.placement.providers import provider_of
 from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import quoted
 
@@ -84,7 +84,10 @@ def _obstacle(graph: Graph, earlier: _Definition, later: _Definition) -> Refusal
         if outputs_present(a) != outputs_present(b):
             return refuse("outputs", "they have different outputs, and which outputs exist can change the result")
         if a.provider != b.provider:
-            return refuse("providers", f"they are on different providers: {LABELS[a.provider]}, {LABELS[b.provider]}")
+            return refuse(
+                "providers",
+                f"they are on different providers: {provider_of(a.provider).label}, {provider_of(b.provider).label}",
+            )
     if _gives_output(graph, later) and (_gives_output(graph, earlier) or earlier.scope != later.scope):
         return refuse("graph output", "they are equal, but each graph output must keep its own producer and name")
     return None

@@ -6,7 +6,7 @@ from inspector.casts.chains import decide
 from inspector.casts.proofs import prove_chain
 from inspector.graph.nodes import Node
 from inspector.graph.types import NUMERIC, ElementType
-from inspector.placement.providers import LABELS
+from inspector.placement.providers import provider_of
 from inspector.rewriting.proposals import Refusal, Rewrite
 from inspector.rewriting.rules import GraphReader, rule
 from inspector.wording import quoted
@@ -61,7 +61,9 @@ def _as_middle(graph: GraphReader, cast: Node) -> Rewrite | Refusal | None:
         if vanishes:
             return _as_no_change(graph, child)
         if graph.can_run(child) and not graph.can_run(replace(child, inputs=cast.inputs)):
-            return Refusal(f"ORT has no {LABELS[child.provider]} Cast for {source}→{target}", pair, "no kernel")
+            return Refusal(
+                f"ORT has no {provider_of(child.provider).label} Cast for {source}→{target}", pair, "no kernel"
+            )
         proofs.append(f"in {source}→{middle}→{target}, {proof}")
     removal = _removal(cast, "; ".join(dict.fromkeys(proofs)), "fused Casts")
     return replace(removal, redirect={cast.outputs[0]: cast.inputs[0]})

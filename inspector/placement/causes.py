@@ -1,4 +1,4 @@
-"""Why nodes are off WebGPU, ranked by the copies that this costs."""
+"""Why nodes are off the device, ranked by the copies that this costs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Reason
 from inspector.placement.copies import Copy, copies
-from inspector.placement.kernel_tables import reads_on_host, writes_on_host
-from inspector.placement.providers import WEBGPU
+from inspector.placement.memory import memory_read, memory_written
+from inspector.placement.providers import provider_of
 
 
 @dataclass
@@ -25,14 +25,14 @@ def ranked_causes(graph: Graph, sizes: Mapping[str, int]) -> list[Cause]:
     """`sizes` gives the bytes of the copied tensors, as far as they are known."""
     causes: dict[Reason, Cause] = {}
     for node in graph.walk():
-        if node.reason and (node.provider != WEBGPU or node.reason.cause == "observed"):
+        if node.reason and (not _is_on_device(node) or node.reason.cause == "observed"):
             causes.setdefault(node.reason, Cause(node.reason)).nodes.append(node.name)
     for copy in copies(graph):
         blamed: dict[Reason, Cause] = {}
         for node in _host_side(graph, copy):
-            reason = node.reason if node.reason and node.provider != WEBGPU else _host_memory(node)
+            reason = node.reason if node.reason and not _is_on_device(node) else _host_memory(node)
             blamed[reason] = causes.setdefault(reason, Cause(reason))
-            if node.provider == WEBGPU and node.name not in blamed[reason].nodes:
+            if _is_on_device(node) and node.name not in blamed[reason].nodes:
                 blamed[reason].nodes.append(node.name)
         for cause in blamed.values():
             cause.copies.append(copy)
@@ -41,15 +41,19 @@ def ranked_causes(graph: Graph, sizes: Mapping[str, int]) -> list[Cause]:
     return sorted(causes.values(), key=lambda cause: (len(cause.copies), cause.bytes, len(cause.nodes)), reverse=True)
 
 
+def _is_on_device(node: Node) -> bool:
+    return provider_of(node.provider).memory == "device"
+
+
 def _host_side(graph: Graph, copy: Copy) -> Iterator[Node]:
     producer = graph.producer(copy.tensor)
-    if producer and writes_on_host(producer):
+    if producer and memory_written(producer) == "host":
         yield producer
         return
     for reader in graph.readers(copy.tensor):
-        if any(name == copy.tensor and reads_on_host(reader, slot) for slot, name in enumerate(reader.inputs)):
+        if any(name == copy.tensor and memory_read(reader, slot) == "host" for slot, name in enumerate(reader.inputs)):
             yield reader
 
 
 def _host_memory(node: Node) -> Reason:
-    return Reason("host memory", f"ORT's WebGPU {node.op} keeps this tensor in host memory")
+    return Reason("host memory", f"ORT's {provider_of(node.provider).label} {node.op} keeps this tensor in host memory")

@@ -14,9 +14,9 @@ from inspector.graph.core import Graph
 from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node, Reason
 from inspector.graph.types import ElementType
-from inspector.placement.providers import LABELS, WEBGPU
+from inspector.placement.providers import provider_of
 
-_TABLES = files("inspector.placement") / "tables"
+TABLES = files("inspector.placement") / "tables"
 
 Retyped = Mapping[Any, ElementType]
 _Types = tuple[str | ElementType | None, ...]
@@ -56,22 +56,14 @@ def signature_of(graph: Graph, node: Node) -> Signature:
     return Signature(node.domain, node.op, graph.model.opsets.get(node.domain, 1), inputs, outputs)
 
 
-def reads_on_host(node: Node, slot: int) -> bool:
-    """WebGPU kernels take shapes, axes and bounds from host memory."""
-    table = _host_memory()["host_inputs"]
-    return node.provider != WEBGPU or (not node.domain and slot in table.get(node.op, ()))
-
-
-def writes_on_host(node: Node) -> bool:
-    return node.provider != WEBGPU or node.is_op(*_host_memory()["host_outputs"])
-
-
 @cache
 def missing_for(provider: str, signature: Signature) -> Reason | None:
+    if (table := provider_of(provider).kernel_table) is None:
+        return None  # it is observed only
     domain, op, opset, inputs, outputs = signature
     schema = schema_at(domain, op, opset)
     version, slots = schema.since_version if schema else opset, tuple(_slots(schema, inputs, outputs))
-    label, rows = LABELS[provider], _rows(provider).get((domain, op))
+    label, rows = provider_of(provider).label, _rows(table).get((domain, op))
     if not rows:
         return Reason("operator", f"ORT has no {label} kernel for {f'{domain}.' if domain else ''}{op}")
     rows = [row for row in rows if version in row.versions]
@@ -104,15 +96,10 @@ def _parameters(schema: OpSchema) -> tuple[tuple[tuple[str, str], ...], ...]:
 
 
 @cache
-def _rows(provider: str) -> Mapping[tuple[str, str], list[_Row]]:
+def _rows(file: str) -> Mapping[tuple[str, str], list[_Row]]:
     table: dict[tuple[str, str], list[_Row]] = {}
-    for row in csv.DictReader((_TABLES / f"{provider}_kernels.csv").read_text("utf-8").splitlines()):
+    for row in csv.DictReader((TABLES / file).read_text("utf-8").splitlines()):
         # An open-ended row stands for its first version only: a later schema needs a kernel of its own.
         versions = range(int(row["opset_from"]), int(row["opset_to"] or row["opset_from"]) + 1)
         table.setdefault((row["domain"], row["op"]), []).append(_Row(versions, json.loads(row["type_constraints"])))
     return table
-
-
-@cache
-def _host_memory() -> dict:
-    return json.loads((_TABLES / "webgpu_host_inputs.json").read_text("utf-8"))

@@ -1,4 +1,4 @@
-"""Gives each node to the first provider that takes it: ONNX Runtime's NCHW placement with optimisation off."""
+"""Gives each node to the first provider that takes it: ONNX Runtime's placement with optimisation off."""
 
 import heapq
 from collections.abc import Iterable, Mapping
@@ -9,15 +9,9 @@ from inspector.errors import InspectorError, choices
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Reason
 from inspector.graph.ort_order import ort_order
-from inspector.placement.kernel_tables import (
-    Signature,
-    missing_for,
-    missing_kernel,
-    reads_on_host,
-    signature_of,
-    writes_on_host,
-)
-from inspector.placement.providers import CPU, LABELS, WEBGPU, provider_named, providers_named
+from inspector.placement.kernel_tables import Signature, missing_for, missing_kernel, signature_of
+from inspector.placement.memory import memory_read, memory_written
+from inspector.placement.providers import CPU, WEBGPU, provider_named, provider_of, providers_named
 
 _NOWHERE = "none"
 _LARGEST_SHAPE_CONSTANT = 100
@@ -61,7 +55,9 @@ def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str |
         return node.but(provider=None, reason=Reason("override", "your override leaves it without a provider"))
     if forced:
         missing = missing_kernel(graph, node, forced)
-        text = f"your override puts it on {LABELS[forced]}" + (f", although {missing.text}" if missing else "")
+        text = f"your override puts it on {provider_of(forced).label}" + (
+            f", although {missing.text}" if missing else ""
+        )
         return node.but(provider=forced, reason=Reason("override", text))
     if node.flaw:
         return node.but(provider=None, reason=missing_kernel(graph, node, CPU))
@@ -81,7 +77,9 @@ def _first_taker(providers: tuple[str, ...], signature: Signature, omitted: int)
             types = (
                 ", if its unknown input types fit" if signature.inputs.count(None) > omitted else " with these types"
             )
-            return provider, Reason("kernel", f"ORT has a {LABELS[provider]} kernel for {signature.op}{types}")
+            return provider, Reason(
+                "kernel", f"ORT has a {provider_of(provider).label} kernel for {signature.op}{types}"
+            )
     return None, Reason(declined[0].cause, "; ".join(each.text for each in declined))
 
 
@@ -101,7 +99,7 @@ def _shape_arithmetic(graph: Graph, scope: str) -> list[Node]:
                 heapq.heappush(queue, i)
 
     for node in nodes:
-        if node.provider == WEBGPU and writes_on_host(node):
+        if node.provider == WEBGPU and memory_written(node) == "host":
             leave_on_host(node)
     moved = []
     while queue:
@@ -122,4 +120,4 @@ def _cheap_on_host(graph: Graph, node: Node, slot: int, on_host: set[str]) -> bo
         return False
     if graph.is_input(name) or (constant is not None and constant.size <= _LARGEST_SHAPE_CONSTANT):
         return True
-    return name in on_host and not reads_on_host(node, slot)
+    return name in on_host and memory_read(node, slot) != "host"

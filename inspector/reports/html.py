@@ -1,84 +1,79 @@
-"""A report as one static HTML file. It has no script, and loads nothing."""
+"""A report as one static page, with each finding's picture and values. It has no script, and loads nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from html import escape
-from typing import Any
+from dataclasses import dataclass
 
+import jinja2
+from markupsafe import Markup
+
+from inspector.backends.numpy import Numpy
+from inspector.backends.wgsl import Wgsl
+from inspector.checking.report import Report
+from inspector.checking.verdict import Verdict
+from inspector.comparing.comparison import Comparison, NodeComparison
+from inspector.drawing.pictures import node_picture, step_picture
+from inspector.drawing.tables import value_pairs
+from inspector.drawing.text_diff import diff_lines
 from inspector.drawing.values import summary
+from inspector.findings import Finding
+from inspector.graph.core import Graph
+from inspector.graph.types import Value
+from inspector.placement.providers import CPU, WEBGPU
+from inspector.reports.checks import report_text
+from inspector.reports.common import graph_line
+from inspector.reports.comparisons import comparison_text
 from inspector.wording import printable
 
-_STYLE = """
-body { margin: 2em auto; padding: 0 1em; max-width: 72em; font: 14px/1.5 system-ui, sans-serif; color: #1a1a1a; }
-body, td, pre { overflow-wrap: anywhere; }
-h1 { font-size: 20px; }
-h3 { font-size: 14px; margin-bottom: 0; }
-h2 { padding: 6px 10px; border-left: 4px solid #d6293e; background: #fbe4e7; font-size: 15px; }
-pre { white-space: pre-wrap; background: #f4f4f4; padding: 8px; }
-svg { max-width: 100%; height: auto; }
-figure { margin: 0; }
-table { border-collapse: collapse; margin: 6px 0; }
-td, th { border: 1px solid #ddd; padding: 2px 8px; text-align: left; }
-td { font-family: monospace; }
-.differs { background: #fbe4e7; font-weight: bold; }
-"""
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_MOST_PAIRS = 8
+_LONGEST_TEXT = 4000
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("inspector.reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=lambda value: value if isinstance(value, Markup) else printable(str(value), _LONGEST_TEXT),
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 @dataclass(frozen=True)
-class Section:
+class _Section:
     title: str
     sentences: Sequence[str]
+    next_step: str
     svg: str
-    text: Sequence[str] = ()
-    values: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by heading, pairs of arrays by label
+    diff: Sequence[str]
+    pairs: Mapping[str, Mapping[str, Value]]  # by heading, one array or two by label
 
 
-def page(title: str, text: str, sections: Iterable[Section]) -> str:
-    head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-    body = [_tag("h1", title), _lines(text.splitlines()), *map(_section, sections)]
-    return f'<!doctype html>\n<html lang="en">{head}{_tag("title", title)}<style>{_STYLE}</style>\n' + "\n".join(body)
+def report_page(report: Report) -> str:
+    return _page(graph_line(report.trace.start), report_text(report), map(_step_section, report.findings))
 
 
-def _tag(name: str, text: str, attributes: str = "") -> str:
-    return f"<{name}{attributes}>{escape(printable(text, 4000))}</{name}>"
+def comparison_page(comparison: Comparison) -> str:
+    sections = (_node_section(comparison.graph, finding) for finding in comparison.findings if finding.nodes)
+    return _page(comparison.graph.model.label, comparison_text(comparison), sections)
 
 
-def _lines(lines: Iterable[str]) -> str:
-    return "<pre>" + "\n".join(escape(printable(line, 4000)) for line in lines) + "</pre>"
+def _page(title: str, text: str, sections: Iterable[_Section]) -> str:
+    return _templates.get_template("page.html").render(title=title, text=text, sections=sections, summary=summary)
 
 
-def _section(section: Section) -> str:
-    parts = [_tag("h2", section.title), _tag("p", " ".join(section.sentences)), f"<figure>{section.svg}</figure>"]
-    parts += [_lines(section.text)] if section.text else []
-    for heading, arrays in section.values.items():
-        parts += [_tag("h3", heading), *_values(summary(arrays))]
-    return f"<section>{''.join(parts)}</section>"
+def _step_section(finding: Finding[Verdict]) -> _Section:
+    first, told = finding.evidence[0], list(finding.details)
+    if alike := ", ".join(str(index + 1) for index in finding.steps[1:]):
+        told.append(f"Steps of the same kind: {alike}.")
+    title = f"Step {first.step.index + 1} ({first.step.pass_name}): {finding.sentence}"
+    pairs = dict(list(value_pairs(first.values()).items())[:_MOST_PAIRS])
+    return _Section(title, told, finding.next_step, step_picture(first.step), diff_lines(first.step), pairs)
 
 
-def _row(heading: str, cells: Iterable[tuple[str, bool]]) -> str:
-    data = (_tag("td", text, ' class="differs"' * differs) for text, differs in cells)
-    return f"<tr>{_tag('th', heading)}{''.join(data)}</tr>"
-
-
-def _table(headings: Iterable[str], rows: Iterable[str]) -> str:
-    return f"<table><tr>{''.join(_tag('th', each) for each in headings)}</tr>{''.join(rows)}</table>"
-
-
-def _values(screen: Mapping[str, Any]) -> Iterable[str]:
-    labels, differing = screen["labels"], screen.get("differing")
-    yield _tag(
-        "p", "; ".join(screen["types"]) + ("." if differing is None else f". {differing:,} differ in their bits.")
-    )
-    for label, table in zip(labels, screen.get("tables", ())):
-        rows = (_row(row["index"], ((c["text"], c["differs"]) for c in row["cells"])) for row in table["rows"])
-        yield _table([label], rows)
-    if statistics := screen.get("statistics"):
-        rows = (_row(label, ((text, False) for text in each.values())) for label, each in zip(labels, statistics))
-        yield _table(["", *statistics[0]], rows)
-    if worst := screen.get("worst"):
-        rows = (
-            _row(w["index"], [(w["values"][0]["text"], False), (w["values"][1]["text"], True), (w["by"], False)])
-            for w in worst
-        )
-        yield _table(["worst", *labels, "apart"], rows)
+def _node_section(graph: Graph, finding: Finding[NodeComparison]) -> _Section:
+    node, column = finding.evidence[0], finding.column or WEBGPU
+    label = node.columns[column].backend.label if column in node.columns else Wgsl.label if column == WEBGPU else column
+    pairs = {f"input {printable(name)}": {"value": array} for name, array in node.values.get("inputs", {}).items()}
+    for name, actual in node.values.get(column, {}).items():
+        pairs[printable(name)] = {Numpy.label: node.values[CPU][name], label: actual}
+    picture = node_picture(graph, node.name) if node.name in graph.nodes else ""
+    return _Section(finding.sentence, [node.why], finding.next_step, picture, (), pairs)

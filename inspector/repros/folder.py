@@ -24,8 +24,8 @@ from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.numerics.differences import type_of
 from inspector.numerics.tolerances import magnitude
-from inspector.placement.providers import WEBGPU
-from inspector.repros.cases import Case
+from inspector.placement.providers import WEBGPU, provider_of
+from inspector.repros.case import Case
 from inspector.wording import count, printable
 
 _MOST_QUOTED = 3000
@@ -84,6 +84,7 @@ def _settings(case: Case) -> dict[str, object]:
         "model": "after.onnx" if case.maker and not tool else "model.onnx",
         "tool": None if tool == "ort" else tool,
         "provider": case.provider,
+        "provider_options": provider_of(case.provider).ort_options,
         # The Cast passes run even with optimisation off, and then nothing else is in their way.
         "optimise": tool == "ort" and name.partition("@")[0].partition(":")[0] not in ("cast", "insert-cast"),
         "config": [_CHAIN_ELIMINATION] if tool == "ort" and name.startswith("cast-chain-elimination") else [],
@@ -155,6 +156,7 @@ def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
     versions += [f"adapter: {adapter_name()}"] if case.provider == WEBGPU else []
     sections = {
         "What happens": block([case.title, *case.sentences]),
+        "In the whole model": block([case.finding.sentence]),
         "To reproduce": f"Run `python repro.py` in this folder.\n\n{block([said])}",
         "Model": block([onnx.printer.to_text(model) if model.ByteSize() < 100 * _MOST_QUOTED else "model.onnx"]),
         "Inputs": values(case.shown.sample.inputs),

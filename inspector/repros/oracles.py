@@ -6,31 +6,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 import onnx
 
+from inspector.backends.numpy import Numpy
 from inspector.checking.region import region_of
 from inspector.checking.structure import merged_draws, why_broken
 from inspector.errors import InspectorError, NodeFailedError, RuntimeCrashedError
-from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.core import Graph, Model
 from inspector.graph.types import Array
-from inspector.inputs.given import as_taken_by
-from inspector.numerics.differences import CHANGED, compare_all
+from inspector.numerics.differences import compare_all
 from inspector.numerics.tolerances import Tolerance
 from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.repros.reduction import Sample, Shown
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
+from inspector.statuses import CHANGED
 
-Run = Callable[[Graph, Mapping[str, Array]], Mapping[str, Array]]
-
-
-def on_numpy(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    return Interpreter(graph).outputs(as_taken_by(graph, inputs))
+Runner = Callable[[Graph, Mapping[str, Array]], Mapping[str, Array]]
 
 
 @dataclass(frozen=True)
 class _Oracle:
     original: Model
+    reference: Numpy
     providers: Sequence[str]
     tolerance: float
 
@@ -42,7 +39,7 @@ class _Oracle:
 
     def graph_of(self, model: onnx.ModelProto) -> Graph:
         graph = place(read(model), self.providers)
-        kept = replace(graph.model, own_kernels=self.original.own_kernels, lender=self.original.lender)
+        kept = replace(graph.model, own_kernels=self.original.own_kernels)
         return replace(graph, model=kept)
 
     def _judge(self, sample: Sample, graph: Graph) -> Shown | None:
@@ -67,18 +64,18 @@ class PassOracle(_Oracle):
     wants_broken: bool = False
 
     def _judge(self, sample: Sample, graph: Graph) -> Shown | None:
-        expected, broken, draws = on_numpy(graph, sample.inputs), None, None
+        expected, broken, draws = self.reference.outputs(graph, sample.inputs), None, None
         if sample.after:
             result = self.graph_of(sample.after)
         else:
-            history = run_passes(graph, self.passes)
-            guilty = [change for change in history.changes if change.pass_name == self.culprit]
+            trace = run_passes(graph, self.passes)
+            guilty = [step for step in trace.steps if step.pass_name == self.culprit]
             if not guilty:
                 return None
             result, broken = guilty[-1].after, next(filter(None, map(why_broken, guilty)), None)
             draws = None if broken else next(filter(None, (merged_draws(region_of(each)) for each in guilty)), None)
         try:
-            actual = {} if broken else on_numpy(result, sample.inputs)
+            actual = {} if broken else self.reference.outputs(result, sample.inputs)
         except NodeFailedError as error:
             actual, broken = {}, str(error)
         if bool(broken) != self.wants_broken:
@@ -89,11 +86,11 @@ class PassOracle(_Oracle):
 
 @dataclass(frozen=True)
 class KernelOracle(_Oracle):
-    suspect: Run = on_numpy
-    reference: Run = on_numpy
+    suspect: Runner
+    trusted: Runner
 
     def _judge(self, sample: Sample, graph: Graph) -> Shown | None:
-        expected = self.reference(graph, sample.inputs)
+        expected = self.trusted(graph, sample.inputs)
         try:
             actual = self.suspect(graph, sample.inputs)
         except (RuntimeCrashedError, NodeFailedError) as error:

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,87 +16,48 @@ from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.operators.inference import infer_outputs
 from inspector.rewriting.deadline import DeadlinePassed, deadline
-from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite, SourceLine
+from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite
+from inspector.rewriting.records import Step, Trace
 from inspector.wording import quoted
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Change:
-    """One applied rewrite."""
-
-    index: int
-    maker: Pass
-    pass_name: str  # the maker's, and the stage within it
-    kind: str
-    why: str
-    before: Graph
-    after: Graph
-    patch: Patch
-    source: SourceLine | None = None  # where the rule proposed it
-
-    @property
-    def removed(self) -> tuple[str, ...]:
-        parts = [*self.patch.nodes.items(), *self.patch.initializers.items()]
-        return tuple(name for name, part in parts if part is None)
-
-    @property
-    def added(self) -> tuple[str, ...]:
-        nodes = (name for name, node in self.patch.nodes.items() if node and name not in self.before.nodes)
-        weights = (
-            name for name, new in self.patch.initializers.items() if new and name not in self.before.initializers
-        )
-        return (*nodes, *weights)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class History:
-    start: Graph
-    passes: tuple[Pass, ...]
-    changes: tuple[Change, ...]
-    refusals: tuple[Refusal, ...]
-
-    def graph_at(self, position: int) -> Graph:
-        """After that many steps."""
-        return self.changes[position - 1].after if position else self.start
 
 
 class PassError(InspectorError):
     """A pass raised or never ended. `trace` has the steps until then."""
 
-    history: History
-    trace: Any = None
+    record: Trace
+    trace: Any = None  # the public face of `record`
 
 
-def run_passes(start: Graph, passes: Iterable[Pass]) -> History:
+def run_passes(start: Graph, passes: Iterable[Pass]) -> Trace:
     graph, passes = start, tuple(passes)
-    changes: list[Change] = []
+    steps: list[Step] = []
     refusals: list[Refusal] = []
     for each in passes:
         try:
             with deadline(limits.SECONDS.value) if each.is_users else without_cycle_collection():
-                graph = _run_pass(graph, each, changes, refusals)
+                graph = _run_pass(graph, each, steps, refusals)
         except (Exception, DeadlinePassed, KeyboardInterrupt) as error:
             if not (each.is_users or isinstance(error, InspectorError)):
                 raise
-            stopped = PassError(f"The pass {each.name} stopped at step {len(changes) + 1:,}. {_cause(error)}")
-            stopped.history = History(start, passes, tuple(changes), tuple(refusals))
+            stopped = PassError(f"The pass {each.name} stopped at step {len(steps) + 1:,}. {_cause(error)}")
+            stopped.record = Trace(start, passes, tuple(steps), tuple(refusals))
             raise stopped from error
-    return History(start, passes, tuple(changes), tuple(refusals))
+    return Trace(start, passes, tuple(steps), tuple(refusals))
 
 
-def _run_pass(graph: Graph, maker: Pass, changes: list[Change], refusals: list[Refusal]) -> Graph:
+def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refusal]) -> Graph:
     sweep = maker.sweep(graph)
     proposal = next(sweep, None)
     while proposal is not None:
         if isinstance(proposal, Refusal):
-            refusals.append(replace(proposal, pass_name=maker.name, position=len(changes)))
+            refusals.append(replace(proposal, pass_name=maker.name, position=len(steps)))
         else:
             if isinstance(proposal, Observed):
                 after, patch, source = proposal.after, proposal.patch, None
                 name = f"{maker.name}:{proposal.stage}" if proposal.stage else maker.name
             else:
                 (after, patch), source, name = apply(graph, proposal), proposal.source, maker.name
-            changes.append(Change(len(changes), maker, name, proposal.kind, proposal.why, graph, after, patch, source))
+            steps.append(Step(len(steps), maker, name, proposal.kind, proposal.why, graph, after, patch, source))
             graph = after
         try:
             proposal = sweep.send(graph)
@@ -142,7 +103,7 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
         if nodes.get(new.name, graph.nodes.get(new.name)):
             raise InspectorError(f"A rewrite adds a second node {quoted(new.name)}. Name it with graph.unused_name().")
         was = graph.nodes.get(new.name)
-        if was is None or was.attrs is not new.attrs or list in (type(new.inputs), type(new.outputs)):
+        if was is None or was.attrs is not new.attrs or not (type(new.inputs) is type(new.outputs) is tuple):
             attrs = {name: normalised(name, value) for name, value in new.attrs.items()}
             new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
         if new.written and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node

@@ -1,7 +1,7 @@
 """What a pass can say."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from inspector.graph.core import Graph, Patch
@@ -13,7 +13,7 @@ SourceLine = tuple[str, int]  # a file and a line in it
 
 
 def _callers_line() -> SourceLine:
-    frame = sys._getframe(2)  # past the dataclass's __init__
+    frame = sys._getframe(2)  # noqa: SLF001 - documented, despite its name; 2 is past the dataclass's __init__
     return frame.f_code.co_filename, frame.f_lineno
 
 
@@ -57,6 +57,10 @@ class Refusal:
         return f"{self.pass_name} kept {listed(self.nodes)}: {self.why}."
 
 
+def kind_of_refusal(refusal: Refusal) -> Hashable:
+    return refusal.pass_name, refusal.gate, refusal.why
+
+
 # A sweep is sent the current graph after each thing that it yields.
 Sweep = Generator[Rewrite | Observed | Refusal, Graph, None]
 
@@ -76,3 +80,4 @@ class Pass:
     is_users: bool = False  # it may raise, or never end
     is_repeatable: bool = True  # it can be run on another model
     tool: str | None = None  # "ort" if ONNX Runtime does this too, or "module:function" if a script can import it
+    fallback: str | None = None  # the back end that runs the operators which only this pass's tool knows

@@ -7,6 +7,8 @@ from typing import Any
 
 import onnx
 
+from inspector.backends.backend import backend_named
+from inspector.backends.numpy import Numpy
 from inspector.backends.ort.client import version
 from inspector.diffing.model_diff import read_result, steps_between
 from inspector.errors import InspectorError
@@ -19,31 +21,44 @@ from inspector.tools.ort_pass import ort_pass
 Passes = Iterable[Any] | str | Pass | Callable[..., Any]
 
 
-def chosen_passes(given: Passes) -> list[Pass]:
+def chosen_passes(given: Passes, reference: Numpy | None = None) -> list[Pass]:
+    """`reference` runs the graph that the first pass gets."""
     if isinstance(given, str):
         given = [name for name in given.split(",") if name.strip()]
     alone = not isinstance(given, Iterable) or hasattr(given, "apply_to_model")
-    return [_as_pass(each) for each in ([given] if alone else given)]  # type: ignore[union-attr]
+    passes: list[Pass] = []
+    for each in [given] if alone else given:  # type: ignore[union-attr]
+        passes.append(_as_pass(each, reference_after(passes, reference or Numpy())))
+    return passes
 
 
-def _as_pass(given: Any) -> Pass:
+def reference_after(passes: Iterable[Pass], reference: Numpy) -> Numpy:
+    """A pass may write operators that only its own tool can run."""
+    fallback = next((each.fallback for each in passes if each.fallback), None)
+    return Numpy(backend_named(fallback)) if fallback else reference
+
+
+def _as_pass(given: Any, reference: Numpy) -> Pass:
     if isinstance(given, Pass):
         return given
     if isinstance(given, str):
         return ort_pass() if given.strip().lower() == "ort" else pass_named(given)
     ir = sys.modules.get("onnx_ir")
     if ir and isinstance(given, ir.passes.PassBase):
-        return _ir_pass(type(given).__name__, type(given).__module__, lambda model: given(model).model)
+        return _ir_pass(type(given).__name__, type(given).__module__, lambda model: given(model).model, reference)
     if ir and hasattr(given, "apply_to_model"):
         name = getattr(given, "name", None) or type(given).__name__
-        return _ir_pass(name, "onnxscript", lambda model: (given.apply_to_model(model), model)[1])
+        return _ir_pass(name, "onnxscript", lambda model: (given.apply_to_model(model), model)[1], reference)
     if callable(given) and not isinstance(given, type):
         function = given.func if isinstance(given, partial) else given
         name, module = getattr(function, "__name__", type(function).__name__), getattr(function, "__module__", "")
         importable = (
             function is given and module != "__main__" and getattr(sys.modules.get(module), name, None) is given
         )
-        sweep, tool = partial(_through_diff, function=given), f"{module}:{name}" if importable else None
+        sweep, tool = (
+            partial(_through_diff, function=given, reference=reference),
+            f"{module}:{name}" if importable else None,
+        )
         return Pass(name, sweep, provenance=_observed_in(name, module), is_users=True, tool=tool)
     raise InspectorError(
         f"Unknown pass {given!r:.80}. Give a name, an inspector.rule, an instance of an onnx-ir pass, "
@@ -51,10 +66,12 @@ def _as_pass(given: Any) -> Pass:
     )
 
 
-def _ir_pass(name: str, module: str, run: Callable[[Any], Any]) -> Pass:
+def _ir_pass(name: str, module: str, run: Callable[[Any], Any], reference: Numpy) -> Pass:
     from inspector.tools.ir_recording import sweep_ir  # onnx-ir is an extra
 
-    return Pass(name, partial(sweep_ir, run=run), provenance=_observed_in(name, module), is_users=True)
+    return Pass(
+        name, partial(sweep_ir, run=run, reference=reference), provenance=_observed_in(name, module), is_users=True
+    )
 
 
 def _observed_in(name: str, module: str | None) -> str:
@@ -63,8 +80,8 @@ def _observed_in(name: str, module: str | None) -> str:
     return f"observed in {name} of {package} {found}" if found and found != "?" else f"observed in your {name}"
 
 
-def _through_diff(graph: Graph, function: Callable[[onnx.ModelProto], Any]) -> Sweep:
+def _through_diff(graph: Graph, function: Callable[[onnx.ModelProto], Any], reference: Numpy) -> Sweep:
     result = function(to_proto(graph))
     if not isinstance(result, onnx.ModelProto):
         raise InspectorError(f"It returned {result!r:.60}. Return the ModelProto; for a rule, use inspector.rule().")
-    yield from as_sweep(steps_between(graph, read_result(result, graph)))
+    yield from as_sweep(steps_between(graph, read_result(result, graph), reference))

@@ -6,6 +6,7 @@ from typing import Any
 
 import onnx_ir as ir
 
+from inspector.backends.numpy import Numpy
 from inspector.diffing.grafting import observed
 from inspector.diffing.matching import written
 from inspector.diffing.model_diff import read_result, steps_between
@@ -25,7 +26,7 @@ class _UnclearError(Exception):
     """The rewrite is not over, or cannot be followed. What is missed is made up for by a diff at the end."""
 
 
-def sweep_ir(graph: Graph, run: Callable[[ir.Model], ir.Model]) -> Sweep:
+def sweep_ir(graph: Graph, run: Callable[[ir.Model], ir.Model], reference: Numpy) -> Sweep:
     model = ir.from_proto(to_proto(graph))
     recorder = _Recorder(graph, model)
     try:
@@ -34,7 +35,8 @@ def sweep_ir(graph: Graph, run: Callable[[ir.Model], ir.Model]) -> Sweep:
         yield from as_sweep(recorder.steps)
         raise
     yield from as_sweep(recorder.steps[:-1])
-    yield from as_sweep(steps_between(recorder.graph, read_result(ir.to_proto(result), graph), *recorder.steps[-1:]))
+    wanted = read_result(ir.to_proto(result), graph)
+    yield from as_sweep(steps_between(recorder.graph, wanted, reference, *recorder.steps[-1:]))
 
 
 class _Recorder:
@@ -42,17 +44,17 @@ class _Recorder:
         self.graph = graph
         self.steps: list[Observed] = []
         self._most_removals = MOST_REWRITES_PER_NODE * len(graph.nodes)
-        self._removed: list[ir.Node] = []
-        self._nodes = {ours.name: theirs for ours, theirs in zip(graph.walk(), model.graph.all_nodes())}
-        self._names = {theirs: name for name, theirs in self._nodes.items()}
-        self._keys: dict[ir.Value, str] = {}
-        self._scopes: dict[Any, str] = {model.graph: ""}
-        for name, theirs in self._nodes.items():
+        self.removed: list[ir.Node] = []
+        self.nodes = {ours.name: theirs for ours, theirs in zip(graph.walk(), model.graph.all_nodes())}
+        self.names = {theirs: name for name, theirs in self.nodes.items()}
+        self.keys: dict[ir.Value, str] = {}
+        self.scopes: dict[Any, str] = {model.graph: ""}
+        for name, theirs in self.nodes.items():
             ours = graph.nodes[name]
-            self._scopes[theirs.graph] = ours.scope
-            self._keys.update((v, key) for v, key in zip(theirs.inputs, ours.inputs) if v is not None)
-            self._keys.update(zip(theirs.outputs, ours.outputs))
-        self._graphs = {scope: each for each, scope in self._scopes.items()}
+            self.scopes[theirs.graph] = ours.scope
+            self.keys.update((v, key) for v, key in zip(theirs.inputs, ours.inputs) if v is not None)
+            self.keys.update(zip(theirs.outputs, ours.outputs))
+        self.graphs = {scope: each for each, scope in self.scopes.items()}
         after_removal = self._after_removal
 
         # Only this model's graphs are changed, whereas a Journal patches the classes for every thread.
@@ -64,14 +66,14 @@ class _Recorder:
                 super().remove(gone, safe=safe)
                 after_removal(gone)
 
-        for each in self._scopes:
+        for each in self.scopes:
             each.__class__ = Watched
 
     def _after_removal(self, gone: list[ir.Node]) -> None:
         self._most_removals -= 1
         if self._most_removals < 0:
             raise InspectorError("It never ends: it goes on rewriting what it has made. Stop it from matching that.")
-        self._removed = [node for node in [*self._removed, *gone] if node.graph is None and node in self._names]
+        self.removed = [node for node in [*self.removed, *gone] if node.graph is None and node in self.names]
         cut = _Cut(self)
         try:
             patch = cut.patch()
@@ -81,12 +83,12 @@ class _Recorder:
             before, self.graph = self.graph, cut.applied(patch)
             nodes = {name: self.graph.nodes.get(name) for name in patch.nodes}
             self.steps.append(observed(before, self.graph, replace(patch, nodes=nodes)))
-            self._keys |= cut.keys
-            self._nodes |= cut.added
-            for node in self._removed:
-                del self._names[node]
-            self._names |= {theirs: name for name, theirs in cut.added.items()}
-            self._removed = []
+            self.keys |= cut.keys
+            self.nodes |= cut.added
+            for node in self.removed:
+                del self.names[node]
+            self.names |= {theirs: name for name, theirs in cut.added.items()}
+            self.removed = []
 
 
 class _Cut:
@@ -94,7 +96,7 @@ class _Cut:
 
     def __init__(self, recorder: _Recorder) -> None:
         self._recorder, self._graph = recorder, recorder.graph
-        self._gone = [self._graph.nodes[recorder._names[node]] for node in recorder._removed]
+        self._gone = [self._graph.nodes[recorder.names[node]] for node in recorder.removed]
         self._freed = {written(self._graph, key): key for node in self._gone for key in node.outputs if key}
         self._nodes: dict[str, Node | None] = dict.fromkeys(node.name for node in self._gone)
         self._weights: dict[str, Initializer | None] = {}
@@ -108,8 +110,8 @@ class _Cut:
         stale = [reader.name for key in self._freed.values() for reader in graph.readers(key)]
         for key in filter(graph.is_output, self._freed.values()):
             scope = graph.scope_of(key) or ""
-            value = recorder._graphs[scope].outputs[graph.model.bodies[scope].outputs.index(key)]
-            if (old := recorder._keys.get(value)) is None:
+            value = recorder.graphs[scope].outputs[graph.model.bodies[scope].outputs.index(key)]
+            if (old := recorder.keys.get(value)) is None:
                 self._key(value, key)
             elif (maker := graph.producer(old)) and maker.name not in self._nodes and not graph.is_output(old):
                 self.keys[value] = key  # a survivor has taken over the output
@@ -118,7 +120,7 @@ class _Cut:
                 raise _UnclearError
         for name in dict.fromkeys(stale):
             if name not in self._nodes:
-                ours, theirs = graph.nodes[name], recorder._nodes[name]
+                ours, theirs = graph.nodes[name], recorder.nodes[name]
                 now = replace(ours, inputs=self._keys(theirs.inputs), outputs=self._keys(theirs.outputs))
                 if (now.inputs, now.outputs) != (ours.inputs, ours.outputs):
                     self._nodes[name] = now
@@ -137,18 +139,18 @@ class _Cut:
         return tuple("" if value is None else self._key(value) for value in values)
 
     def _key(self, value: ir.Value, wanted: str | None = None) -> str:
-        maker, known = value.producer(), self.keys.get(value, self._recorder._keys.get(value))
+        maker, known = value.producer(), self.keys.get(value, self._recorder.keys.get(value))
         if maker is not None and maker.graph is None:
             raise _UnclearError
         if known is not None:
             return known
         index = self._graph.next_index + len(self._nodes) + len(self._weights)
         if maker is None:
-            if value.const_value is None or value.graph not in self._recorder._scopes:
+            if value.const_value is None or value.graph not in self._recorder.scopes:
                 raise _UnclearError
             key = self.keys[value] = self._new_key(value.name)
             tensor = Tensor(ir.serde.serialize_tensor(value.const_value))
-            self._weights[key] = Initializer(key, tensor, self._recorder._scopes[value.graph], index)
+            self._weights[key] = Initializer(key, tensor, self._recorder.scopes[value.graph], index)
         else:
             self.keys |= {out: wanted if wanted and out is value else self._new_key(out.name) for out in maker.outputs}
             self._add(maker)
@@ -163,14 +165,14 @@ class _Cut:
     def _add(self, theirs: ir.Node) -> None:
         proto = ir.serde.serialize_node(theirs)
         has_graphs = any(attribute.HasField("g") or attribute.graphs for attribute in proto.attribute)
-        if has_graphs or theirs.domain not in self._graph.model.opsets or theirs.graph not in self._recorder._scopes:
+        if has_graphs or theirs.domain not in self._graph.model.opsets or theirs.graph not in self._recorder.scopes:
             raise _UnclearError
         inputs, outputs = self._keys(theirs.inputs), self._keys(theirs.outputs)
         attrs = {attribute.name: decode(attribute) for attribute in proto.attribute}
         name = proto.name = self._graph.unused_name(theirs.name or theirs.op_type)
         while name in self.added:
             name = proto.name = self._graph.unused_name(f"{name}'")
-        index, scope = self._graph.next_index + len(self._nodes), self._recorder._scopes[theirs.graph]
+        index, scope = self._graph.next_index + len(self._nodes), self._recorder.scopes[theirs.graph]
         stored = Written(proto, attrs)
         self._nodes[name] = Node(
             name, theirs.op_type, inputs, outputs, attrs, theirs.domain, None, None, scope, index, stored

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import onnx
 
-from inspector.backends.ort.client import ask, required_name, serialised
-from inspector.backends.ort.columns import Ort
+from inspector.backends.numpy import Numpy
+from inspector.backends.ort import client
+from inspector.backends.ort.columns import ORT_CPU
 from inspector.diffing.model_diff import read_result, steps_between
 from inspector.graph.core import Graph
 from inspector.graph.writing import to_proto
@@ -29,26 +30,26 @@ _RULES = (
 
 
 def ort_pass() -> Pass:
-    return Pass("ort", _sweep, _NOTE, f"observed in {required_name()}", tool="ort")
+    return Pass("ort", _sweep, _NOTE, f"observed in {client.required_name()}", tool="ort", fallback=ORT_CPU.name)
 
 
 def _sweep(graph: Graph) -> Sweep:
-    for stage, saved in tracked(_stages(serialised(to_proto(graph))), " optimisers"):
+    for stage, saved in tracked(_stages(client.serialised(to_proto(graph))), " optimisers"):
         result = read_result(onnx.ModelProto.FromString(saved), graph)
-        for step in steps_between(graph, replace(result, model=replace(result.model, lender=Ort("cpu")))):
+        for step in steps_between(graph, result, Numpy(ORT_CPU)):
             graph = yield replace(step, stage=stage)
 
 
 def _stages(model: bytes) -> Iterator[tuple[str, bytes]]:
     """Each optimiser that changes the model, and the model with it and all before it on."""
-    full, log = ask("optimise", model, ())
+    full, log = client.optimise(model, ())
     everything = {name for name, _ in log} | set(_RULES)
     fired = list(dict.fromkeys(name for name, modified in log if modified))
     stages = [stage for name in fired for stage in ((name, *_RULES) if name == _BUNDLE else (name,))]
 
     @lru_cache(4)
     def with_first(number: int) -> bytes:
-        return full if number == len(stages) else ask("optimise", model, everything - set(stages[:number]))[0]
+        return full if number == len(stages) else client.optimise(model, everything - set(stages[:number]))[0]
 
     yield "load", with_first(0)
     yield from _changing(stages, 0, len(stages), with_first)

@@ -5,25 +5,26 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from inspector.backends.columns import NO_SHADER_RAN, own_results
 from inspector.drawing.boxes import tail
 from inspector.drawing.text_diff import value_text
+from inspector.drawing.values import Payload
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.dispatch import OUR_NUMPY, own_kernel
 from inspector.evaluation.functions import is_call
-from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.runs import Failure, Fragment
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.kernels.registry import NUMPY
-from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.device import recorded_shaders
 from inspector.operators.schemas import attrs_with_defaults
 from inspector.placement.copies import copy_to
-from inspector.placement.providers import CPU, LABELS, WEBGPU
-from inspector.rewriting.driver import run_passes
-from inspector.widgets.places import OVERVIEW, Screen, graphs_along
+from inspector.placement.providers import CPU, provider_of
+from inspector.rewriting.records import Trace
+from inspector.widgets.navigation import OVERVIEW, graphs_along
 from inspector.widgets.session import Session
 from inspector.wording import printable, quoted
 
@@ -33,7 +34,7 @@ _MOST_SHADERS = 3
 Pairs = dict[str, dict[str, Value]]
 
 
-def facts(session: Session, position: int, calls: tuple[str, ...], name: str) -> Screen:
+def facts(session: Session, position: int, calls: tuple[str, ...], name: str) -> Payload:
     graph = graphs_along(session, position, calls, name)[-1]
     node = graph.nodes[name]
     attrs = attrs_with_defaults(graph, node)
@@ -44,8 +45,10 @@ def facts(session: Session, position: int, calls: tuple[str, ...], name: str) ->
         "name": name,
         "label": printable(name),
         "op": printable(".".join(filter(None, [node.domain, node.op]))),
-        "place": f"On {LABELS[node.provider]}: {printable(node.reason.text, 400)}." if node.reason else "A constant.",
-        "absent": not calls and name not in session.history.graph_at(position).nodes,
+        "place": f"On {provider_of(node.provider).label}: {printable(node.reason.text, 400)}."
+        if node.reason
+        else "A constant.",
+        "absent": not calls and name not in session.trace.graph_at(position).nodes,
         "attributes": [[printable(key), value_text(value), key not in node.attrs] for key, value in attrs.items()],
         "tensors": list(_tensors(graph, node)),
         "steps": touches[:_MOST_LISTED],
@@ -58,7 +61,7 @@ def facts(session: Session, position: int, calls: tuple[str, ...], name: str) ->
     }
 
 
-def _tensors(graph: Graph, node: Node) -> Iterator[Screen]:
+def _tensors(graph: Graph, node: Node) -> Iterator[Payload]:
     for role, names in [("in", node.inputs), ("out", node.outputs)]:
         for name in list(filter(None, names))[:_MOST_LISTED]:
             constant, other = (
@@ -85,12 +88,12 @@ def _errors(session: Session, name: str) -> Iterator[str]:
             "accumulated error": found.accumulated,
         }
         measured = ", ".join(f"{label} {error:.1e}" for label, error in measures.items() if error is not None)
-        yield f"{found.status}{f': {measured}' * bool(measured)}. {found.why}"
-        yield from (outcome.why for outcome in found.ort.values())
+        yield f"{found.status}{f': {measured}' if measured else ''}. {found.why}"
+        yield from (outcome.why for outcome in found.columns.values())
 
 
-def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> tuple[Screen, Pairs]:
-    """Runs the node on both back ends, on the values that reach it on numpy. Also gives the kernels' sources."""
+def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> tuple[Payload, Pairs]:
+    """Runs the node on every back end, on the values that reach it on numpy. Also gives the kernels' sources."""
     graphs = graphs_along(session, position, calls, name)
     graph, node = graphs[-1], graphs[-1].nodes[name]
     try:
@@ -98,48 +101,45 @@ def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> t
     except InspectorError as error:
         return {"remarks": [f"It was not run. {error}"], "sources": []}, {}
     remarks, sources, results = [], list[list[str]](), dict[str, Mapping[str, Value]]()
-    for on in (CPU, WEBGPU):
-        interpreter = Interpreter(graph, on)
-        try:
-            with recorded_shaders() as shaders:
-                if on == WEBGPU:
-                    device()
-                outputs = {tensor: on_host(value) for tensor, value in interpreter.results(node, inputs).items()}
-            if on == WEBGPU and not shaders:
-                raise CannotRunError("The node only handles shapes, constants or empty tensors, which needs no shader.")
-        except InspectorError as error:
-            remarks.append(f"{'WebGPU' if on == WEBGPU else 'numpy'} was not run. {error}")
-            continue
-        label = interpreter.kernels.get(name, OUR_NUMPY)
-        results["WebGPU" if on == WEBGPU else label] = outputs
-        sources += [
-            [f"WGSL that ran ({i})", text] for i, text in enumerate(list(dict.fromkeys(shaders))[:_MOST_SHADERS], 1)
-        ]
-        sources += _numpy_source(graph, node, label) if on == CPU else []
-    pairs: Pairs = {
-        f"output {printable(tensor, 60)}": {label: outputs[tensor] for label, outputs in results.items()}
-        for tensor in list(filter(None, node.outputs))[: _MOST_LISTED * bool(results)]
-    }
+    for backend in (session.experiment.reference, *session.experiment.backends):
+        with recorded_shaders() as shaders:
+            ran = backend.run(Fragment.of_node(graph, node), inputs)
+        if isinstance(ran, Failure) or not (own := own_results(backend, ran)):
+            remarks.append(f"{backend.label} was not run. {ran.error if isinstance(ran, Failure) else NO_SHADER_RAN}")
+        elif backend.name == CPU:
+            results[label := ran.kernels.get(name, OUR_NUMPY)] = own
+            sources += _numpy_source(graph, node, label)
+        else:
+            results[backend.label] = own
+            texts = list(dict.fromkeys(shaders))[:_MOST_SHADERS]
+            sources += [[f"WGSL that ran ({i})", text] for i, text in enumerate(texts, 1)]
+    if node.scope != MAIN:
+        remarks.append("From the first run of its subgraph.")
+    pairs = _output_pairs(node, results)
     with suppress(InspectorError):
         pairs |= {f"input {printable(n, 60)}": {"value": on_host(v)} for n, v in list(inputs.items())[:_MOST_LISTED]}
-    return {
-        "remarks": remarks + ["From the first run of its subgraph."] * (node.scope != MAIN),
-        "sources": sources,
-    }, pairs
+    return {"remarks": remarks, "sources": sources}, pairs
+
+
+def _output_pairs(node: Node, results: Mapping[str, Mapping[str, Value]]) -> Pairs:
+    """The explorer shows two values at a time, so each further back end is paired with the first."""
+    pairs: Pairs = {}
+    for tensor in list(filter(None, node.outputs))[:_MOST_LISTED]:
+        heading = f"output {printable(tensor, 60)}"
+        if values := [(label, outputs[tensor]) for label, outputs in results.items() if tensor in outputs]:
+            pairs[heading] = dict(values[:2])
+            pairs |= {f"{heading}, on {label}": dict([values[0], (label, value)]) for label, value in values[2:]}
+    return pairs
 
 
 def _reaching(session: Session, position: int, graphs: list[Graph], names: list[str]) -> dict[str, Value]:
     """The inputs of the last node, by way of the inputs of each call."""
-    live, history = session.node_values, session.history
-    at = next(
-        each
-        for each in [position, max(0, position - 1), 0, *session.touches.get(names[0], ())]
-        if history.graph_at(each) is graphs[0]
-    )
+    live, at = session.node_values, session.position_with(names[0], position)
     inputs: dict[str, Any] = {}
     for depth, (graph, name) in enumerate(zip(graphs, names)):
         node = graph.nodes[name]
-        live, at = (LiveValues(run_passes(graph, []), inputs), 0) if depth else (live, at)
+        if depth:
+            live, at = LiveValues(Trace(graph), inputs, session.experiment.reference.fallback), 0
         if not (samples := live.samples(at, node.scope, graph.reads(node))):
             raise CannotRunError(f"On these inputs the branch or body {quoted(node.scope)} is not taken.")
         inputs = dict(samples[0])

@@ -1,121 +1,77 @@
 """What the widget knows of one trace or comparison. It is filled in by the workers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property, lru_cache
 
-from inspector.api.comparisons import Comparison
-from inspector.api.graphs import Providers
-from inspector.api.traces import Trace, trace
-from inspector.api.verdicts import Report
-from inspector.backends.ort.columns import columns
+from inspector.backends.experiment import Experiment
 from inspector.checking.checker import Checker
-from inspector.checking.verdict import Judgement
+from inspector.checking.report import Report
+from inspector.checking.verdict import Verdict
+from inspector.comparing.comparison import Comparison
 from inspector.comparing.lockstep import compare_nodes
 from inspector.drawing.outline import Outline
-from inspector.errors import InspectorError
-from inspector.evaluation.live_values import LiveValues
-from inspector.graph.core import Graph
-from inspector.inputs.chosen import choose_inputs
-from inspector.inputs.given import Inputs
-from inspector.numerics.differences import NOT_RUN, ROUNDING, SAME
-from inspector.numerics.tolerances import Tolerances
-from inspector.rewriting.driver import PassError, run_passes
-from inspector.tools.choosing import Passes
+from inspector.reports.comparisons import comparison_text
+from inspector.reports.traces import trace_text
+from inspector.rewriting.records import Trace
+from inspector.statuses import NOT_RUN, ROUNDING, SAME, StepStatus
 
 PENDING, FINDING = ".", "x"
-_BADGES = {SAME: "=", ROUNDING: "~", NOT_RUN: "?"}
+_BADGES: dict[StepStatus, str] = {SAME: "=", ROUNDING: "~", NOT_RUN: "?"}
 _MOST_OUTLINES = 4
 
 
-@dataclass(frozen=True)
-class Options:
-    inputs: Inputs | None = None
-    dims: Mapping[str, int] | None = None
-    rtol: float | None = None
-    output_rtol: float | None = None
-    ort: bool = False
-
-
 class Session:
-    def __init__(self, subject: Trace | Comparison, options: Options, failure: str = "") -> None:
-        """`failure` says why the trace ends early."""
-        self.subject, self.failure = subject, failure
-        self.comparison = subject if isinstance(subject, Comparison) else None
-        self.trace = subject if isinstance(subject, Trace) else Trace(run_passes(subject._found.graph, []))
-        self.history = self.trace._history
-        if self.comparison:
-            self.inputs, self.tolerances = self.comparison._inputs, self.comparison._tolerances
-        else:
-            self.inputs = choose_inputs(self.history.start, options.inputs, options.dims)
-            self.tolerances = Tolerances(options.rtol, options.output_rtol)
-        self.runtimes = columns(self.comparison._with_ort if self.comparison else options.ort)
-        self._new_checker = partial(Checker, self.history, self.inputs, self.tolerances, self.runtimes)
+    def __init__(
+        self, trace: Trace, experiment: Experiment, comparison: Comparison | None = None, failure: str = ""
+    ) -> None:
+        """With a `comparison`, that is what is shown. `failure` says why the trace ends early."""
+        self.trace, self.experiment, self.comparison, self.failure = trace, experiment, comparison, failure
+        self.is_comparison = comparison is not None
         # Each worker has its own running model, as they stand at different steps.
-        self.node_values, self._step_checker = LiveValues(self.history, self.inputs.values), self._new_checker()
+        self.node_values, self._step_checker = experiment.values_along(trace), Checker(trace, experiment)
         self.report: Report | None = None
-        self.badges = [PENDING] * len(self.trace)
-        self._outlines: dict[tuple[Graph, str], Outline] = {}
+        self.badges = [PENDING] * len(trace.steps)
+        self.outline = lru_cache(_MOST_OUTLINES)(Outline)
 
     @property
-    def is_comparison(self) -> bool:
-        return isinstance(self.subject, Comparison)
+    def description(self) -> str:
+        return comparison_text(self.comparison) if self.is_comparison and self.comparison else trace_text(self.trace)
 
     @cached_property
     def touches(self) -> Mapping[str, list[int]]:
         """By node, the positions just after each step that touches it."""
         touches: dict[str, list[int]] = {}
-        for change in self.history.changes:
-            for name in change.patch.nodes:
-                touches.setdefault(name, []).append(change.index + 1)
+        for step in self.trace.steps:
+            for name in step.patch.nodes:
+                touches.setdefault(name, []).append(step.index + 1)
         return touches
 
     @property
     def finding_positions(self) -> list[int]:
         return [position for position, badge in enumerate(self.badges, 1) if badge == FINDING]
 
-    def outline(self, graph: Graph, scope: str) -> Outline:
-        found = self._outlines.get((graph, scope)) or Outline(graph, scope)
-        self._outlines = dict([*self._outlines.items(), ((graph, scope), found)][-_MOST_OUTLINES:])
-        return found
-
-    def graph_with(self, name: str, position: int) -> Graph | None:
-        """The graph nearest to that position that has the node."""
+    def position_with(self, name: str, position: int) -> int:
+        """The nearest position whose graph has the node. If none has, the one given."""
         near = [position, max(0, position - 1), 0, *self.touches.get(name, ())]
-        return next((graph for graph in map(self.history.graph_at, near) if name in graph.nodes), None)
+        return next((each for each in near if name in self.trace.graph_at(each).nodes), position)
 
-    def judge(self, position: int) -> Judgement:
+    def judge(self, position: int) -> Verdict:
         if self.report is not None:
-            return self.report[position - 1]._judgement
-        return self._step_checker.check([self.history.changes[position - 1]])[0]
+            return self.report.verdicts[position - 1]
+        return self._step_checker.check([self.trace.steps[position - 1]])[0]
 
     def check_all(self, on_progress: Callable[[int], None]) -> None:
-        def note(judgement: Judgement) -> None:
+        def note(verdict: Verdict) -> None:
             # Whether rounding is harmless shows only at the end.
-            self.badges[judgement.change.index] = PENDING if judgement.awaits_outputs else _badge(judgement)
-            on_progress(judgement.change.index + 1)
+            self.badges[verdict.step.index] = PENDING if verdict.awaits_outputs else _badge(verdict)
+            on_progress(verdict.step.index + 1)
 
-        report = self.trace._report(self._new_checker(), note)
-        self.badges, self.report = [_badge(each) for each in report._judgements], report
+        report = Checker(self.trace, self.experiment).report(note)
+        self.badges, self.report = [_badge(each) for each in report.verdicts], report
 
     def compare(self) -> None:
-        found = compare_nodes(self.history.start, self.inputs.required(), self.tolerances, self.runtimes)
-        self.comparison = Comparison(found, self.inputs, self.tolerances, bool(self.runtimes))
+        self.comparison = compare_nodes(self.trace.start, self.experiment)
 
 
-def session_of(subject: Any, passes: Passes | None, providers: Providers | None, options: Options) -> Session:
-    if isinstance(subject, Comparison) and not all(value is None or value is False for value in vars(options).values()):
-        raise InspectorError("A Comparison already has its inputs and options. Give them to `compare`.")
-    if isinstance(subject, Trace | Comparison):
-        if passes is not None or providers is not None:
-            raise InspectorError("Passes and providers apply to a model. Pass the model instead, or leave them out.")
-        return Session(subject, options)
-    try:
-        return Session(trace(subject, passes, providers=providers), options)
-    except PassError as error:
-        return Session(error.trace, options, str(error))
-
-
-def _badge(judgement: Judgement) -> str:
-    return FINDING if judgement.is_finding else _BADGES[judgement.status]
+def _badge(verdict: Verdict) -> str:
+    return FINDING if verdict.is_finding else _BADGES[verdict.status]

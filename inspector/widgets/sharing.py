@@ -3,13 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from inspector.api.verdicts import Verdict
-from inspector.checking.verdict import Judgement
+from inspector.checking.report import finding_of
+from inspector.checking.verdict import Verdict
 from inspector.drawing.svg import sheet
+from inspector.drawing.values import Payload
 from inspector.errors import InspectorError
 from inspector.files import unused_path, write_new
 from inspector.graph.saving import save
-from inspector.widgets.places import OVERVIEW, STEP, Screen
+from inspector.repros.column_cases import node_case
+from inspector.repros.folder import write_repro
+from inspector.repros.step_cases import step_case
+from inspector.widgets.navigation import OVERVIEW, STEP
 from inspector.widgets.session import Session
 
 _MOST_FINDINGS = 3
@@ -20,9 +24,9 @@ class Snapshot:
     """The screen at one moment."""
 
     heading: str
-    picture: Screen
-    verdict: Screen
-    sweep: Screen
+    picture: Payload
+    verdict: Payload
+    sweep: Payload
 
     @property
     def lines(self) -> list[str]:
@@ -44,20 +48,21 @@ def export_view(session: Session, position: int, snapshot: Snapshot) -> str:
 
 
 def export_graph(session: Session, position: int) -> str:
-    save(session.history.graph_at(position), path := _path(session, position, ".onnx"), overwrite=False)
+    save(session.trace.graph_at(position), path := _path(session, position, ".onnx"), overwrite=False)
     return f"Wrote {path.absolute()}."
 
 
-def export_repro(session: Session, position: int, judged: Judgement | None, node: str | None) -> str:
-    folder = _path(session, position, "-repro")
+def export_repro(session: Session, position: int, judged: Verdict | None, node: str | None) -> str:
     if session.is_comparison and (comparison := session.comparison):
-        is_blamed = any(node in finding.nodes for finding in comparison._findings)
-        return repr(comparison.repro(folder, node if is_blamed else None))
-    if judged is None or judged.change.index + 1 != position:
+        is_blamed = any(node in finding.nodes for finding in comparison.findings)
+        case = node_case(comparison, node if is_blamed else None)
+    elif judged is None or judged.step.index + 1 != position:
         raise InspectorError("A repro is made from a finding. Go to one first.")
-    own = replace(judged, live=judged.live and judged.live.afresh())  # another worker uses that one
-    return repr(Verdict(session.trace[position - 1], own).repro(folder))
+    else:
+        case = step_case(finding_of([replace(judged, live=judged.live.afresh())]))  # another worker uses that one
+    return repr(write_repro(case, _path(session, position, "-repro")))
 
 
 def _path(session: Session, position: int, suffix: str) -> Path:
-    return unused_path(Path(session.history.start.model.label).stem + f"-step-{position}" * bool(position), suffix)
+    stem = Path(session.trace.start.model.label).stem
+    return unused_path(f"{stem}-step-{position}" if position else stem, suffix)

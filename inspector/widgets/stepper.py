@@ -10,19 +10,20 @@ import anywidget
 import traitlets
 from IPython.display import display
 
-from inspector.checking.sample_check import explain
-from inspector.checking.two_by_two import run_region
-from inspector.checking.verdict import Judgement
+from inspector.checking.sentences import explain, webgpu_sentence
+from inspector.checking.two_by_two import run_region, worst_by_column
+from inspector.checking.verdict import Verdict
 from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR, PROVIDER
 from inspector.drawing.tables import parsed_inputs, value_pairs
-from inspector.drawing.values import summary
+from inspector.drawing.values import Payload, summary
 from inspector.errors import InspectorError, choices
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.progress import checkpoint
-from inspector.widgets import node_panel, places, screens, sharing
+from inspector.reports.comparisons import comparison_conclusion
+from inspector.widgets import navigation, node_panel, panels, sharing
 from inspector.widgets.assets import script_of, styles_of
+from inspector.widgets.navigation import AROUND, OVERVIEW, Place
 from inspector.widgets.notebook import Still, close_when_cell_runs_again
-from inspector.widgets.places import AROUND, OVERVIEW, Place, Screen
 from inspector.widgets.session import Session
 from inspector.widgets.worker import BACKGROUND, PICTURE, VALUES, Worker
 
@@ -58,10 +59,10 @@ class Stepper(anywidget.AnyWidget):
         self._workers = {name: Worker(urgency, self._show_error) for name, urgency in _URGENCIES.items()}
         self._session: Session = next(iter(sessions.values()))
         self._place, self._colouring = Place(), OWN_ERROR if self._session.is_comparison else PROVIDER
-        self._judged: Judgement | None = None
-        self._pairs: dict[str, tuple[Screen, node_panel.Pairs]] = {}  # what each explorer can show, and what for
+        self._judged: Verdict | None = None
+        self._pairs: dict[str, tuple[Payload, node_panel.Pairs]] = {}  # what each explorer can show, and what for
         self._wants_finding, self._reported_at = False, 0.0
-        self._description = repr(self._session.subject)
+        self._description = self._session.description
         super().__init__(_header=self._header_of(next(iter(sessions))), _picture=self._drawn(0, self._place))
         self.on_msg(self._receive)
         close_when_cell_runs_again(self)
@@ -84,8 +85,8 @@ class Stepper(anywidget.AnyWidget):
     @traitlets.validate("selection")
     def _names_a_node(self, proposal: Any) -> str | None:
         name = proposal["value"]
-        if name is not None and self._sessions and places.calls_to(self._session, self.position, name) is None:
-            known = [node.name for node in self._session.history.graph_at(self.position).walk()]
+        if name is not None and self._sessions and navigation.calls_to(self._session, self.position, name) is None:
+            known = [node.name for node in self._session.trace.graph_at(self.position).walk()]
             raise InspectorError(f"The model has no node {name!r}. {choices(name, known, 4)}")
         return name
 
@@ -100,8 +101,8 @@ class Stepper(anywidget.AnyWidget):
     @traitlets.observe("selection")
     def _selected(self, _: Any = None) -> None:
         if self._sessions:
-            if self.selection is not None and not places.shows(self._picture, self.selection):
-                calls = places.calls_to(self._session, self.position, self.selection)
+            if self.selection is not None and not navigation.shows(self._picture, self.selection):
+                calls = navigation.calls_to(self._session, self.position, self.selection)
                 self._go(Place(AROUND, calls or (), node=self.selection))
             self._describe_soon()
 
@@ -124,9 +125,9 @@ class Stepper(anywidget.AnyWidget):
             case {"do": "switch", "side": str(side)}:
                 self._switch(side)
             case {"do": "search", "query": str(query)}:
-                self._submit("search", lambda: self._publish("_hits", screens.search(session, position, query)))
+                self._submit("search", lambda: self._publish("_hits", panels.search(session, position, query)))
             case {"do": "causes"}:
-                self._submit("causes", lambda: self._publish("_causes", screens.causes(session, position)))
+                self._submit("causes", lambda: self._publish("_causes", panels.causes(session, position)))
             case {"do": "explore", "of": "_step_values" | "_node_values" as trait, "pair": str(pair), **rest}:
                 self._submit("explorer", self._explore, trait, pair, rest.get("slice"))
             case {"do": "edit", "position": int(at), "inputs": dict(texts)} if at == position:
@@ -142,10 +143,10 @@ class Stepper(anywidget.AnyWidget):
         self._place, position = place, self.position
         self._submit("picture", lambda: self._publish("_picture", self._drawn(position, place)))
 
-    def _drawn(self, position: int, place: Place) -> Screen:
+    def _drawn(self, position: int, place: Place) -> Payload:
         session = self._session
-        text = screens.text_of(session.history.changes[position - 1]) if position else None
-        return places.picture(session, position, place, self._colouring) | {"text": text}
+        text = panels.text_of(session.trace.steps[position - 1]) if position else None
+        return navigation.picture(session, position, place, self._colouring) | {"text": text}
 
     def _colour(self, colouring: str) -> None:
         session = self._session
@@ -153,7 +154,7 @@ class Stepper(anywidget.AnyWidget):
         def compare() -> None:
             self._notice = "Comparing numpy with WebGPU, node by node…"
             session.compare()
-            self._publish("_notice", session.comparison._conclusion() if session.comparison else "")
+            self._publish("_notice", comparison_conclusion(session.comparison) if session.comparison else "")
             self._go(self._place)
             self._describe_soon()
 
@@ -174,8 +175,8 @@ class Stepper(anywidget.AnyWidget):
             self._moved()
         self._submit("sweep", self._check_all, self._session)
 
-    def _header_of(self, side: str) -> Screen:
-        return screens.header(self._session, list(self._sessions), side) | {"still": self._still.css_class}
+    def _header_of(self, side: str) -> Payload:
+        return panels.header(self._session, list(self._sessions), side) | {"still": self._still.css_class}
 
     # Verdicts
 
@@ -189,7 +190,7 @@ class Stepper(anywidget.AnyWidget):
         was_swept, judged = session.report is not None, session.judge(position)
         result = judged.values()
         self._judged = replace(judged, values=lambda: result)
-        self._publish("_verdict", {"position": position, **screens.verdict(judged, result)})
+        self._publish("_verdict", {"position": position, **panels.verdict_of(judged, result)})
         self._offer("_step_values", {"position": position}, value_pairs(result))
         if session.report is not None and not was_swept:
             self._judge(position)  # only the sweep can tell accumulated rounding
@@ -197,12 +198,12 @@ class Stepper(anywidget.AnyWidget):
 
     def _run_edited(self, position: int, texts: Mapping[str, str]) -> None:
         session, judged = self._session, self._judged
-        if judged and judged.region and judged.change.index + 1 == position:
+        if judged and judged.region and judged.step.index + 1 == position:
             inputs = parsed_inputs(judged.values().inputs, texts)
-            result = run_region(judged.region, inputs, session.tolerances, runtimes=session.runtimes)
+            result = run_region(judged.region, inputs, session.experiment)
             status, why = explain(judged.region, result)
-            edited = {"status": status, "why": f"{why} {result.webgpu_why}", "texts": texts}
-            self._publish("_verdict", {**self._verdict, "edited": edited | screens.two_by_two(result, status)})
+            edited = {"status": status, "why": f"{why} {webgpu_sentence(worst_by_column([result]))}", "texts": texts}
+            self._publish("_verdict", {**self._verdict, "edited": edited | panels.two_by_two(result, status)})
             self._offer("_step_values", {"position": position}, value_pairs(result))
 
     def _check_all(self, session: Session) -> None:
@@ -213,13 +214,13 @@ class Stepper(anywidget.AnyWidget):
         except Exception:
             self._publish("_sweep", {"failed": True, "badges": "".join(session.badges)})
             raise
-        self._publish("_sweep", screens.summary(session) | {"badges": "".join(session.badges)})
+        self._publish("_sweep", panels.summary(session) | {"badges": "".join(session.badges)})
         if self._wants_finding:
             self._next_finding()
         elif session.finding_positions and self._picture.get("place", {}).get("mode") == OVERVIEW:
             self._go(self._place)
         shown = self._judged
-        if shown and self._workers["verdict"].is_idle and shown.why != session.judge(shown.change.index + 1).why:
+        if shown and self._workers["verdict"].is_idle and shown.why != session.judge(shown.step.index + 1).why:
             self._judge_soon()
         self._submit("still", self._update_still)
 
@@ -233,7 +234,7 @@ class Stepper(anywidget.AnyWidget):
     def _next_finding(self) -> None:
         session = self._session
         if session.is_comparison and session.comparison:
-            names = list(dict.fromkeys(name for each in session.comparison._findings for name in each.nodes))
+            names = list(dict.fromkeys(name for each in session.comparison.findings for name in each.nodes))
             if names:
                 self.selection = names[(names.index(self.selection) + 1) % len(names) if self.selection in names else 0]
             return
@@ -252,7 +253,7 @@ class Stepper(anywidget.AnyWidget):
         session, position, name = self._session, self.position, self.selection
 
         def describe() -> None:
-            calls = places.calls_to(session, position, name or "") or ()
+            calls = navigation.calls_to(session, position, name or "") or ()
             subject = {"position": position, "name": name}
             facts = node_panel.facts(session, position, calls, name or "") | subject
             self._publish("_node", facts)
@@ -262,7 +263,7 @@ class Stepper(anywidget.AnyWidget):
 
         self._workers["node"].submit(None if name is None else describe)
 
-    def _offer(self, trait: str, subject: Screen, pairs: node_panel.Pairs) -> None:
+    def _offer(self, trait: str, subject: Payload, pairs: node_panel.Pairs) -> None:
         self._pairs[trait] = subject, pairs
         self._explore(trait, next(iter(pairs), ""), None)
 

@@ -9,7 +9,7 @@ from tests.support.large_models import layered
 
 
 def outline_of(model):
-    return Outline(inspector.load(model)._core, "")
+    return Outline(inspector.load(model).record, "")
 
 
 def assert_bounded_and_whole(outline):
@@ -37,7 +37,7 @@ def test_a_model_without_names_is_cut_where_one_edge_crosses():
 
 def test_every_copy_is_on_an_edge(real):
     graph = inspector.load(real("minilm_q8"))
-    outline = Outline(graph._core, "")
+    outline = Outline(graph.record, "")
     scenes = (overview(outline, group, (), Palette()) for group in outline.groups.values())
     marked = {entry for scene in scenes for arrow in scene.arrows.values() for entry in arrow.copies.items()}
     assert marked == {(copy.tensor, copy.to) for copy in graph.copies}

@@ -49,7 +49,7 @@ def test_a_dead_layout_worker_is_replaced():
 
 def test_what_a_step_keeps_has_one_place_before_and_after(real):
     for step in inspector.trace(real("minilm_gated"), ["cse", "cast@1.25"])[::13]:
-        scenes = [scene_of(view) for view in step_views(step._change)]
+        scenes = [scene_of(view) for view in step_views(step.record)]
         rectangles = (ElementTree.fromstring(svg).findall("*[@data-box]/{*}rect") for svg in drawn(*scenes))
         before, after = (
             {key: (r.get("x"), r.get("y")) for key, r in zip(s.boxes, rs)} for s, rs in zip(scenes, rectangles)

@@ -66,7 +66,7 @@ def test_cached_values_equal_a_fresh_run_in_any_order_of_steps(budget):
     trace, inputs = inspector.trace(proto, ["cse", "cast@1.25"]), {"x": np.float32([0.5, 1.5, 0, -3])}
     graphs = [trace[0].before, *(step.after for step in trace)]
     assert len({inspector.run(graph, inputs)["y"].tobytes() for graph in graphs}) > 1
-    values = LiveValues(trace._history, inputs, budget)
+    values = LiveValues(trace.record, inputs, budget=budget)
     for position in np.random.default_rng(0).integers(0, len(graphs), 40).tolist():
         cached = {name: on_host(value) for name, value in values.at(position, ["y", "z"]).items()}
         assert_same_bits(cached, inspector.run(graphs[position], inputs))

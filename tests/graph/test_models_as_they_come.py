@@ -36,7 +36,7 @@ def test_every_conformance_model_loads_draws_and_saves_back_equal():
     graphs = {name: inspector.load(proto) for name, proto in models.items()}
     assert [name for name, graph in graphs.items() if graph.to_onnx() != models[name]] == []
     assert [name for name, graph in graphs.items() if "data-box" not in graph._repr_svg_()] == []
-    assert [node for graph in graphs.values() for node in graph._core.nodes.values() if node.flaw] == []
+    assert [node for graph in graphs.values() for node in graph.record.nodes.values() if node.flaw] == []
     assert len(models) > 2000
 
 

@@ -87,7 +87,7 @@ def test_saving_overwrites_nothing_unasked_and_never_the_source(external, tmp_pa
 
 def test_steps_share_their_weights(external):
     step = inspector.trace(external)[-1]
-    assert step.before._core.initializers["u"].tensor is step.after._core.initializers["u"].tensor
+    assert step.before.record.initializers["u"].tensor is step.after.record.initializers["u"].tensor
 
 
 def test_a_caller_cannot_change_a_loaded_graph():

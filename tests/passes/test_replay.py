@@ -40,7 +40,7 @@ def test_every_recorded_chain(name):
         text = f"({source}[2,2] x) => ({target}[2,2] y) {{ a = Cast<to={code_of(middle)}>(x) {last} }}"
         graph = inspector.load(model(text, opset=17), ["cpu"])
         for release, recorded in row.items():
-            left = inspector.trace(graph, casts_of(release)).result._core.order()
+            left = inspector.trace(graph, casts_of(release)).result.record.order()
             ours = ">".join([source, *(str(node.attrs["to"]) for node in left if node.op == "Cast")])
             chain = map(ElementType.named, (source, middle, target))
             if ours != recorded or fuses(CastRules.of(release_named(release)), *chain) != (recorded.count(">") < 2):
@@ -60,7 +60,7 @@ def test_every_recorded_random_graph():
         proto = model(f"({record['input']['x']}[2,2] x) => ({outputs}) {{ {nodes} }}", opset=17)
         ours = [
             [node.name, node.op, list(node.inputs), node.outputs[0], str(node.attrs["to"]) if node.attrs else None]
-            for node in replayed(proto, casts_of("1.32")).result._core.order()
+            for node in replayed(proto, casts_of("1.32")).result.record.order()
         ]
         assert sorted(ours) == sorted(record["ort"]), (record["family"], record["seed"])
     assert len(records) == 600

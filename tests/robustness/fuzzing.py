@@ -68,7 +68,7 @@ def with_fields_damaged(source, draw):
 
 
 def damaged_inputs(proto, draw, folder):
-    inputs = choose_inputs(inspector.load(proto)._core, None, None).values
+    inputs = choose_inputs(inspector.load(proto).record, None, None).values
     match draw.randrange(4):
         case 0:
             draw.choice([np.savez, np.savez_compressed])(path := folder / "inputs.npz", **inputs)

@@ -64,7 +64,7 @@ def test_piper_with_its_noise_on_has_no_finding(gpu, real):
 
 @pytest.mark.parametrize("name", ["minilm_q8", "kokoro", "kokoro_q8"])
 def test_each_numpy_node_agrees_with_orts_on_the_same_inputs(real, name):
-    graph, proto = inspector.load(real(name))._core, onnx.load(real(name))
+    graph, proto = inspector.load(real(name)).record, onnx.load(real(name))
     nodes = [node for node in graph.order() if node.constant is None]
     exposed = {name for node in nodes for name in node.outputs if name} - set(graph.outputs)
     proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in exposed)

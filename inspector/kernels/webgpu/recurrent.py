@@ -60,9 +60,9 @@ def lstm(
             inputs = {**fixed, "mixed": multiply(states[-1], recurrence, turn_b=1), "state": states[-1]}
             shaders, params = [*FLOAT_MATH, "lstm"], options | {"time": t}
             states.append(launch(shaders, "advance(i)", FLOAT, states[0].shape, inputs, params=params, glue=glues[d]))
-        history = concat(*states, axis=0).reshape((steps + 1, 2, batch, hidden))
+        trace = concat(*states, axis=0).reshape((steps + 1, 2, batch, hidden))
         first, end, step = (steps, 0, -1) if backward else (1, steps + 1, 1)
-        outputs.append(slice_(history, [first, 0], [end, 1], [0, 1], [step, 1]))
+        outputs.append(slice_(trace, [first, 0], [end, 1], [0, 1], [step, 1]))
         ends.append(states[-1].reshape((2, 1, batch, hidden)))
     times = DeviceTensor.of(np.arange(steps, dtype=lengths.dtype).reshape(steps, 1, 1, 1))
     y = where(binary("less", times, lengths.reshape((batch, 1)), BOOL), concat(*outputs, axis=1), scalar(0, FLOAT))

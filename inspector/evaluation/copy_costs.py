@@ -1,4 +1,4 @@
-"""The answer to "why is this node on the CPU?", for the command and the widget."""
+"""What the copies of a placement cost, in bytes."""
 
 import math
 from collections.abc import Mapping
@@ -7,22 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.backends.ort.placement import DIFFERS_FROM_PREDICTION
 from inspector.errors import InspectorError
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.runs import Fallback
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
 from inspector.graph.types import Value
 from inspector.placement.causes import Cause, ranked_causes
 from inspector.placement.copies import copies
-from inspector.rewriting.driver import run_passes
-from inspector.wording import count, in_bytes
-
-_PREDICTED = (
-    "Predicted from the kernel tables of ONNX Runtime 1.32 and its WebGPU plugin 0.4.0, "
-    "for the NCHW layout with optimisation off."
-)
+from inspector.rewriting.records import Trace
 
 
 @dataclass(frozen=True)
@@ -31,9 +25,9 @@ class Costs:
     sizes: Mapping[str, int]
 
 
-def costs_of(graph: Graph, inputs: Mapping[str, Value]) -> Costs:
+def costs_of(graph: Graph, inputs: Mapping[str, Value], fallback: Fallback | None = None) -> Costs:
     """A copy's size comes from its static shape, or else from running the model as far as that tensor."""
-    values, sizes = LiveValues(run_passes(graph, []), inputs), {}
+    values, sizes = LiveValues(Trace(graph), inputs, fallback), {}
     for name in (copy.tensor for copy in copies(graph)):
         known = graph.type(name)
         dims = [size for size in known.shape or () if isinstance(size, int)]
@@ -44,18 +38,3 @@ def costs_of(graph: Graph, inputs: Mapping[str, Value]) -> Costs:
                 if isinstance(value := on_host(values.at(0, [name])[name]), np.ndarray):
                     sizes[name] = value.nbytes
     return Costs(ranked_causes(graph, sizes), sizes)
-
-
-def whose_placement(graph: Graph) -> str:
-    if graph.model.placed_by is None:
-        return _PREDICTED
-    differing = sum(bool(node.reason and node.reason.cause == DIFFERS_FROM_PREDICTION) for node in graph.nodes.values())
-    outcome = f"Our prediction fails for {count(differing, 'node')}" if differing else "We predict the same"
-    return f"Observed in {graph.model.placed_by}, for the NCHW layout with optimisation off. {outcome}."
-
-
-def size_of(cause: Cause) -> str:
-    unknown = f"{count(cause.unsized, 'copy', 'copies')} of unknown size"
-    if not cause.unsized:
-        return in_bytes(cause.bytes)
-    return f"{in_bytes(cause.bytes)} and {unknown}" if cause.bytes else "unknown"

@@ -10,6 +10,7 @@ from inspector.drawing.outline import Group
 from inspector.drawing.overview import MOST_BOXES, Activity, opening_expansion, overview, visible
 from inspector.drawing.scenes import GROUP, NODE, Scene
 from inspector.drawing.svg import COPY_COLOUR, drawn
+from inspector.drawing.values import Payload
 from inspector.drawing.views import MOST_NODES, neighbourhood, step_views
 from inspector.evaluation.functions import body_of, is_call
 from inspector.graph.core import Graph
@@ -18,8 +19,6 @@ from inspector.widgets.session import Session
 from inspector.wording import count, quoted
 
 STEP, OVERVIEW, AROUND, REFUSAL, INSIDE = "step", "overview", "around", "refusal", "inside"
-
-Screen = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Place:
 def graphs_along(session: Session, position: int, calls: tuple[str, ...], name: str | None = None) -> list[Graph]:
     """The model's graph, and the body of each call. The first is one that has the named node, or the first call."""
     wanted = calls[0] if calls else name
-    graphs = [(wanted and session.graph_with(wanted, position)) or session.history.graph_at(position)]
+    graphs = [session.trace.graph_at(session.position_with(wanted, position) if wanted else position)]
     for call in calls:
         graphs.append(body_of(graphs[-1], graphs[-1].nodes[call]))
     return graphs
@@ -53,7 +52,7 @@ def graphs_along(session: Session, position: int, calls: tuple[str, ...], name: 
 
 def calls_to(session: Session, position: int, name: str) -> tuple[str, ...] | None:
     """The function calls that a node lies in, whose names start its own. `None` if there is no such node."""
-    graph, calls = session.graph_with(name, position) or session.history.graph_at(position), tuple[str, ...]()
+    graph, calls = session.trace.graph_at(session.position_with(name, position)), tuple[str, ...]()
     while name not in graph.nodes:
         outer = filter(None, (graph.nodes.get(name[:end]) for end, letter in enumerate(name) if letter == "/"))
         if not (call := next((node for node in outer if is_call(graph, node)), None)):
@@ -62,29 +61,29 @@ def calls_to(session: Session, position: int, name: str) -> tuple[str, ...] | No
     return calls
 
 
-def picture(session: Session, position: int, place: Place, colouring: str) -> Screen:
+def picture(session: Session, position: int, place: Place, colouring: str) -> Payload:
     palette = Palette(colouring, session.comparison.nodes if session.comparison else None)
     place = replace(place, mode=OVERVIEW) if place.mode == STEP and not position else place
     place = _entered(session, position, place) if place.mode == INSIDE else place
-    crumbs: list[Screen] = []
+    crumbs: list[Payload] = []
     if place.mode == STEP:
-        change = session.history.changes[position - 1]
-        views, caption = step_views(change), f"{change.pass_name}: {change.why}"
+        step = session.trace.steps[position - 1]
+        views, caption = step_views(step), f"{step.pass_name}: {step.why}"
         scenes, graphs = [scene_of(view, palette) for view in views], [view.graph for view in views]
     elif place.mode == REFUSAL:
-        refusal = session.history.refusals[place.refusal]
-        view = neighbourhood(session.history.graph_at(refusal.position), dict.fromkeys(refusal.nodes, KEPT), 1)
+        refusal = session.trace.refusals[place.refusal]
+        view = neighbourhood(session.trace.graph_at(refusal.position), dict.fromkeys(refusal.nodes, KEPT), 1)
         scenes, graphs, caption = [scene_of(view, palette)], [view.graph], f"Refused: {refusal}"
     elif place.mode == AROUND:
         along = graphs_along(session, position, place.calls, place.node)
         view, graphs = neighbourhood(along[-1], {place.node: None}, place.hops, place.opened), along[-1:]
-        cut = f", cut off at {MOST_NODES} nodes" * (len(view.nodes) == MOST_NODES)
+        cut = f", cut off at {MOST_NODES} nodes" if len(view.nodes) == MOST_NODES else ""
         scenes, caption = [scene_of(view, palette)], f"{count(place.hops, 'hop')} around {quoted(place.node)}{cut}."
         scope = view.graph.nodes[place.node].scope
         home = session.outline(view.graph, scope).home.get(place.node)
         crumbs = list(_crumbs(along, replace(place, scope=scope), home))
     else:
-        owner = session.history.graph_at(position).model.bodies.get(place.scope) if not place.calls else None
+        owner = session.trace.graph_at(position).model.bodies.get(place.scope) if not place.calls else None
         along = graphs_along(session, position, place.calls, owner.owner if owner else None)
         outline, graphs = session.outline(along[-1], place.scope), along[-1:]
         focus = outline.groups.get(place.focus, outline.root)
@@ -116,7 +115,7 @@ def _entered(session: Session, position: int, place: Place) -> Place:
     return Place(OVERVIEW, (*place.calls, node.name)) if is_call(graph, node) else replace(place, mode=AROUND)
 
 
-def shows(screen: Screen, name: str) -> bool:
+def shows(screen: Payload, name: str) -> bool:
     return any([NODE, name] in panel["boxes"] for panel in screen.get("panels", ()))
 
 
@@ -129,8 +128,8 @@ def _bounded(focus: Group, expanded: tuple[str, ...] | None) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def _crumbs(graphs: list[Graph], place: Place, focus: Group | None) -> Iterator[Screen]:
-    def crumb(label: str, depth: int, scope: str = MAIN, key: str = "") -> Screen:
+def _crumbs(graphs: list[Graph], place: Place, focus: Group | None) -> Iterator[Payload]:
+    def crumb(label: str, depth: int, scope: str = MAIN, key: str = "") -> Payload:
         return {
             "label": tail(label),
             "place": {"mode": OVERVIEW, "calls": place.calls[:depth], "scope": scope, "focus": key},
@@ -143,7 +142,7 @@ def _crumbs(graphs: list[Graph], place: Place, focus: Group | None) -> Iterator[
     yield from (crumb(group.label, depth, place.scope, group.key) for group in (focus.lineage()[1:] if focus else ()))
 
 
-def _panel(scene: Scene, svg: str) -> Screen:
+def _panel(scene: Scene, svg: str) -> Payload:
     return {
         "title": scene.title,
         "svg": svg,
@@ -153,7 +152,9 @@ def _panel(scene: Scene, svg: str) -> Screen:
     }
 
 
-def _legend(scenes: list[Scene], graphs: list[Graph], palette: Palette, session: Session, place: Place) -> list[Screen]:
+def _legend(
+    scenes: list[Scene], graphs: list[Graph], palette: Palette, session: Session, place: Place
+) -> list[Payload]:
     """The providers are in the heading. The rest is listed if it is in the picture."""
     swatches = set()
     for scene, graph in zip(scenes, graphs) if palette.colouring != PROVIDER else ():

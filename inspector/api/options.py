@@ -1,0 +1,40 @@
+"""The keywords that `check`, `compare` and `show` share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from inspector.backends.backend import Backend, backend_named
+from inspector.backends.experiment import Experiment
+from inspector.backends.numpy import Numpy
+from inspector.backends.ort.columns import ORT_COLUMNS
+from inspector.graph.core import Graph
+from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.given import Inputs
+from inspector.numerics.tolerances import Tolerances
+from inspector.placement.providers import CPU, WEBGPU
+
+Columns = Iterable[str] | str
+
+
+@dataclass(frozen=True)
+class Options:
+    inputs: Inputs | None = None
+    dims: Mapping[str, int] | None = None
+    rtol: float | None = None
+    output_rtol: float | None = None
+    ort: bool = False
+    on: Columns | None = None
+
+    @property
+    def are_defaults(self) -> bool:
+        return all(value is None or value is False for value in vars(self).values())
+
+    def experiment(self, graph: Graph, reference: Numpy) -> Experiment:
+        inputs, tolerances = choose_inputs(graph, self.inputs, self.dims), Tolerances(self.rtol, self.output_rtol)
+        return Experiment(inputs, reference, self._backends(), tolerances)
+
+    def _backends(self) -> tuple[Backend, ...]:
+        further = self.on.split(",") if isinstance(self.on, str) else self.on or ()
+        names = [WEBGPU, *(backend.name for backend in ORT_COLUMNS if self.ort), *further]
+        by_name = {backend.name: backend for backend in map(backend_named, names)}
+        return tuple(backend for name, backend in by_name.items() if name != CPU)  # numpy is the reference

@@ -1,0 +1,64 @@
+"""What every back end is, and the catalogue of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from inspector.discovery import import_modules_of
+from inspector.errors import InspectorError, choices
+from inspector.evaluation.runs import Failure, Fragment, Run
+from inspector.graph.core import Graph
+from inspector.graph.types import Value
+from inspector.placement.providers import provider_of
+
+
+class Backend(ABC):
+    """Something that runs fragments. It can be a column in `check`, `compare` and the widget."""
+
+    name: str  # what `on=` takes, and the key of its column in results
+    label: str  # the heading of its column
+    provider: str  # where it computes
+    # It draws numpy's random numbers and rounds as our kernels do, so it is held to the tight tolerances.
+    is_ours = False
+
+    @property
+    @abstractmethod
+    def version(self) -> str | None:
+        """`None` if it is not there."""
+
+    @abstractmethod
+    def compute(self, fragment: Fragment, values: Mapping[str, Value]) -> Run:
+        """`values` holds the fragment's inputs. It raises an `InspectorError` if it cannot run to the end."""
+
+    def run(self, fragment: Fragment, values: Mapping[str, Value]) -> Run | Failure:
+        try:
+            return self.compute(fragment, values)
+        except InspectorError as error:
+            return Failure(error)
+
+    def outputs(self, graph: Graph, inputs: Mapping[str, Value]) -> dict[str, Value]:
+        return self.compute(Fragment.whole(graph), inputs).results
+
+    def require(self) -> None:  # noqa: B027 - most need nothing installed
+        """Called when a user asks for it. It raises an `InspectorError` that says how to get what is missing."""
+
+    @property
+    def is_on_device(self) -> bool:
+        return provider_of(self.provider).memory == "device"
+
+    def __str__(self) -> str:
+        return self.label if self.is_ours else f"{self.label} {self.version}"
+
+
+_catalogue: dict[str, Backend] = {}
+
+
+def register(*backends: Backend) -> None:
+    _catalogue.update((backend.name, backend) for backend in backends)
+
+
+def backend_named(name: str) -> Backend:
+    import_modules_of("inspector.backends")
+    if (backend := _catalogue.get(key := str(name).strip().lower())) is None:
+        raise InspectorError(f"Unknown back end {name!r}. {choices(key, sorted(_catalogue))}")
+    backend.require()
+    return backend

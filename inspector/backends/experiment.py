@@ -1,0 +1,33 @@
+"""All that decides what a check or a comparison runs, and how it judges."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from inspector.backends.backend import Backend
+from inspector.backends.numpy import Numpy
+from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.runs import Run
+from inspector.inputs.chosen import ChosenInputs
+from inspector.numerics.tolerances import Tolerance, Tolerances
+from inspector.rewriting.records import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    inputs: ChosenInputs
+    reference: Numpy = field(default_factory=Numpy)
+    backends: tuple[Backend, ...] = ()  # each is a column beside the reference
+    tolerances: Tolerances = field(default_factory=Tolerances)
+
+    @cached_property
+    def on_numpy_alone(self) -> "Experiment":
+        return replace(self, backends=())
+
+    def values_along(self, trace: Trace) -> LiveValues:
+        return LiveValues(trace, self.inputs.values, self.reference.fallback)
+
+    def tolerance(self, expected: Run, name: str, backend: Backend | None = None) -> Tolerance:
+        """How far the back end, or else numpy itself, may be from this exit of a run on numpy."""
+        if backend and not backend.is_ours:
+            return self.tolerances.for_other_runtime(expected, name, self.reference.fallback)
+        return self.tolerances.for_exit(expected, name, self.reference.fallback, on_gpu=backend is not None)

@@ -1,0 +1,84 @@
+"""The verdicts on a whole trace, and the findings among them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.backends.experiment import Experiment
+from inspector.checking.sentences import headline, sentences
+from inspector.checking.verdict import Verdict
+from inspector.evaluation.dispatch import REFERENCE
+from inspector.findings import Finding, FindingKind
+from inspector.grouping import grouped
+from inspector.rewriting.records import Trace
+from inspector.statuses import FOUND, INCOMPLETE, NOTHING_FOUND, StepStatus
+
+
+@dataclass(frozen=True)
+class OutputCheck:
+    """The whole model before the first step against the whole model after the last."""
+
+    status: StepStatus
+    why: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    trace: Trace
+    experiment: Experiment
+    verdicts: Sequence[Verdict]
+    outputs: OutputCheck | None  # `None` if every step gives the same bits
+    kernels: Mapping[str, str]  # whose kernel ran each node on the CPU
+
+    @cached_property
+    def findings(self) -> list[Finding[Verdict]]:
+        return [finding_of(alike) for alike in grouped((each for each in self.verdicts if each.is_finding), _likeness)]
+
+    @property
+    def open_steps(self) -> int:
+        return sum(verdict.is_open for verdict in self.verdicts)
+
+    @property
+    def exit_status(self) -> int:
+        return FOUND if self.findings else INCOMPLETE if self.open_steps else NOTHING_FOUND
+
+    @property
+    def reference_operators(self) -> list[str]:
+        """Those that onnx.reference ran, for want of a numpy kernel of ours."""
+        nodes = self.trace.start.nodes
+        return sorted({nodes[n].op for n, kernel in self.kernels.items() if kernel == REFERENCE and n in nodes})
+
+
+def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
+    first = alike[0]
+    column = None if first.blames_step else first.faulty_column
+    kind: FindingKind
+    if column:
+        kind, next_step = "backend", f"Write a repro, to see where {column.backend.label} parts from numpy."
+    elif first.harmful_rounding:
+        kind, next_step = "rounding", "If the model must keep these values, keep such rewrites out of it."
+    else:
+        kind, next_step = "rewrite", "Keep this rewrite out of the model, and write a repro to report it."
+    return Finding(
+        kind,
+        tuple(dict.fromkeys(name for verdict in alike for name in _nodes_in_question(verdict))),
+        tuple(alike),
+        headline(first),
+        next_step,
+        (first.step.why, *sentences(first)),
+        tuple(verdict.step.index for verdict in alike),
+        column.backend.name if column else None,
+    )
+
+
+def _nodes_in_question(verdict: Verdict) -> list[str]:
+    if verdict.blames_step or verdict.region is None:
+        return list(verdict.step.patch.nodes)
+    return [node.name for side in verdict.region.sides.values() for node in side.nodes]
+
+
+def _likeness(verdict: Verdict) -> Hashable:
+    """Findings are alike if they make the same change to the same types."""
+    signature = verdict.region.signature if verdict.region else ()
+    columns = verdict.webgpu, *(outcome.status for outcome in verdict.further_columns.values())
+    return verdict.step.pass_name, verdict.status, columns, verdict.harmful_rounding, signature

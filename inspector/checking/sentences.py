@@ -1,0 +1,69 @@
+"""A verdict in words."""
+
+from collections.abc import Mapping
+
+from inspector.backends.columns import Outcome
+from inspector.checking.proofs import only_gains_precision
+from inspector.checking.region import Region
+from inspector.checking.two_by_two import TwoByTwo
+from inspector.checking.verdict import Verdict
+from inspector.placement.providers import WEBGPU
+from inspector.statuses import BROKEN, CHANGED, DIFFERS, NOT_RUN, ROUNDING, SAME, StepStatus
+from inspector.wording import listed, quoted
+
+
+def explain(region: Region, result: TwoByTwo) -> tuple[StepStatus, str]:
+    """The status that one run of the region gives, and its sentence."""
+    text = result.difference.text if result.difference else ""
+    if result.status in (ROUNDING, CHANGED) and only_gains_precision(region):
+        return ROUNDING, f"It only gains precision: {text if result.status == ROUNDING else f'it changes {text}'}."
+    by_status = {
+        SAME: f"It gives the same bits{text}." if any(result.on_numpy.values()) else "No value leaves the region.",
+        ROUNDING: f"It only rounds differently: {text}.",
+        CHANGED: f"It changes {text}.",
+        BROKEN: "The graph can no longer run.",
+        NOT_RUN: "It could not be run.",
+    }
+    return result.status, f"{by_status[result.status]} {result.why}".strip()
+
+
+def headline(verdict: Verdict) -> str:
+    """Where the step is sound and a column is not, that comes first."""
+    column = verdict.faulty_column
+    if column is None or verdict.blames_step:
+        return verdict.why
+    return webgpu_sentence(verdict.columns) if column.backend.name == WEBGPU else column.why
+
+
+def webgpu_sentence(columns: Mapping[str, Outcome]) -> str:
+    """What our shaders gave, or else why they were not run."""
+    if (outcome := columns.get(WEBGPU)) is None:
+        return "The region was not run."
+    if outcome.difference is None:
+        return outcome.obstacle
+    if outcome.status == DIFFERS:
+        return f"WebGPU differs from numpy in {outcome.difference.text}."
+    return "WebGPU agrees with numpy, before and after."
+
+
+def sentences(verdict: Verdict) -> list[str]:
+    """The verdict first, then how it is known."""
+    lines = [verdict.why]
+    if verdict.status != NOT_RUN or verdict.awaits_outputs:
+        lines.append(f"Checked on {verdict.experiment.inputs.label}.")
+    on_webgpu = webgpu_sentence(verdict.columns)
+    lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
+    lines += (outcome.why for outcome in verdict.further_columns.values())
+    if verdict.parting:
+        parted = ", ".join(f"{quoted(name)} (by {error:.1e})" for name, error in verdict.parting)
+        lines.append(f"Inside the region, the first tensors to part are {parted}.")
+    if verdict.reference_nodes:
+        lines.append(f"On the CPU, onnx.reference ran {listed(verdict.reference_nodes)}.")
+    lines += (f"In place of ours, {kernel} ran." for kernel in verdict.own_kernels)
+    if verdict.proved:
+        lines.append("The step is proved for every input.")
+    if verdict.witness:
+        reachable = verdict.is_finding or set(verdict.witness.inputs).issubset(verdict.step.before.inputs)
+        lead = "Witness" if reachable else "Possible, not shown reachable"
+        lines.append(f"{lead}: {verdict.witness.text}.")
+    return list(filter(None, lines))

@@ -1,0 +1,77 @@
+"""The report of a check as text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.checking.report import Report
+from inspector.checking.sentences import sentences, webgpu_sentence
+from inspector.checking.verdict import Verdict
+from inspector.findings import Finding
+from inspector.grouping import grouped
+from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.reports.common import capped, column_lines, kernel_notes, times
+from inspector.reports.traces import refusal_lines, step_title, trace_heading
+from inspector.statuses import AGREES, DIFFERS, NOT_RUN, ROUNDING, SAME
+from inspector.wording import count
+
+
+def report_text(report: Report) -> str:
+    lines = [*trace_heading(report.trace), f"Inputs: {report.experiment.inputs.label}.", *backend_lines(report), ""]
+    lines += capped([_finding_lines(finding) for finding in report.findings])
+    return "\n".join(
+        [*lines, *refusal_lines(report.trace.refusals), *report_remarks(report), report_conclusion(report)]
+    )
+
+
+def report_conclusion(report: Report) -> str:
+    if report.findings:
+        return f"{count(sum(len(finding.steps) for finding in report.findings), 'finding')}."
+    if report.open_steps:
+        return f"No finding, but {count(report.open_steps, 'step')} neither run nor proved."
+    return "No finding."
+
+
+def backend_lines(report: Report) -> Iterator[str]:
+    tally = Counter(verdict.webgpu for verdict in report.verdicts)
+    if tally[AGREES] or tally[DIFFERS]:
+        outcome = f"agrees with numpy on {count(tally[AGREES], 'step')}, differs on {tally[DIFFERS]:,}"
+        yield f"WebGPU {outcome}. Adapter: {adapter_name()}."
+    obstacles = (webgpu_sentence(verdict.columns) for verdict in report.verdicts if verdict.webgpu == NOT_RUN)
+    kinds = grouped(obstacles, lambda obstacle: re.sub("`.*`", "", obstacle))
+    yield from capped([[f"WebGPU was not run on {count(len(kind), 'step')}. {kind[0]}"] for kind in kinds])
+    yield from column_lines((each for verdict in report.verdicts for each in verdict.further_columns.values()), "step")
+
+
+def report_remarks(report: Report) -> list[str]:
+    """All that the report says of the steps that are no findings."""
+    risks = (verdict for verdict in report.verdicts if verdict.is_risk)
+    return [
+        *_sound_lines(report),
+        *capped([[_risk_line(kind)] for kind in grouped(risks, lambda each: each.region and each.region.signature)]),
+        *kernel_notes(report.trace.start, report.kernels),
+        *([report.outputs.why] if report.outputs else []),
+    ]
+
+
+def _finding_lines(finding: Finding[Verdict]) -> list[str]:
+    first = finding.evidence[0]
+    title = f"FINDING{times(len(finding.steps))}: {step_title(first.step)}, {first.status}"
+    return [title, *(f"  {line}" for line in finding.details), f"  Next: {finding.next_step}"]
+
+
+def _sound_lines(report: Report) -> Iterator[str]:
+    others = (verdict for verdict in report.verdicts if not verdict.is_finding)
+    for kind in grouped(others, lambda each: (each.step.pass_name, each.status, each.status == NOT_RUN and each.why)):
+        first, proved = kind[0], sum(each.proved for each in kind)
+        line = f"{first.status}: {count(len(kind), 'step')} of {first.step.pass_name}, {proved:,} proved."
+        if first.status == ROUNDING:
+            largest = max(kind, key=lambda each: each.largest_error)
+            line += f" The largest is step {largest.step.index + 1}. {largest.why}"
+        elif first.status != SAME:
+            line += f" The first is step {first.step.index + 1}. {first.why}"
+        yield line
+
+
+def _risk_line(kind: list[Verdict]) -> str:
+    return f"risk{times(len(kind))}: {step_title(kind[0].step)}. {sentences(kind[0])[-1]}"

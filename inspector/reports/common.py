@@ -1,0 +1,49 @@
+"""Lines that several reports share."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from inspector.backends.columns import Outcome
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
+from inspector.graph.core import Graph
+from inspector.grouping import grouped
+from inspector.placement.copies import copies
+from inspector.placement.providers import nodes_by_provider
+from inspector.statuses import AGREES, NOT_RUN
+from inspector.wording import count, printable
+
+_MOST_KINDS = 12
+
+
+def graph_line(graph: Graph) -> str:
+    split = [f"{provider.label} {size:,}" for provider, size in nodes_by_provider(graph.nodes.values()).items()]
+    size, moves = count(len(graph.nodes), "node"), count(len(copies(graph)), "copy", "copies")
+    return " · ".join([printable(graph.model.label), size, *split, moves])
+
+
+def kernel_notes(graph: Graph, kernels: Mapping[str, str]) -> list[str]:
+    """Names whatever ran nodes in place of our own kernels."""
+    notes = []
+    if ops := sorted({graph.nodes[n].op if n in graph.nodes else n for n, by in kernels.items() if by == REFERENCE}):
+        notes.append(f"Run by onnx.reference, as we have no numpy kernel for them: {', '.join(map(printable, ops))}.")
+    others = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
+    return [*notes, *(f"{count(number, 'node')} ran on {label}." for label, number in others.items())]
+
+
+def column_lines(outcomes: Iterable[Outcome], unit: str) -> Iterator[str]:
+    for column in grouped(outcomes, lambda outcome: outcome.backend.name):
+        agreeing, wrong = sum(each.status == AGREES for each in column), sum(each.is_finding for each in column)
+        if agreeing or wrong:
+            yield f"Observed: {column[0].backend} agrees with numpy on {count(agreeing, unit)}, and fails on {wrong:,}."
+        if skipped := [each for each in column if each.status == NOT_RUN]:
+            yield f"On {count(len(skipped), unit)}, {skipped[0].why}"
+
+
+def times(number: int) -> str:
+    return f" × {number:,}" if number > 1 else ""
+
+
+def capped(kinds: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of the first few kinds."""
+    more = [f"… and {count(len(kinds) - _MOST_KINDS, 'more kind')}"] if len(kinds) > _MOST_KINDS else []
+    return [line for kind in kinds[:_MOST_KINDS] for line in kind] + more

@@ -1,0 +1,103 @@
+"""A comparison as text."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.comparing.comparison import Comparison
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
+from inspector.grouping import grouped
+from inspector.numerics.differences import Difference
+from inspector.numerics.non_finite import FirstNonFinite
+from inspector.reports.common import column_lines, graph_line
+from inspector.statuses import BOOKKEEPING, CHANGED, FAULT, NOT_RUN, ROUNDING, SAME
+from inspector.wording import count, listed, printable, quoted
+
+WHOSE_KERNELS = (
+    "The numpy and WebGPU columns are the inspector's own kernels. They show what the model does under WebGPU's "
+    "arithmetic, and cannot show a bug in ONNX Runtime's shaders."
+)
+_MOST_LISTED = 5
+
+
+def comparison_text(comparison: Comparison) -> str:
+    lines = [graph_line(comparison.graph), f"Inputs: {comparison.experiment.inputs.label}.", ""]
+    for finding in comparison.findings:
+        lines += [f"FINDING: {finding.sentence}", f"  Next: {finding.next_step}"]
+    return "\n".join([*lines, *comparison_remarks(comparison), comparison_conclusion(comparison)])
+
+
+def comparison_conclusion(comparison: Comparison) -> str:
+    if comparison.findings:
+        blamed = sum(node.is_at_fault for node in comparison.nodes.values())
+        return f"{count(len(comparison.findings), 'finding')}; {count(blamed, 'node')} at fault."
+    if comparison.no_adapter:
+        return "Nothing was compared with WebGPU."
+    if unchecked := comparison.unchecked:
+        return f"No node is at fault, but {count(len(unchecked), 'WebGPU node')} not compared."
+    return "No node is at fault."
+
+
+def comparison_remarks(comparison: Comparison) -> list[str]:
+    parts = (_own_lines, _accumulated_lines, _non_finite_lines, _kernel_lines)
+    return [line for part in parts for line in part(comparison)]
+
+
+def _own_lines(comparison: Comparison) -> Iterator[str]:
+    if comparison.no_adapter:
+        yield comparison.no_adapter
+        return
+    tally = Counter(node.status for node in comparison.nodes.values())
+    yield (
+        f"Own error: {tally[SAME]:,} nodes give the same bits, {tally[ROUNDING]:,} differ by rounding, "
+        f"{tally[FAULT]:,} by more; {tally[BOOKKEEPING]:,} only handle shapes."
+    )
+    sound = (node for node in comparison.nodes.values() if node.status == ROUNDING)
+    if worst := max(sound, key=lambda node: node.own or 0, default=None):
+        yield f"  The largest within tolerance is {worst.own:.1e}, at {quoted(worst.name)}."
+    not_run = grouped((node for node in comparison.nodes.values() if node.status == NOT_RUN), lambda node: node.op)
+    for kind in not_run[:_MOST_LISTED]:
+        yield f"  Not compared: {printable(kind[0].op)} × {len(kind):,}. {kind[0].why}"
+
+
+def _accumulated_lines(comparison: Comparison) -> Iterator[str]:
+    if comparison.outputs:
+        yield f"Accumulated error, each node on its provider: {_at_outputs(comparison.outputs)}."
+    if comparison.stand_ins:
+        yield f"  For want of a shader, numpy stood in for {listed(sorted(comparison.stand_ins))}."
+    if amplifiers := [comparison.nodes[name] for name in comparison.amplifiers]:
+        yield f"  Amplified by {count(len(amplifiers), 'node')}. Their kernels are sound; the model is sensitive:"
+    for node in amplifiers[:_MOST_LISTED]:
+        yield f"    {quoted(node.name)} turns {node.incoming:.1e} into {node.accumulated:.1e}."
+    if comparison.float32_outputs and comparison.float32_outputs.status != CHANGED:
+        yield f"Computed in float32 and not float16: {_at_outputs(comparison.float32_outputs)}."
+    if comparison.obstacle:
+        yield f"A run did not reach the outputs. {comparison.obstacle}"
+
+
+def _non_finite_lines(comparison: Comparison) -> Iterator[str]:
+    seen = [(label, first) for label, firsts in comparison.non_finite.items() for first in firsts]
+    for kind in grouped(seen, lambda each: (each[1].kind, each[1].node)):
+        first: FirstNonFinite = kind[0][1]
+        hidden = f" It is hidden by {quoted(first.hidden_by)}." if first.hidden_by else ""
+        back_ends = " and ".join(label for label, _ in kind)
+        yield f"The first {first.kind} on {back_ends} is made by {quoted(first.node)}.{hidden}"
+
+
+def _kernel_lines(comparison: Comparison) -> Iterator[str]:
+    labels = (label for node in comparison.nodes.values() for label in (node.cpu_kernel, node.webgpu_kernel))
+    others = Counter(label for label in labels if label not in (None, OUR_NUMPY, OUR_WGSL))
+    exceptions = ", ".join(f"{label} on {count(number, 'node')}" for label, number in others.items())
+    yield f"Adapter: {comparison.adapter or 'none'}. {WHOSE_KERNELS}"
+    if others:
+        yield f"In place of ours ran {exceptions}."
+    yield from column_lines(
+        (outcome for node in comparison.nodes.values() for outcome in node.columns.values()), "node"
+    )
+
+
+def _at_outputs(difference: Difference) -> str:
+    return {
+        SAME: "the outputs have the same bits",
+        ROUNDING: f"the outputs are within tolerance, and {difference.text}",
+        CHANGED: f"the outputs are out of tolerance in {difference.text}",
+    }[difference.status]

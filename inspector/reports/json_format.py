@@ -1,0 +1,166 @@
+"""The shape of each command's JSON, less the key `format`. A released key is never dropped or given another type."""
+
+from collections.abc import Sequence
+from typing import Final, Literal, TypedDict
+
+from inspector.checking.without_running import UnprovedKind
+from inspector.findings import FindingKind
+from inspector.graph.nodes import PlacementCause
+from inspector.placement.providers import Memory
+from inspector.statuses import ColumnStatus, NodeStatus, StepStatus
+
+JSON_FORMAT: Final = 1
+
+ErrorJson = float | Literal["inf"] | None  # JSON has no infinity
+
+# `pass` is a keyword, so these cannot be written as classes.
+RefusalJson = TypedDict("RefusalJson", {"pass": str, "nodes": Sequence[str], "gate": str, "why": str})
+_StepNamed = TypedDict("_StepNamed", {"index": int, "pass": str, "why": str, "removed": Sequence[str]})
+
+
+class FindingJson(TypedDict):
+    kind: FindingKind
+    steps: Sequence[int]
+    nodes: Sequence[str]
+    column: str | None
+    why: str
+    next_step: str
+
+
+class StepJson(_StepNamed):
+    provenance: str
+    added: Sequence[str]
+
+
+class CheckedStepJson(StepJson):
+    status: StepStatus
+    webgpu: ColumnStatus
+    ort: dict[str, ColumnStatus]
+    columns: dict[str, ColumnStatus]
+    proved: bool
+    witness: str | None
+    verdict: str
+
+
+class OutputsJson(TypedDict):
+    status: StepStatus
+    why: str
+
+
+class TraceJson(TypedDict):
+    model: str
+    passes: list[str]
+    notes: list[str]
+    refusals: list[RefusalJson]
+
+
+class StepsJson(TraceJson):
+    steps: list[StepJson]
+
+
+class CheckJson(TraceJson):
+    inputs: str
+    adapter: str | None
+    reference_operators: list[str]
+    steps: list[CheckedStepJson]
+    findings: list[int]
+    finding_details: list[FindingJson]
+    outputs: OutputsJson | None
+
+
+class OutcomeJson(TypedDict):
+    status: ColumnStatus
+    why: str
+
+
+class ComparedNodeJson(TypedDict):
+    name: str
+    op: str
+    status: NodeStatus
+    why: str
+    own: ErrorJson
+    accumulated: ErrorJson
+    incoming: ErrorJson
+    from_float32: ErrorJson
+    cpu_kernel: str | None
+    webgpu_kernel: str | None
+    ort: dict[str, OutcomeJson]
+    columns: dict[str, OutcomeJson]
+
+
+class CompareJson(TypedDict):
+    model: str
+    inputs: str
+    adapter: str | None
+    note: str
+    findings: list[str]
+    finding_details: list[FindingJson]
+    faults: list[str]
+    ort_faults: list[str]
+    amplifiers: list[str]
+    first_non_finite: str | None
+    outputs: OutputsJson | None
+    float32_outputs: OutputsJson | None
+    nodes: list[ComparedNodeJson]
+
+
+class PlacedNodeJson(TypedDict):
+    name: str
+    op: str
+    provider: str | None
+    cause: PlacementCause
+    why: str
+
+
+class CopyJson(TypedDict):
+    tensor: str
+    to: Memory
+    bytes: int | None
+
+
+class CauseJson(TypedDict):
+    cause: PlacementCause
+    why: str
+    nodes: list[str]
+    copies: int
+    bytes: int
+
+
+class PlaceJson(TypedDict):
+    model: str
+    note: str
+    inputs: str
+    nodes: list[PlacedNodeJson]
+    copies: list[CopyJson]
+    causes: list[CauseJson]
+
+
+class UnprovedJson(_StepNamed):
+    kind: UnprovedKind
+    doubt: str
+    witness: str | None
+
+
+class ScannedFileJson(TypedDict):
+    path: str
+    error: str | None
+    steps: int
+    unproved: Sequence[UnprovedJson]
+
+
+class ScanJson(TypedDict):
+    passes: list[str]
+    providers: Sequence[str]
+    notes: list[str]
+    files: list[ScannedFileJson]
+
+
+class DoctorJson(TypedDict):
+    versions: dict[str, str]
+    adapter: str | None
+    backend: str | None
+    checks: dict[str, bool]
+    notes: list[str]
+
+
+CommandJson = StepsJson | CheckJson | CompareJson | PlaceJson | ScanJson | DoctorJson
