@@ -73,16 +73,6 @@ def optimise(model: onnx.ModelProto | bytes, disabled: Collection[str]) -> tuple
     return saved, [(name, modified) for name, modified in log]
 
 
-def ask(job: str, model: onnx.ModelProto | bytes, *arguments: Any) -> Any:
-    if job == "optimise":
-        return optimise(model, *arguments)
-    names = {"CPUExecutionProvider": "cpu", "WebGpuExecutionProvider": "webgpu"}
-    where = ("WebGpuExecutionProvider", {"preferredLayout": "NCHW"}) if arguments[-1] else ("CPUExecutionProvider", {})
-    outputs, assignment = run(model, arguments[0], *where) if job == "run" else (None, place(model, *where))
-    placed = {node: names[provider] for node, provider in assignment.items()}
-    return (outputs, placed) if job == "run" else placed
-
-
 def _ask(job: str, model: onnx.ModelProto | bytes, **arguments: Any) -> Any:
     name = required_name()
     try:
