@@ -26,7 +26,7 @@ _FLOAT16_PARTED = 0.1  # the error against float32 from which float16 has parted
 
 
 @dataclass
-class _Walker:
+class _ModelRun:
     """An interpreter with its values. A tensor that it could not compute is missing from them."""
 
     interpreter: HostInterpreter
@@ -44,7 +44,7 @@ class _Walker:
             return False
         return True
 
-    def follow(self, node: Node, written: "_Walker") -> float | None:
+    def follow(self, node: Node, written: "_ModelRun") -> float | None:
         """The largest error of the node's outputs."""
         if not self.step(node, (CannotRunError, NodeFailedError)):
             return None
@@ -70,9 +70,9 @@ def compare_nodes(graph: Graph, experiment: Experiment) -> Comparison:
     reference = AsWritten(graph, CPU, fallback, experiment=experiment)
     start, on_providers = {**plan.constants, **inputs}, AsPlaced(graph, PLACED, fallback)
     has_halves = any(known.element == FLOAT16 for known in graph.types.values())
-    written = _Walker(reference, dict(start))
-    placed = _Walker(on_providers, dict(start)) if adapter else None
-    wide = _Walker(InFloat32(graph, CPU, fallback), dict(start)) if has_halves else None
+    written = _ModelRun(reference, dict(start))
+    placed = _ModelRun(on_providers, dict(start)) if adapter else None
+    wide = _ModelRun(InFloat32(graph, CPU, fallback), dict(start)) if has_halves else None
     parts_at = None
     for node, spent in tracked(plan.steps, "node"):
         if written.step(node, (CannotRunError,)):
@@ -109,7 +109,7 @@ def compare_nodes(graph: Graph, experiment: Experiment) -> Comparison:
     )
 
 
-def _at_outputs(written: _Walker, other: _Walker | None, tolerances: Tolerances) -> Difference | None:
+def _at_outputs(written: _ModelRun, other: _ModelRun | None, tolerances: Tolerances) -> Difference | None:
     old, new = written.outputs(), other and other.outputs()
     if old is None or not new:
         return None

@@ -1,30 +1,16 @@
 """The widgets' Python: what Python or the browser sets, and what is then synced to the browser."""
 
-import threading
-
 import onnx
 import pytest
 
 import inspector
 from inspector.regressions import GALLERY
 from tests.support.models import model
+from tests.support.widgets import after_message, settled
 
 SMALL = """(float[4] x) => (bool[4] y, float[4] z) { [p] a = Neg(x) [q] b = Neg(x) [sum] z = Add(a, b)
     [narrow] c = Cast<to=6>(a) [test] y = Cast<to=9>(c) }"""
 INPUTS = {"x": [0.5, 0.0, 2.0, -3.0]}
-
-
-def settled(widget):
-    """Its synced traits, once no job is left. A job may start another."""
-    while workers := [thread for thread in threading.enumerate() if thread.name == "inspector"]:
-        for worker in workers:
-            worker.join()
-    return widget.get_state()
-
-
-def after_message(widget, **message):
-    widget._handle_custom_msg(message, [])
-    return settled(widget)
 
 
 def boxes(state):

@@ -30,7 +30,8 @@ def multiply(a: DeviceTensor, b: DeviceTensor, turn_a: int = 0, turn_b: int = 0)
     batches = Walk.broadcasting(a=tuple(a_batch), b=tuple(b_batch))
     params = {"row_stride": row_stride, "a_step": a_step, "b_step": b_step, "column_stride": column_stride}
     y = product("matmul", {"a": a, "b": b}, params, batches, (rows, depth, columns))
-    return y.reshape((*batches.shape, *[rows] * (a.ndim > 1), *[columns] * (b.ndim > 1)))
+    kept = [size for size, factor in [(rows, a), (columns, b)] if factor.ndim > 1]  # a vector adds no axis
+    return y.reshape((*batches.shape, *kept))
 
 
 def centred(x: DeviceTensor, zero_point: DeviceTensor | None) -> DeviceTensor:

@@ -1,0 +1,39 @@
+import ast
+from pathlib import Path
+
+import onnx
+import pytest
+
+import inspector
+from inspector.kernels.registry import NUMPY
+from inspector.operators import operator
+from inspector.operators.operator import MICROSOFT, Operator, define
+
+PACKAGE = Path(inspector.__file__).parent
+# Kernels and the steering of control flow implement operators, and a replay keeps ONNX Runtime's own list.
+MAY_LIST = ("operators/families/", "kernels/", "evaluation/control_flow.py", "passes/ort_cse.py")
+
+
+def test_no_list_of_operator_names_stands_outside_the_records():
+    names, lists = {schema.name for schema in onnx.defs.get_all_schemas()}, []
+    for path in PACKAGE.rglob("*.py"):
+        if not path.relative_to(PACKAGE).as_posix().startswith(MAY_LIST):
+            for parent in ast.walk(ast.parse(path.read_text("utf-8"))):
+                words = {each.value for each in ast.iter_child_nodes(parent) if isinstance(each, ast.Constant)}
+                lists += [(path.name, words)] if len(words & names) > 1 else []
+    assert lists == []
+
+
+def test_every_record_is_of_a_real_operator():
+    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
+
+    real = {("", schema.name) for schema in onnx.defs.get_all_schemas_with_history()}
+    real |= {(MICROSOFT, schema.name) for schema in get_all_operator_schema() if schema.domain == MICROSOFT}
+    assert operator.operator_named("", "Add") and operator._catalogue.keys() - real == set()
+
+
+def test_a_kernel_needs_a_record_and_a_record_is_defined_once():
+    with pytest.raises(LookupError, match="Define Nonsense"):
+        NUMPY.add("Nonsense", since=1)
+    with pytest.raises(ValueError, match="twice"):
+        define(Operator("Add"))
