@@ -85,3 +85,13 @@ def test_a_column_does_not_agree_on_half_a_step(gpu):
     after = model("(float[2,2] x) => (float[2,2] y) { y = Transpose<perm=[0,5]>(x) }")
     (verdict,) = inspector.diff(before, after).check(X, on="ort-cpu")
     assert (verdict.status, verdict.webgpu, verdict.ort) == ("broken", "not-run", {"ort-cpu": "not-run"})
+
+
+def test_a_constant_that_leaves_a_region_is_no_fault_of_a_runtime(gpu):
+    proto = model("(float[2,2] x) => (float[2,2] y) <float k = {2}> { n = Neg(k) y = Mul(x, n) }")
+    (verdict,) = inspector.trace(proto, "ort").check(X, on="ort-cpu")
+    assert (verdict.step.pass_name, verdict.ort, verdict.is_finding) == (
+        "ort:ConstantFolding",
+        {"ort-cpu": "agrees"},
+        False,
+    )
