@@ -2,9 +2,11 @@
 
 Python packages go into .venv and .tools in this folder. Further arguments go to `inspector lab` or to pytest:
 `test --quick` runs the tests that are fast and need neither a browser nor a downloaded model.
+`install` only installs the Python packages, with the tools for development.
 """
 
 import argparse
+import ast
 import json
 import os
 import shutil
@@ -16,27 +18,67 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BIN = "Scripts" if sys.platform == "win32" else "bin"
 PYTHON = str(ROOT / ".venv" / BIN / "python")
+TOOLS = ROOT / ".tools"
+LOCK = "requirements.lock"
 BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
+# For each of pip's settings, the variables that say the same to uv.
+UV_VARIABLES = {
+    "index-url": ["UV_DEFAULT_INDEX", "UV_INDEX_URL"],
+    "extra-index-url": ["UV_INDEX", "UV_EXTRA_INDEX_URL"],
+    "cert": ["SSL_CERT_FILE"],
+}
 
 
-def run(*command: str) -> None:
-    if subprocess.call(command, cwd=ROOT):
+def run(*command: str, given: str | None = None) -> None:
+    if subprocess.run(command, cwd=ROOT, input=given, text=True, check=False).returncode:
         sys.exit(f"This failed, for the reason above: {' '.join(command)}")
 
 
 def find_uv() -> str:
-    tools = ROOT / ".tools"
-    if found := shutil.which("uv") or shutil.which("uv", path=tools / BIN):
-        return found
-    venv.create(tools, with_pip=True, clear=True)
-    run(str(tools / BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    return str(tools / BIN / "uv")
+    """Installs uv if need be, and points it at the index that pip uses."""
+    found = shutil.which("uv") or shutil.which("uv", path=TOOLS / BIN)
+    if not found:
+        venv.create(TOOLS, with_pip=True, clear=True)
+        run(str(TOOLS / BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
+    share_index_with_uv(pip_settings())
+    return found or str(TOOLS / BIN / "uv")
+
+
+def pip_settings() -> dict[str, str]:
+    """From its files and its variables. Empty if there is no pip."""
+    python = shutil.which("python", path=TOOLS / BIN) or sys.executable
+    listing = subprocess.run([python, "-m", "pip", "config", "list"], capture_output=True, text=True, check=False)
+    settings = {}
+    for section in ("global.", "install.", ":env:."):  # the later one wins
+        for line in listing.stdout.splitlines():
+            if line.startswith(section):
+                name, _, quoted = line.removeprefix(section).partition("=")
+                settings[name] = ast.literal_eval(quoted)
+    return settings
+
+
+def share_index_with_uv(settings: dict[str, str]) -> None:
+    """uv does not read pip's settings. A variable that is set for uv wins."""
+    for name, variables in UV_VARIABLES.items():
+        if settings.get(name) and not any(map(os.environ.get, variables)):
+            os.environ[variables[0]] = settings[name].strip().replace("\n", " ")
+            if name == "extra-index-url":  # as pip does: an extra index may have a package, but not our version
+                os.environ.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")
 
 
 def install_packages(for_tests: bool) -> None:
-    os.environ["UV_PROJECT_ENVIRONMENT"] = str(ROOT / ".venv")
-    groups = ["--all-extras"] if for_tests else ["--extra", "software-gpu", "--no-dev"]
-    run(find_uv(), "sync", "--frozen", "--inexact", "--python", sys.executable, *groups)
+    """pyproject.toml says which packages. The lock says which versions, and uv checks its hashes."""
+    uv = find_uv()
+    if not Path(PYTHON).exists():
+        run(uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, ".venv")
+    command = [uv, "pip", "install", "--python", PYTHON, "--constraints", LOCK]
+    if "UV_COMPILE_BYTECODE" not in os.environ:
+        command.append("--compile-bytecode")
+    if for_tests:
+        command += ["--group", "dev"]
+    extras = "ir,ort,software-gpu" if for_tests else "software-gpu"
+    # Named on the command line, the project would be rebuilt at every start, which needs the network.
+    run(*command, "--requirements", "-", given=f"--editable .[{extras}]")
 
 
 def install_adapter() -> None:
@@ -59,19 +101,26 @@ def install_browser() -> None:
     run(PYTHON, "-m", "playwright", "install", "chromium")
 
 
+def run_tests(options: list[str]) -> int:
+    if "--quick" not in options:
+        install_browser()
+        options = ["--numprocesses=auto", *options]
+    return subprocess.call([PYTHON, "-m", "pytest", *options], cwd=ROOT)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["tour", "test"])
+    parser.add_argument("job", choices=["tour", "test", "install"])
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if sys.version_info < (3, 11):  # noqa: UP036 - this script runs before anything checks the version
         sys.exit("inspector needs Python 3.11 or later.")
-    install_packages(for_tests=arguments.job == "test")
+    install_packages(for_tests=arguments.job != "tour")
+    if arguments.job == "install":
+        return 0
     install_adapter()
     if arguments.job == "test":
-        if "--quick" not in arguments.rest:
-            install_browser()
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments.rest], cwd=ROOT)
+        return run_tests(arguments.rest)
     command = [PYTHON, "-m", "inspector", "lab", *arguments.rest]
     return subprocess.call(command) if sys.platform == "win32" else os.execv(PYTHON, command)
 

@@ -95,3 +95,9 @@ def test_no_pickle_is_loaded(tmp_path):
     with pytest.raises(inspector.InspectorError, match="plain arrays"):
         passed_through("float", tmp_path / "a.npz")
     assert not (tmp_path / "mark").exists()
+
+
+def test_a_double_just_above_a_tie_is_rounded_up_to_float8():
+    """ml_dtypes before 0.7 rounds it to float first, and so onto the tie."""
+    widen = model("(float8e4m3fn[1] x) => (float[1] y) { y = Cast<to=1>(x) }")
+    assert inspector.run(widen, {"x": [1.0625 + 1e-10]})["y"].tolist() == [1.125]
