@@ -2,6 +2,7 @@ import os
 import sys
 
 import pytest
+from filelock import FileLock
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Each core has a worker of its own, and OpenBLAS's idle threads spin.
@@ -10,7 +11,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from inspector.kernels.webgpu import adapter
-from tests.support import real_models
+from tests.support import browser, real_models
 
 pytest_plugins = ["tests.support.tiers"]
 sys.dont_write_bytecode = False
@@ -45,17 +46,37 @@ def no_adapter(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def real(tmp_path_factory):
-    """`real("minilm")` is the path of that model."""
-    folder = tmp_path_factory.mktemp("models")
+def real(tmp_path_factory, worker_id, pytestconfig):
+    """`real("minilm")` is the path of that model. The workers share the files."""
+    assert not pytestconfig.getoption("quick"), "A quick test cannot have a real model. Mark it as slow."
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "models"
+    folder.mkdir(exist_ok=True)
 
     def path_of(name):
         try:
-            return real_models.fetch(name, folder)
+            with FileLock(folder / f"{name.partition('_')[0]}.lock"):  # a variant may fetch its original
+                return real_models.fetch(name, folder)
         except OSError as error:
             pytest.skip(f"{name} could not be downloaded: {error}")
 
     return path_of
+
+
+@pytest.fixture(scope="session")
+def shared_lab(gpu, tmp_path_factory):
+    with browser.lab_in(tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture
+def lab(shared_lab):
+    """No test may make the page log an error or ask for anything outside."""
+    shared_lab.errors.clear()
+    shared_lab.requests.clear()
+    yield shared_lab
+    assert shared_lab.errors == []
+    assert [url for url in shared_lab.requests if not url.startswith((shared_lab.base, "blob:", "data:"))] == []
 
 
 def pytest_itemcollected(item):

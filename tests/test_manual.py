@@ -5,10 +5,8 @@ import os
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -18,13 +16,26 @@ import inspector
 from inspector import limits
 from inspector.cli import _parser, main
 from tests.support.browser import free_port, wait_for_server
+from tests.support.checkout import ROOT, copy_of_checkout
 from tests.support.models import model
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GATE = """(float[4] x, int64[4] n) => (float[4] y, float[4] z) { [flip] a = Neg(x) [flip_again] b = Neg(x)
     [narrow] c = Cast<to=6>(a) [test] d = Cast<to=9>(c) [gate] e = Where(d, b, x) y = Mul(e, x)
     [wide] f = Cast<to=1>(n) z = Neg(f) }"""
+# On that model, whose two Casts 1.25 fuses wrongly and the installed release does not.
+EXIT_STATUS = {
+    "check model.onnx --passes ort --repro repro": 0,
+    "check model.onnx --inputs inputs.npz --passes ort --html report.html": 0,
+    "check model.onnx --inputs inputs.npz --passes insert-cast@1.25,cast@1.25 --providers cpu --repro repro": 1,
+    "scan . --release 1.25": 1,
+    "compare model.onnx --inputs inputs.npz": 0,
+    "place model.onnx": 0,
+    "place model.onnx --inputs inputs.npz": 0,
+    "place model.onnx --node gate --ort-placement": 0,
+    "diff model.onnx after.onnx": 1,
+    "diff model.onnx after.onnx --inputs inputs.npz": 1,
+}
 
 
 def blocks(page):
@@ -41,6 +52,7 @@ def folder(tmp_path, monkeypatch):
     inspector.trace(model(GATE), "cse,cast@1.25").result.save(tmp_path / "after.onnx")
     np.savez(tmp_path / "inputs.npz", x=np.float32([0.5, -2, 0, 3]), n=np.arange(4))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UV_COMPILE_BYTECODE", "0")  # most of what a new environment holds is never imported
     return tmp_path
 
 
@@ -57,21 +69,25 @@ def serves(command, cwd, folder):
         server.wait(60)
 
 
+def checkout_in(folder):
+    copy = folder / "checkout"
+    return copy if copy.exists() else copy_of_checkout(copy)
+
+
 def run_line(words, folder):
     match words:
         case ["inspector", "lab", *_]:
             serves([sys.executable, "-m", *words], folder, folder)
         case ["inspector", *arguments]:
-            assert main(arguments) in (0, 1), words
-        case ["python3", "scripts/start.py", job]:
-            copy = folder / "checkout"
-            if not copy.exists():
-                shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-            start = [sys.executable, *words[1:]]
-            if job == "tour":
-                serves(start, copy, folder)
-            else:  # a few tests, as this one is among them all
-                subprocess.run([*start, "-q", "tests/passes/test_cast.py"], cwd=copy, check=True)
+            assert main(arguments) == EXIT_STATUS[" ".join(arguments)], words
+        case ["python3", "scripts/start.py", "tour"]:
+            checkout = checkout_in(folder)
+            serves([sys.executable, *words[1:]], checkout, folder)
+            installed = {path.name.partition("-")[0] for path in checkout.glob(".venv/lib/*/site-packages/*.dist-info")}
+            assert installed & {"jupyterlab", "pytest", "mypy", "playwright", "onnxruntime"} == {"jupyterlab"}
+        case ["python3", "scripts/start.py", "test", *_]:
+            few = ["-q", "--numprocesses=0", "tests/passes/test_cast.py"]  # as this test is among them all
+            subprocess.run([sys.executable, *words[1:], *few], cwd=checkout_in(folder), check=True)
         case ["python", "-m", "tests.benchmarks"]:
             assert "| WGSL MatMul" in subprocess.check_output(
                 [sys.executable, *words[1:], "products"], cwd=ROOT, text=True

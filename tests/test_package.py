@@ -1,7 +1,6 @@
 """The product as a stranger installs it."""
 
 import os
-import shutil
 import subprocess
 import sys
 import urllib.error
@@ -10,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.browser import lab_in
+from tests.support.browser import server_in
+from tests.support.checkout import ROOT, copy_of_checkout
 
-ROOT = Path(__file__).parent.parent
 UV = [sys.executable, "-m", "uv", "--quiet"]
 RUN_NOTEBOOKS = """
 import importlib.util, nbformat, nbclient
@@ -32,8 +31,7 @@ def as_wheel(folder):
 
 
 def as_git_url(folder):
-    """Of the working tree, so that the test is of the code at hand."""
-    copy = shutil.copytree(ROOT, folder / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    copy = copy_of_checkout(folder / "repository")
     for command in (
         ["init"],
         ["add", "."],
@@ -70,10 +68,10 @@ print(sorted(heavy & {*sys.modules}))"""
 def test_lab_keeps_edits_binds_to_loopback_and_wants_its_token(tmp_path):
     (tmp_path / "inspector-notebooks").mkdir()
     (tmp_path / "inspector-notebooks/tour.ipynb").write_text("mine")
-    with lab_in(tmp_path) as lab:
+    with server_in(tmp_path) as (base, _):
         with pytest.raises(urllib.error.HTTPError, match="403"):
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{lab.base}/api/contents")
-        port = f":{int(lab.base.rpartition(':')[2]):04X}"
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{base}/api/contents")
+        port = f":{int(base.rpartition(':')[2]):04X}"
         rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:])
         assert [row[1] for row in rows if row[3] == "0A" and row[1].endswith(port)] == [f"0100007F{port}"]
     assert (tmp_path / "inspector-notebooks/tour.ipynb").read_text() == "mine"

@@ -30,6 +30,7 @@ def against_netron(real):
             with lab.running(lab.write(f"open{i}.ipynb", f"import inspector\ninspector.show({str(path)!r})")) as page:
                 wait_for(page.locator(".onnx-inspector"), step=0)
                 ours.append(time.perf_counter() - lab.started)
+            lab.close_page()  # Netron starts on a new page too
             theirs.append(netron_seconds(lab, path))
     yield "cell run to first picture of piper, against Netron", statistics.median(ours), statistics.median(theirs), "s"
 

@@ -11,7 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 
 import nbformat
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 180_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -21,12 +21,18 @@ c.LabApp.news_url = None
 c.LabApp.check_for_updates_class = "jupyterlab.NeverCheckForUpdate"
 c.LabApp.extension_manager = "readonly"
 """
+CLOSE_NOTEBOOK = """async () => {
+    const notebook = jupyterapp.shell.currentWidget;
+    await notebook.sessionContext.shutdown();
+    notebook.dispose();
+}"""
 
 
 class Lab:
     def __init__(self, folder, base, token, browser):
         self.folder, self.base, self.token, self.browser = folder, base, token, browser
         self.errors, self.requests = [], []
+        self._page = None
 
     def write(self, name, *cells):
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
@@ -36,35 +42,66 @@ class Lab:
 
     @contextmanager
     def running(self, name, width=1300, height=1500, theme="JupyterLab Light"):
-        """The page, after Run All Cells."""
-        page = self.browser.new_page(viewport={"width": width, "height": height})
+        """The page, after Run All Cells in a new kernel. The next notebook reuses it, as it loads slowly."""
+        page = self._page = self._page or self._new_page()
+        try:
+            page.set_viewport_size({"width": width, "height": height})
+            if page.evaluate("document.body.dataset.jpThemeName") != theme:
+                page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
+                page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for(state="attached")
+            page.locator("#jupyterlab-splash").wait_for(state="detached")
+            page.evaluate("async (path) => { await jupyterapp.commands.execute('docmanager:open', {path}) }", name)
+            page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'")
+            with self._noting_console_errors(page):
+                self.started = time.perf_counter()
+                command(page, "notebook:run-all-cells")
+                yield page
+            errors = list(self.errors)
+            page.evaluate(CLOSE_NOTEBOOK)
+            self.errors[:] = errors  # what the page throws as its kernel goes is not ours
+        except BaseException:
+            self.close_page()  # so that one failure does not cause the next
+            raise
+
+    def close_page(self):
+        page, self._page = self._page, None
+        if page:
+            page.evaluate("() => jupyterapp.serviceManager.sessions.shutdownAll()")
+            page.close()
+
+    def _new_page(self):
+        page = self.browser.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
-        page.goto(f"{self.base}/lab/workspaces/{secrets.token_hex(4)}/tree/{name}?token={self.token}")
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        )
-        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
-        page.evaluate("() => jupyterapp.shell.collapseLeft()")
-        if page.evaluate("document.body.dataset.jpThemeName") != theme:
-            page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
-            page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for(state="attached")
-        page.locator("#jupyterlab-splash").wait_for(state="detached")
-        self.started = time.perf_counter()
-        command(page, "notebook:run-all-cells")
-        try:
-            yield page
-        finally:
-            self.errors, errors = [], self.errors  # what the page logs as its kernel goes is not ours
-            page.evaluate("() => jupyterapp.serviceManager.sessions.shutdownAll()")
-            page.close()
-            self.errors = errors
+        page.goto(f"{self.base}/lab/workspaces/{secrets.token_hex(4)}?token={self.token}")
+        page.wait_for_function("window.jupyterapp !== undefined")
+        page.evaluate("async () => { await jupyterapp.restored; jupyterapp.shell.collapseLeft() }")
+        return page
+
+    @contextmanager
+    def _noting_console_errors(self, page):
+        def note(message):
+            if message.type == "error":
+                self.errors.append(message.text)
+
+        page.on("console", note)
+        yield
+        page.remove_listener("console", note)
 
 
 @contextmanager
-def lab_in(folder, *arguments):
-    """Starts `inspector lab` as a user would, with Jupyter's folders under `folder`."""
+def lab_in(folder):
+    with server_in(folder) as (base, token), sync_playwright() as playwright:
+        expect.set_options(timeout=PATIENCE_MS)
+        browser = playwright.chromium.launch(executable_path=system_chromium(), args=QUIET)
+        yield Lab(folder, base, token, browser)
+        browser.close()
+
+
+@contextmanager
+def server_in(folder):
+    """Starts `inspector lab` as a user would, with Jupyter's folders under `folder`. Gives its address and token."""
     port = free_port()
     token, base, home = secrets.token_hex(16), f"http://127.0.0.1:{port}", folder / "jupyter"
     home.mkdir()
@@ -74,15 +111,12 @@ def lab_in(folder, *arguments):
     (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
-    start = [sys.executable, "-m", "inspector", "lab", *arguments, "--no-browser", f"--port={port}"]
+    start = [sys.executable, "-m", "inspector", "lab", "--no-browser", f"--port={port}"]
     with (home / "log").open("w") as log:
         server = subprocess.Popen(start, cwd=folder, env=environment, stdout=log, stderr=log)
     try:
         wait_for_server(server, f"{base}/api/status?token={token}", home / "log")
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=system_chromium(), args=QUIET)
-            yield Lab(folder, base, token, browser)
-            browser.close()
+        yield base, token
     finally:
         server.terminate()
         server.wait(60)

@@ -1,5 +1,6 @@
-"""The pytest plugin behind `--quick`, which leaves out what is slow or needs a real model or a browser."""
+"""The pytest plugin that says which tests `--quick` runs, and how the workers of a full run share them all."""
 
+import gc
 import os
 from collections import Counter
 
@@ -32,10 +33,18 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if FULL_TIER_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
+        if "lab" in item.fixturenames:  # on one worker, so that there is one server and one browser
+            item.add_marker(pytest.mark.xdist_group("browser"))
+    if hasattr(config, "workerinput"):  # the short tests come last, to fill the time of whichever worker is free
+        items.sort(key=lambda item: item.get_closest_marker("slow") is None)
     if config.getoption("quick"):
         kept = dict.fromkeys(_sliced(item for item in items if not item.get_closest_marker("slow")))
         config.hook.pytest_deselected(items=[item for item in items if item not in kept])
         items[:] = kept
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or the tests of large graphs spend their time searching thousands of collected cases for garbage
 
 
 def _sliced(items):
