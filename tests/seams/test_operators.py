@@ -5,9 +5,11 @@ import onnx
 import pytest
 
 import inspector
+from inspector.graph.nodes import Node
 from inspector.kernels.registry import NUMPY
 from inspector.operators import operator
-from inspector.operators.operator import MICROSOFT, Operator, define
+from inspector.operators.operator import MICROSOFT, Operator, define, operator_of
+from tests.support.models import model
 
 PACKAGE = Path(inspector.__file__).parent
 # Kernels and the steering of control flow implement operators, and a replay keeps ONNX Runtime's own list.
@@ -37,3 +39,18 @@ def test_a_kernel_needs_a_record_and_a_record_is_defined_once():
         NUMPY.add("Nonsense", since=1)
     with pytest.raises(ValueError, match="twice"):
         define(Operator("Add"))
+
+
+def test_a_copy_of_an_operator_for_another_layout_has_its_facts_and_a_namesake_has_none():
+    facts = {d: operator_of(Node("n", "Conv", (), (), domain=d)) for d in ("", "com.microsoft.nchwc", "custom")}
+    assert facts[""].room and facts["com.microsoft.nchwc"] is facts[""] and facts["custom"].room is None
+
+
+def test_a_generated_index_stays_in_range_through_a_reshape():
+    weights = "<float[9] table = {0,1,2,3,4,5,6,7,8}, int64[1] flat = {-1}>"
+    proto = model(f"(int64[20,20] ids) => (y) {weights} {{ i = Reshape(ids, flat) y = Gather(table, i) }}")
+    assert set(inspector.run(proto)["y"].tolist()) == set(range(9))
+
+
+def test_a_generated_size_is_valid():
+    assert inspector.run(model("(float[2,2] x, int64[2] shape) => (y) { y = Reshape(x, shape) }"))["y"].shape == (2, 2)

@@ -1,0 +1,94 @@
+"""What a back end is blamed for, and what it is forgiven."""
+
+import numpy as np
+import pytest
+
+import inspector
+from inspector.backends.backend import Backend, backend_named
+from inspector.backends.columns import NO_SHADER_RAN, run_column
+from inspector.backends.experiment import Experiment
+from inspector.backends.numpy import Numpy
+from inspector.evaluation.runs import Computed, Fragment, Run
+from inspector.inputs.chosen import ChosenInputs
+from tests.support.models import model
+
+
+class Altering(Backend):
+    """numpy, with its results or its inputs passed through a function."""
+
+    name, label, version, provider = "altering", "Altering", "1", "webgpu"
+
+    def __init__(self, results=np.asarray, inputs=np.asarray, is_ours=True, origin="shader"):
+        self.results, self.inputs, self.is_ours, self.origin = results, inputs, is_ours, origin
+
+    def compute(self, fragment, values):
+        run = Numpy().compute(fragment, {name: self.inputs(value) for name, value in values.items()})
+        return Run(fragment, {name: Computed(self.results(value), self.origin) for name, value in run.results.items()})
+
+
+def outcome(backend, call, x):
+    inputs = {"x": np.float32(x)}
+    fragment = Fragment.whole(inspector.load(model(f"(float[{len(x)}] x) => (y) {{ y = {call} }}")).record)
+    return run_column(backend, Numpy().compute(fragment, inputs), Experiment(ChosenInputs(inputs, "these")))
+
+
+def flushed(x):
+    return np.where(abs(x) < 2.0**-126, 0 * x, x)
+
+
+@pytest.mark.parametrize(
+    ("is_ours", "error", "status"),
+    [(True, 1e-5, "agrees"), (True, 3e-5, "differs"), (False, 1e-3, "agrees"), (False, 3e-3, "differs")],
+)
+def test_our_shaders_get_64_epsilons_and_another_runtime_the_tolerance_of_outputs(is_ours, error, status):
+    """For equal elements the bound is twice the relative tolerance: 1.5e-5, and 2e-3."""
+    assert outcome(Altering(lambda y: y * np.float32(1 + error), is_ours=is_ours), "Exp(x)", [1, 1]).status == status
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_cast_must_be_exact(is_ours):
+    next_up = Altering(lambda y: np.nextafter(y, y.dtype.type(9)), is_ours=is_ours)
+    assert outcome(next_up, "Cast<to=10>(x)", [1, 2]).status == "differs"
+
+
+def test_flushing_denormals_is_forgiven_but_excuses_no_other_fault_and_no_cast():
+    x = [1e-40, 1.5]
+    assert outcome(Altering(inputs=flushed), "Ceil(x)", x).status == "agrees"
+    assert outcome(Altering(lambda y: 2 * y, flushed), "Ceil(x)", x).status == "differs"
+    assert outcome(Altering(inputs=flushed), "Cast<to=9>(x)", x).status == "differs"
+
+
+def test_a_device_does_not_agree_on_what_stayed_on_the_host():
+    found = outcome(Altering(origin="host"), "Neg(x)", [1, 2])
+    assert (found.status, found.obstacle, found.values) == ("not-run", NO_SHADER_RAN, {})
+
+
+def test_a_node_that_needs_no_shader_is_bookkeeping_and_an_empty_region_is_not_run(gpu):
+    nodes = inspector.compare(model("(float[2] x) => (y, z) { [size] y = Shape(x) [flip] z = Neg(x) }")).nodes
+    assert [(node.status, node.own) for node in nodes.values()] == [("bookkeeping", None), ("same", 0)]
+    (verdict,) = inspector.trace(model("(float[0] x) => (y) { a = Neg(x) b = Neg(x) y = Add(a, b) }")).check()
+    assert (verdict.webgpu, verdict.cells["before", "webgpu"]) == ("not-run", {})
+
+
+def test_without_an_adapter_not_even_bookkeeping_has_run(no_adapter):
+    (node,) = inspector.compare(model("(float[2] x) => (y) { y = Shape(x) }")).nodes.values()
+    assert (node.status, "No WebGPU adapter" in node.why) == ("not-run", True)
+
+
+def test_another_runtime_is_not_blamed_for_its_own_random_numbers():
+    found = outcome(backend_named("ort-cpu"), "RandomUniformLike(x)", [1, 2])
+    assert (found.status, "random" in found.why) == ("not-run", True)
+
+
+def test_orts_webgpu_does_not_agree_on_a_region_of_constants(gpu):
+    twins = "a = Constant<value=float{2}>() b = Constant<value=float{2}>() c = Mul(x, a) y = Mul(c, b)"
+    (verdict,) = inspector.trace(model(f"(float[2] x) => (float[2] y) {{ {twins} }}")).check(ort=True)
+    assert verdict.ort == {"ort-cpu": "agrees", "ort-webgpu": "not-run"}
+
+
+def test_a_row_that_differs_outweighs_one_that_was_not_run(gpu):
+    text = "(float[2] x) => (float[2] y) { y = %s(x) }"
+    wrong = inspector.kernel("Tanh")(np.sinh)
+    trace = inspector.diff(inspector.load(model(text % "Tanh"), kernels=wrong), model(text % "Sinh"))
+    (verdict,) = trace.check({"x": [1.0, 2.0]})
+    assert (verdict.status, verdict.webgpu) == ("same", "differs")
