@@ -1,23 +1,72 @@
 // Small builders. Python decides what is shown, and every string from a model is set as text.
 
-const SIGNS = { same: "✓", rounding: "≈", changed: "✕", broken: "✕", "not-run": "?" };
+/** @import { Sentence, Swatch } from "./protocol.js" */
 
-function present(children) {
-  return children.flat().filter((child) => child || child === 0);
+/** @typedef {Node | string | number | false | null | undefined | Content[]} Content */
+/** @typedef {"type" | "value" | "min" | "max" | "placeholder" | "title" | "disabled"} FieldProperty */
+
+/**
+ * Flattens lists, and leaves out `false`, `null`, `undefined` and the empty string.
+ * @param {Content} content
+ * @returns {(Node | string)[]}
+ */
+function present(content) {
+  if (Array.isArray(content)) {
+    return content.flatMap(present);
+  }
+  if (typeof content === "number") {
+    return [String(content)];
+  }
+  return content ? [content] : [];
 }
 
-function element(tag, className, ...children) {
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Content[]} children
+ */
+export function element(tag, className = "", ...children) {
   const made = document.createElement(tag);
-  if (className) made.className = className;
+  if (className) {
+    made.className = className;
+  }
   made.append(...present(children));
   return made;
 }
 
-function fill(parent, ...children) {
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {Content[]} children
+ */
+export function svgElement(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    made.setAttribute(name, String(value));
+  }
+  made.append(...present(children));
+  return made;
+}
+
+/**
+ * @param {Element} parent
+ * @param {Content[]} children
+ */
+export function fill(parent, ...children) {
   parent.replaceChildren(...present(children));
 }
 
-function button(label, name, action, className = "") {
+/** @param {Content[]} children */
+export function row(...children) {
+  return element("div", "oi-row", children);
+}
+
+/**
+ * @param {Content} label
+ * @param {string} name Its tooltip, and what a screen reader says.
+ * @param {() => void} action
+ */
+export function button(label, name, action, className = "") {
   const made = element("button", className, label);
   made.title = name;
   made.setAttribute("aria-label", name);
@@ -25,39 +74,95 @@ function button(label, name, action, className = "") {
   return made;
 }
 
-// A row of buttons of which one is pressed. An option is its value, or its value and its label.
-function segments(options, current, choose) {
-  return element("span", "oi-segments", present(options).length > 0 && options.filter(Boolean).map((option) => {
-    const [value, label = value] = [option].flat();
-    const made = button(label, value, () => choose(value));
-    made.setAttribute("aria-pressed", value === current);
-    return made;
-  }));
+/**
+ * @param {boolean} isPressed
+ * @param {HTMLButtonElement} made
+ */
+export function pressedIf(isPressed, made) {
+  made.setAttribute("aria-pressed", String(isPressed));
+  return made;
 }
 
-function menu(name, options, current, choose) {
-  const made = element("select", "", options.map((option) => new Option(option, option, false, option === current)));
+/**
+ * A row of buttons of which one is pressed.
+ * @template {string} Value
+ * @param {(Value | [value: Value, label: string])[]} options
+ * @param {Value} current
+ * @param {(value: Value) => void} choose
+ */
+export function segments(options, current, choose) {
+  const buttons = options.map((option) => {
+    const [value, label] = Array.isArray(option) ? option : [option, option];
+    const made = button(label, value, () => choose(value));
+    return pressedIf(value === current, made);
+  });
+  return element("span", "oi-segments", buttons);
+}
+
+/**
+ * @param {string} name
+ * @param {string[]} options
+ * @param {string} current
+ * @param {(option: string) => void} choose
+ */
+export function menu(name, options, current, choose) {
+  const entries = options.map((option) => new Option(option, option, false, option === current));
+  const made = element("select", "", entries);
   made.setAttribute("aria-label", name);
   made.addEventListener("change", () => choose(made.value));
   return made;
 }
 
-// Python writes names between backticks.
-function sentence(text, tag = "span", className = "") {
-  return element(tag, className, text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part)));
+/**
+ * @param {string} name
+ * @param {Partial<Pick<HTMLInputElement, FieldProperty>>} properties
+ */
+export function field(name, properties) {
+  const made = Object.assign(element("input"), properties);
+  made.setAttribute("aria-label", name);
+  return made;
 }
 
-function swatch({ label, style }) {
+/**
+ * @param {Sentence} text
+ * @param {"span" | "div"} tag
+ */
+export function sentence(text, tag = "span", className = "") {
+  const parts = text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+  return element(tag, className, parts);
+}
+
+/**
+ * @param {string} tone
+ * @param {string} title
+ * @param {Sentence} text
+ */
+export function banner(tone, title, text = "") {
+  return element("div", `oi-banner oi-${tone}`, element("strong", "", title), " ", sentence(text));
+}
+
+/** @param {Swatch} entry */
+export function swatch({ label, style }) {
   const chip = element("i");
   Object.assign(chip.style, style);
   return element("span", "oi-key", chip, label);
 }
 
-function table(className, headings, rows) {
-  const cells = (tag, row) => element("tr", "", row.map((content) => element(tag, "", content)));
-  return element("table", `oi-table ${className}`, headings && cells("th", headings), rows.map((row) => cells("td", row)));
+/**
+ * @param {string} className
+ * @param {Content[] | null} headings
+ * @param {Content[][]} rows
+ */
+export function table(className, headings, rows) {
+  const body = rows.map((contents) => tableRow("td", contents));
+  return element("table", `oi-table ${className}`, headings && tableRow("th", headings), body);
 }
 
-function times(count) {
-  return count > 1 ? ` × ${count.toLocaleString("en")}` : "";
+/**
+ * @param {"th" | "td"} tag
+ * @param {Content[]} contents
+ */
+function tableRow(tag, contents) {
+  const cells = contents.map((content) => element(tag, "", content));
+  return element("tr", "", cells);
 }

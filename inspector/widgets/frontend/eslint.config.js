@@ -1,0 +1,42 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const ONLY_TEXT = "Names from a model must stay text. Use the builders in elements.js.";
+const ONLY_RELATIVE = "The loader links only static imports of relative paths.";
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.browser },
+    rules: {
+      complexity: ["error", 12],
+      "max-depth": ["error", 3],
+      "max-len": ["error", 120],
+      "max-lines-per-function": ["error", { max: 30, skipComments: true }],
+      "max-params": ["error", 4],
+
+      curly: "error",
+      eqeqeq: "error",
+      "no-multi-assign": "error",
+      "no-nested-ternary": "error",
+      "no-return-assign": ["error", "always"],
+      "no-sequences": ["error", { allowInParentheses: false }],
+      "no-shadow": "error",
+      "no-unused-expressions": "error",
+      "no-var": "error",
+      "prefer-const": "error",
+
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: ONLY_TEXT })),
+      ],
+    },
+  },
+  {
+    ignores: ["eslint.config.js", "loader.js"],
+    rules: {
+      "no-restricted-imports": ["error", { patterns: [{ regex: "^(?!\\.\\.?/)", message: ONLY_RELATIVE }] }],
+      "no-restricted-syntax": ["error", { selector: "ImportExpression", message: ONLY_RELATIVE }],
+    },
+  },
+];

@@ -1,0 +1,99 @@
+// A few elements of one tensor: before and after the step, on each back end.
+
+import { element } from "../../elements.js";
+import { SIGNS } from "../../wording.js";
+
+/** @import { Column, Digits, MarkedValue, TensorTable } from "../../protocol.js" */
+
+/** @typedef {{ tensor: TensorTable, columns: Column[], digits: Digits }} Layout */
+
+const ROWS = ["before", "after"];
+const LONGEST_LABEL = 16;
+
+/**
+ * @param {TensorTable} tensor
+ * @param {Column[]} columns
+ * @param {Digits} digits
+ */
+export function twoByTwo(tensor, columns, digits) {
+  const layout = { tensor, columns, digits };
+  const headings = columns.map(([, label]) => element("th", "", label));
+  const inputs = tensor.inputs.map(({ name, values }) => {
+    const texts = values.map((value) => value[digits]);
+    return contextRow(layout, name, texts);
+  });
+  const isScalar = tensor.indices[0] === "[]";
+  return element(
+    "table",
+    "oi-table oi-two-by-two",
+    element("caption", "", element("code", "", tensor.name), ` ${tensor.type}`),
+    element("tr", "", element("th"), headings),
+    !isScalar && contextRow(layout, "index", tensor.indices),
+    inputs,
+    ROWS.map((row) => valueRow(layout, row)),
+  );
+}
+
+/**
+ * The same texts above each column that was run.
+ * @param {Layout} layout
+ * @param {string} label
+ * @param {string[]} texts
+ */
+function contextRow({ tensor, columns, digits }, label, texts) {
+  const heading = element("th", "", label.length > LONGEST_LABEL ? `…${label.slice(1 - LONGEST_LABEL)}` : label);
+  heading.title = label;
+  const cells = columns.map(([column]) => {
+    const wasRun = ROWS.some((row) => tensor.cells[`${row} ${column}`]);
+    const items = texts.map((text) => element("span", "", text));
+    return element("td", "", wasRun && strip(items, digits));
+  });
+  return element("tr", "oi-context", heading, cells);
+}
+
+/**
+ * @param {Layout} layout
+ * @param {string} row
+ */
+function valueRow({ tensor, columns, digits }, row) {
+  const cells = columns.map(([column]) => {
+    const key = `${row} ${column}`;
+    const cell = element("td", "", cellContent(tensor.cells[key], digits));
+    cell.dataset.cell = key;
+    return cell;
+  });
+  return element("tr", "", element("th", "", row), cells);
+}
+
+/**
+ * @param {TensorTable["cells"][string]} found
+ * @param {Digits} digits
+ */
+function cellContent(found, digits) {
+  if (!found) {
+    return element("em", "", "not run");
+  }
+  const items = found.values.map((value) => markedValue(value, digits));
+  return [strip(items, digits), found.type && element("div", "oi-changed", found.type)];
+}
+
+/**
+ * @param {MarkedValue} value
+ * @param {Digits} digits
+ */
+function markedValue(value, digits) {
+  const { step, kernel } = value;
+  const classes = [step && `oi-${step}`, kernel && `oi-kernel-${kernel}`];
+  const signs = (step ? ` ${SIGNS[step]}` : "") + (kernel === "changed" ? " ≠" : "");
+  const made = element("span", classes.join(" "), value[digits] + signs);
+  made.title = [value.exact, step && "differs from before", kernel && "differs from numpy"].filter(Boolean).join(", ");
+  return made;
+}
+
+/**
+ * @param {HTMLElement[]} items
+ * @param {Digits} digits
+ */
+function strip(items, digits) {
+  return element("div", `oi-values oi-${digits}`, items);
+}

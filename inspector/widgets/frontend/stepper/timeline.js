@@ -1,0 +1,127 @@
+// The timeline: a chip for each pass and kind of step, and a badge for each step near the current one.
+
+import { button, element, fill, pressedIf, row, segments } from "../elements.js";
+import { withCommas } from "../wording.js";
+import { findingList, refusalList } from "./findings.js";
+import { goToStep } from "./navigation.js";
+
+/** @import { Choices, Widget } from "./widget.js" */
+
+/** @typedef {{ first: number, count: number, byBadge: Map<string, number> }} Tally */
+
+const FINDING = "x";
+const UNCHECKED = ".";
+const BADGES_SHOWN = 25;
+
+/** @type {Record<string, { sign: string, tone: string, meaning: string }>} */
+const BADGES = {
+  "=": { sign: "✓", tone: "same", meaning: "same" },
+  "~": { sign: "≈", tone: "rounding", meaning: "rounding" },
+  "?": { sign: "?", tone: "not-run", meaning: "not run" },
+  [FINDING]: { sign: "✕", tone: "changed", meaning: "a finding" },
+  [UNCHECKED]: { sign: "…", tone: "plain", meaning: "not checked yet" },
+};
+
+/** @param {Widget} widget */
+export function timelinePart(widget) {
+  const filters = element("span", "oi-filters");
+  const strip = element("span", "oi-strip");
+  const timeline = element("div", "oi-timeline");
+  widget.watch(["_header", "_sweep", "position", "filter"], () => {
+    const { compares, steps } = widget.get("_header");
+    const badges = widget.get("_sweep").badges ?? "";
+    fill(filters, filterSwitch(widget, badges));
+    fill(strip, badgeStrip(widget, badges));
+    fill(timeline, filtered(widget, badges));
+    filters.hidden = compares;
+    timeline.hidden = steps === 0 && widget.choices.filter === "all";
+  });
+  return [row(filters, strip), timeline];
+}
+
+/**
+ * @param {Widget} widget
+ * @param {string} badges
+ */
+function filterSwitch(widget, badges) {
+  /** @type {[Choices["filter"], string][]} */
+  const options = [
+    ["all", "all steps"],
+    ["findings", `findings ${badges.split(FINDING).length - 1}`],
+    ["refusals", `refusals ${widget.get("_header").refused}`],
+  ];
+  return segments(options, widget.choices.filter, (filter) => widget.choose("filter", filter));
+}
+
+/**
+ * @param {Widget} widget
+ * @param {string} badges
+ */
+function badgeStrip(widget, badges) {
+  const { steps } = widget.get("_header");
+  const position = widget.get("position");
+  const first = Math.max(1, Math.min(position - Math.floor(BADGES_SHOWN / 2), steps - BADGES_SHOWN + 1));
+  return Array.from({ length: Math.min(steps, BADGES_SHOWN) }, (_, i) => {
+    const step = first + i;
+    const { sign, tone, meaning } = BADGES[badges[step - 1] ?? UNCHECKED];
+    const made = button(sign, `step ${step}: ${meaning}`, () => goToStep(widget, step), `oi-badge oi-${tone}`);
+    return pressedIf(step === position, made);
+  });
+}
+
+/**
+ * @param {Widget} widget
+ * @param {string} badges
+ */
+function filtered(widget, badges) {
+  const header = widget.get("_header");
+  const sweep = widget.get("_sweep");
+  switch (widget.choices.filter) {
+    case "all":
+      return row(tallies(widget, badges).map((tally, index) => chip(widget, tally, index)));
+    case "findings":
+      if (!sweep.done) {
+        return "Still checking…";
+      }
+      return sweep.findings.length > 0 ? findingList(widget, sweep.findings) : "No finding.";
+    case "refusals":
+      return header.refused > 0 ? refusalList(widget, header.refusals) : "No pass refused anything.";
+  }
+}
+
+/**
+ * One for each of the header's rows.
+ * @param {Widget} widget
+ * @param {string} badges
+ */
+function tallies(widget, badges) {
+  const { rows, row_of } = widget.get("_header");
+  /** @type {Tally[]} */
+  const all = rows.map(() => ({ first: 0, count: 0, byBadge: new Map() }));
+  row_of.forEach((index, i) => {
+    const tally = all[index];
+    const badge = badges[i] ?? UNCHECKED;
+    if (tally.count === 0) {
+      tally.first = i + 1;
+    }
+    tally.count += 1;
+    tally.byBadge.set(badge, (tally.byBadge.get(badge) ?? 0) + 1);
+  });
+  return all;
+}
+
+/**
+ * @param {Widget} widget
+ * @param {Tally} tally
+ * @param {number} index
+ */
+function chip(widget, { first, count, byBadge }, index) {
+  const { rows, row_of } = widget.get("_header");
+  const marks = [...byBadge].map(([badge, number]) => {
+    const { sign, tone } = BADGES[badge];
+    return element("span", `oi-tally oi-${tone}`, number < count ? sign + number : sign);
+  });
+  const label = `${rows[index].pass} ▸ ${rows[index].kind} × ${withCommas(count)}`;
+  const made = button([label, marks], `go to ${label}`, () => goToStep(widget, first), "oi-chip");
+  return pressedIf(row_of[widget.get("position") - 1] === index, made);
+}
