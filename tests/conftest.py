@@ -77,8 +77,3 @@ def lab(shared_lab):
     yield shared_lab
     assert shared_lab.errors == []
     assert [url for url in shared_lab.requests if not url.startswith((shared_lab.base, "blob:", "data:"))] == []
-
-
-def pytest_itemcollected(item):
-    if item.originalname in ("test_in_wgsl", "test_three_implementations_agree"):
-        item.add_marker(pytest.mark.sliced(every=7))
