@@ -1,51 +1,58 @@
 """The JavaScript and CSS of the widgets.
 
-anywidget takes the text of one module, which has no address that an import could be relative to.
-So a widget's modules travel as data, and `frontend/loader.js` links them in the browser.
+anywidget takes the text of one module, which has no address that an import could be relative to. So a widget's
+modules are linked here: each becomes a function that returns its exports, and keeps its own scope. Giving each a
+blob address instead would cost the browser a fetch for each, and delay the first picture.
 """
 
-import json
 import posixpath
 import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 _FRONTEND = Path(__file__).with_name("frontend")
-# The path of an import or a re-export, as Prettier writes them.
-_IMPORT = re.compile(r'^(?:import|(?:import|export) [\w\s{},*$]+ from) "(?P<path>\.\.?/[^"]+)";', re.MULTILINE)
+# The forms that ESLint allows in the frontend, as Prettier writes them.
+_IMPORT = re.compile(r'^import (?P<names>\{[\w\s,]+\}) from "(?P<path>\.\.?/[\w./-]+)";', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async function|function|class|const) (?P<name>\w+)[ (])", re.MULTILINE)
+_OTHER_FORM = re.compile(r"^(?:import|export)\b.*", re.MULTILINE)
 
 
 def script_of(widget: str) -> str:
-    modules = linkable_modules(_FRONTEND, f"{widget}.js")
-    return f"{_read('loader.js')}\nexport default await load({json.dumps(modules, ensure_ascii=False)});\n"
+    return linked(_FRONTEND, f"{widget}.js")
 
 
 def styles_of(widget: str) -> str:
-    return "\n".join(map(_read, ["common.css", f"{widget}.css"]))
+    return "\n".join((_FRONTEND / name).read_text("utf-8") for name in ["common.css", f"{widget}.css"])
 
 
-def linkable_modules(folder: Path, entry: str) -> list[tuple[str, list[str]]]:
-    """The name and the pieces of each module that `entry` needs, after those that it imports. A circle raises."""
-    pieces: dict[str, list[str]] = {}
+def linked(folder: Path, entry: str) -> str:
+    """One module, whose default export holds the exports of `entry`. A circle of imports raises."""
+    sources: dict[str, str] = {}
+    imports: dict[str, list[str]] = {}
     waiting = [entry]
     while waiting:
         name = waiting.pop()
-        if name not in pieces:
-            pieces[name] = _cut_at_imports(name, (folder / name).read_text("utf-8"))
-            waiting += pieces[name][1::2]
-    order = TopologicalSorter({name: cut[1::2] for name, cut in pieces.items()}).static_order()
-    return [(name, pieces[name]) for name in order]
+        if name not in sources:
+            sources[name] = (folder / name).read_text("utf-8")
+            imports[name] = [_imported(name, found) for found in _IMPORT.finditer(sources[name])]
+            waiting += imports[name]
+    functions = [_as_function(name, sources[name]) for name in TopologicalSorter(imports).static_order()]
+    return "\n".join(["const $modules = {};", *functions, f'export default $modules["{entry}"];'])
 
 
-def _cut_at_imports(name: str, source: str) -> list[str]:
-    """Source text and the names of imported modules, in turn."""
-    pieces, start = [], 0
-    for found in _IMPORT.finditer(source):
-        imported = posixpath.normpath(posixpath.join(posixpath.dirname(name), found["path"]))
-        pieces += [source[start : found.start("path")], imported]
-        start = found.end("path")
-    return [*pieces, source[start:]]
+def _imported(importer: str, statement: re.Match[str]) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(importer), statement["path"]))
 
 
-def _read(name: str) -> str:
-    return (_FRONTEND / name).read_text("utf-8")
+def _as_function(name: str, source: str) -> str:
+    def as_constants(statement: re.Match[str]) -> str:
+        names = statement["names"].replace(" as ", ": ")
+        return f'const {names} = $modules["{_imported(name, statement)}"];'
+
+    exports = ", ".join(_EXPORT.findall(source))
+    body = _EXPORT.sub("", _IMPORT.sub(as_constants, source))
+    if other := _OTHER_FORM.search(body):
+        raise ValueError(
+            f"{name} has `{other[0]}`. Import names from a relative path, and export a function, class or constant."
+        )
+    return f'$modules["{name}"] = (() => {{\n{body}\nreturn {{ {exports} }};\n}})();'

@@ -2,7 +2,21 @@ import js from "@eslint/js";
 import globals from "globals";
 
 const ONLY_TEXT = "Names from a model must stay text. Use the builders in elements.js.";
-const ONLY_RELATIVE = "The loader links only static imports of relative paths.";
+const NOT_LINKED =
+  "assets.py links only named imports of relative paths, and exported functions, classes or constants.";
+const UNLINKED_FORMS = [
+  "ImportExpression",
+  "ImportDefaultSpecifier",
+  "ImportNamespaceSpecifier",
+  "ImportDeclaration[specifiers.length=0]",
+  "ImportDeclaration[source.value=/^[^.]/]",
+  "MetaProperty[meta.name='import']",
+  "ExportAllDeclaration",
+  "ExportDefaultDeclaration",
+  "ExportSpecifier",
+  "ExportNamedDeclaration > VariableDeclaration:matches([kind!='const'], [declarations.length>1])",
+  "AwaitExpression:not(:function AwaitExpression)",
+];
 
 export default [
   js.configs.recommended,
@@ -33,10 +47,9 @@ export default [
     },
   },
   {
-    ignores: ["eslint.config.js", "loader.js"],
+    ignores: ["eslint.config.js"],
     rules: {
-      "no-restricted-imports": ["error", { patterns: [{ regex: "^(?!\\.\\.?/)", message: ONLY_RELATIVE }] }],
-      "no-restricted-syntax": ["error", { selector: "ImportExpression", message: ONLY_RELATIVE }],
+      "no-restricted-syntax": ["error", ...UNLINKED_FORMS.map((selector) => ({ selector, message: NOT_LINKED }))],
     },
   },
 ];

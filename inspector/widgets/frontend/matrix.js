@@ -22,7 +22,7 @@ const KINDS = {
 };
 
 /** @param {{ model: Model<{ _matrix: Matrix }>, el: HTMLElement }} context */
-function render({ model, el }) {
+export function render({ model, el }) {
   const matrix = model.get("_matrix");
   const root = element("div", "onnx-inspector oi-matrix");
   /** @type {View} */
@@ -126,5 +126,3 @@ function legend() {
   );
   return element("div", "oi-legend", keys);
 }
-
-export default { render };

@@ -16,7 +16,7 @@ import { Widget } from "./stepper/widget.js";
 /** @import { Model, StepperTraits } from "./protocol.js" */
 
 /** @param {{ model: Model<StepperTraits>, el: HTMLElement }} context */
-function render({ model, el }) {
+export function render({ model, el }) {
   const widget = new Widget(model, element("div", "onnx-inspector"));
   const picture = picturePart(widget);
   const exports = ["export ", exportButton(widget, "SVG", "svg"), exportButton(widget, "ONNX", "onnx")];
@@ -39,5 +39,3 @@ function render({ model, el }) {
   el.append(widget.root);
   return picture.release;
 }
-
-export default { render };
