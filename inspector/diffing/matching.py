@@ -138,7 +138,7 @@ class Matching:
     def _pair_nodes(self, new: Node, old: Node, is_sure: bool = False) -> list[str]:
         """Pairs their outputs and constants, and returns the tensors that are newly paired.
 
-        Subgraphs are paired only if the match is sure: no probe could tell that their steps end in the wrong places.
+        Subgraphs are paired only if the match is sure: no run could tell that their steps end in the wrong places.
         """
         pairs = [*zip(new.outputs, old.outputs)]
         pairs += ((a, b) for a, b in zip(new.inputs, old.inputs) if self._target.constant(a) is not None)

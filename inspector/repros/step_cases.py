@@ -36,10 +36,8 @@ def step_case(finding: Finding[Verdict]) -> Case:
         raise InspectorError(f"Step {step.index + 1} has no finding that a repro could show. Take one of `findings`.")
     if finding.kind == "backend":
         return region_case(finding, region)
-    result, title = (
-        verdict.values(),
-        f"{step.pass_name} {'breaks' if verdict.status == BROKEN else 'steps'} a model",
-    )
+    result, is_broken = verdict.values(), verdict.status == BROKEN
+    title = f"{step.pass_name} {'breaks' if is_broken else 'changes'} a model"
     tolerance = Tolerances().at_outputs_in(
         map(step.after.dtype, [*region.after.producers, *region.after.exits.values()])
     )
@@ -50,10 +48,8 @@ def step_case(finding: Finding[Verdict]) -> Case:
     earlier = trace.passes[: trace.passes.index(step.maker)]
     passes = [*(each for each in earlier if each.tool == step.maker.tool == "ort"), step.maker]
     for providers in dict.fromkeys([(CPU,), step.before.model.providers]):
-        model, wants_broken = step.after.model, verdict.status == BROKEN
-        oracle = PassOracle(
-            model, verdict.experiment.reference, providers, tolerance, passes, step.pass_name, wants_broken
-        )
+        reference = verdict.experiment.reference
+        oracle = PassOracle(step.after.model, reference, providers, tolerance, passes, step.pass_name, is_broken)
         if shown := next(filter(None, _attempts(trace, verdict, region, oracle)), None):
             distinct = _draws(region) if merged_draws(region) else ()
             shown = _comparing(shown, distinct, oracle) if distinct else fewest_elements(shown, oracle)
@@ -80,12 +76,8 @@ def _attempts(trace: Trace, verdict: Verdict, region: Region, oracle: PassOracle
             values: Values = partial(_values_at, live, position)
             for tried, nodes in enumerate(widening(graph, (node for node in seeds if node.constant is None))):
                 if tried == 0 and region.scope and region.before.nodes and inputs:  # inside an If or Loop
-                    yield fewest_nodes(
-                        step.before,
-                        region.before.nodes,
-                        partial(computed_from, oracle.reference, step.before, inputs),
-                        oracle,
-                    )
+                    inside = partial(computed_from, oracle.reference, step.before, inputs)
+                    yield fewest_nodes(step.before, region.before.nodes, inside, oracle)
                 yield fewest_nodes(graph, nodes, values, oracle)
     sides = [
         submodel(s.graph, s.nodes, inputs, [(f"out{i}", t) for i, t in enumerate(s.exits.values())])

@@ -58,7 +58,7 @@ def tiled_against_naive(_):
 
 def memory_of_compare(real):
     path = real("kokoro")
-    setup = "import inspector\nfrom inspector.kernels.webgpu.adapter import device\nbare = peak()\n"
+    setup = "import inspector\ninspector.compare\nfrom inspector.kernels.webgpu.adapter import device\nbare = peak()\n"
     setup += "device().loop_limit\nprint(peak() - bare)"
     adapter, _, total = peak_memory(setup, f"inspector.compare({str(path)!r}, {str(path.with_suffix('.npz'))!r})")
     yield (

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import onnx_ir
 from onnx_ir.passes.common import CommonSubexpressionEliminationPass
@@ -28,7 +29,10 @@ def at_64000_nodes(real):
         *medians(*(partial(inspector.trace, path) for path in paths), rounds=3),
         "s",
     )
-    peaks = [list(peak_memory("import inspector", f"trace = inspector.trace({str(path)!r})")) for path in paths]
+    peaks = [
+        list(peak_memory("import inspector\ninspector.trace", f"trace = inspector.trace({str(path)!r})"))
+        for path in paths
+    ]
     yield "memory for that, against piper", *(after - before for before, after in peaks), "MB"
 
 
@@ -54,3 +58,9 @@ def finding_and_reducing(real):
 
     runs = [(cpu_seconds("--repro", path.parent / f"repro{i}"), cpu_seconds()) for i in range(3)]
     yield "CPU time of `check --repro` on minilm_gated, against `check`", *(sorted(each)[1] for each in zip(*runs)), "s"
+
+
+def help_against_onnx(_):
+    commands = [[Path(sys.executable).with_name("inspector"), "--help"], [sys.executable, "-c", "import onnx"]]
+    jobs = (partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True) for command in commands)
+    yield "`inspector --help`, against importing onnx", *medians(*jobs, rounds=15), "s"

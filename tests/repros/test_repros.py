@@ -93,6 +93,7 @@ def test_names_stay_out_of_the_script_and_nothing_is_overwritten(tmp_path):
     proto.graph.input[0].name = proto.graph.node[0].input[0] = name = 'file"); raise SystemExit(7) #'
     (verdict,) = inspector.trace(proto, "cast@1.25").check()
     verdict.repro(tmp_path)
+    assert "cast@1.25 changes a model" in (tmp_path / "report.md").read_text("utf-8")
     assert name not in (tmp_path / "repro.py").read_text() and script(tmp_path)[0] == 0
     with pytest.raises(inspector.InspectorError, match="exists"):
         verdict.repro(tmp_path)
