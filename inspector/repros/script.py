@@ -37,6 +37,8 @@ def prepared() -> tuple[Any, bytes, Any, Any]:
 
     ort.register_execution_provider_library("webgpu", plugin.get_library_path())
     devices = [device for device in ort.get_ep_devices() if device.ep_name == plugin.get_ep_name()]
+    if not devices:
+        raise RuntimeError("the WebGPU plugin found no adapter")
     options.add_provider_for_devices([devices[0]], CASE["provider_options"])
     return ort, model, options, None
 
