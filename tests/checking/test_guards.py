@@ -139,7 +139,7 @@ def test_a_witness_is_found_beyond_casts_and_keeps_an_index_as_it_is():
     verdict = verdict_of("y = Abs(x)", "y = Relu(x)")
     assert (verdict.status, (verdict.witness["x"] < 0).any()) == ("same", True)
     inputs, signature = X | {"i": [1]}, "(float[4] x, int64[1] i) => (y)"
-    gathers = verdict_of("y = Gather(x, i)", "y = GatherElements(x, i)", inputs, signature)
+    gathers = verdict_of("y = Gather(x, i)", "j = Abs(i) y = GatherElements(x, j)", inputs, signature)
     assert (gathers.status, gathers.witness) == ("same", None)
 
 
