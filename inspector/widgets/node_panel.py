@@ -106,6 +106,8 @@ def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> t
             ran = backend.run(Fragment.of_node(graph, node), inputs)
         if isinstance(ran, Failure) or not (own := own_results(backend, ran)):
             remarks.append(f"{backend.label} was not run. {ran.error if isinstance(ran, Failure) else NO_SHADER_RAN}")
+        elif any(each.origin == "assigned" for each in ran.exits.values()):
+            remarks.append(f"The values of {backend.label} are not shown, as we cannot see whether a shader ran.")
         elif backend.name == CPU:
             results[label := ran.kernels.get(name, OUR_NUMPY)] = own
             sources += _numpy_source(graph, node, label)

@@ -95,3 +95,11 @@ def test_a_constant_that_leaves_a_region_is_no_fault_of_a_runtime(gpu):
         {"ort-cpu": "agrees"},
         False,
     )
+
+
+def test_the_node_panel_shows_no_value_that_was_only_assigned_to_webgpu(gpu):
+    widget = inspector.show(model("(float[2,2] x) => (y) { [n] y = Shape(x) }"), X, ort=True)
+    widget.selection = "n"
+    assert any("ORT WebGPU are not shown" in remark for remark in settled(widget)["_node"]["remarks"])
+    assert [list(pair) for pair in widget._pairs["_node_values"][1].values()] == [["numpy", "ORT CPU"], ["value"]]
+    widget.close()

@@ -92,3 +92,14 @@ def test_the_matrix_has_every_chain_and_knows_which_release_is_unsafe():
     matrix = inspector.cast_matrix().get_state()["_matrix"]
     assert len(matrix["chains"]) == len(matrix["types"]) ** 3
     assert {release["label"]: release["unsafe"] for release in matrix["releases"]}["1.25"] > 0
+
+
+def test_a_step_that_awaits_the_outputs_has_no_badge_yet(gpu):
+    text = "(float16[1] x) => (y) { a = Mul(x, x) b = Mul(a, a) y = Sqrt(b) }"
+    widget = inspector.show(model(text), [300.0], providers="cpu")
+    settled(widget)
+    session, badges = widget._session, []
+    session.check_all(lambda checked: badges.append(session.badges[checked - 1]))
+    awaiting = [verdict.step.index for verdict in session.report.verdicts if verdict.awaits_outputs]
+    assert awaiting and {badges[index] for index in awaiting} == {"."}
+    widget.close()
