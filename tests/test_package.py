@@ -54,16 +54,6 @@ def test_the_tour_and_check_run_in_a_new_environment_without_extras(gpu, source,
     assert (done.returncode, "WebGPU agrees with numpy" in done.stdout) == (1, True)
 
 
-def test_importing_and_help_start_no_gpu_and_import_no_jupyter():
-    code = """import contextlib, sys, inspector.cli
-with contextlib.suppress(SystemExit):
-    inspector.cli.main(["--help"])
-heavy = {"wgpu", "IPython", "ipywidgets", "anywidget", "jupyterlab", "onnxruntime", "pygraphviz"}
-print(sorted(heavy & {*sys.modules}))"""
-    said = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert said.startswith("usage: inspector") and said.endswith("\n[]\n")
-
-
 @pytest.mark.slow
 def test_lab_keeps_edits_binds_to_loopback_and_wants_its_token(tmp_path):
     (tmp_path / "inspector-notebooks").mkdir()

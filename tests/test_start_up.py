@@ -5,7 +5,8 @@ import pytest
 
 import inspector
 
-HEAVY = {"onnx", "numpy", "ml_dtypes", "jinja2", "wgpu", "IPython", "anywidget", "onnxruntime", "pygraphviz"}
+HEAVY = {"onnx", "numpy", "ml_dtypes", "jinja2", "wgpu", "onnxruntime", "pygraphviz"}
+HEAVY |= {"IPython", "ipywidgets", "anywidget", "jupyterlab"}
 
 
 def heavy_after(code):
@@ -16,6 +17,10 @@ def heavy_after(code):
 @pytest.mark.parametrize("words", [["--help"], ["check", "--help"], ["chekc"]])
 def test_help_and_a_typo_load_nothing_heavy(words):
     assert heavy_after(f"import inspector.cli; inspector.cli.main({words})") == set()
+
+
+def test_help_is_printed():
+    assert subprocess.check_output([sys.executable, "-m", "inspector", "--help"]).startswith(b"usage: inspector")
 
 
 def test_the_public_names_load_no_gpu_no_jupyter_and_no_runtime():

@@ -7,6 +7,7 @@ from inspector.backends.backend import Backend, backend_named
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.columns import ORT_COLUMNS
+from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.inputs.chosen import choose_inputs
 from inspector.inputs.given import Inputs
@@ -34,6 +35,8 @@ class Options:
         return Experiment(inputs, reference, self._backends(), tolerances)
 
     def _backends(self) -> tuple[Backend, ...]:
+        if not isinstance(self.on, Iterable | None):
+            raise InspectorError(f'`on` cannot be {self.on!r}. Name back ends, as in on=["ort-cpu"].')
         further = self.on.split(",") if isinstance(self.on, str) else self.on or ()
         names = [WEBGPU, *(backend.name for backend in ORT_COLUMNS if self.ort), *further]
         by_name = {backend.name: backend for backend in map(backend_named, names)}

@@ -43,7 +43,8 @@ class Backend(ABC):
 
     @property
     def is_on_device(self) -> bool:
-        return provider_of(self.provider).memory == "device"
+        """Unless its provider is known to work on the host."""
+        return provider_of(self.provider).memory != "host"
 
     def __str__(self) -> str:
         return self.label if self.is_ours else f"{self.label} {self.version}"
@@ -53,7 +54,9 @@ _catalogue: dict[str, Backend] = {}
 
 
 def register(*backends: Backend) -> None:
-    _catalogue.update((backend.name, backend) for backend in backends)
+    for backend in backends:
+        if _catalogue.setdefault(backend.name.lower(), backend) is not backend:
+            raise ValueError(f"The back end {backend.name} is registered twice.")
 
 
 def backend_named(name: str) -> Backend:

@@ -18,7 +18,6 @@ from inspector.operators.schemas import is_random
 from inspector.statuses import AGREES, CHANGED, CRASHED, DIFFERS, NOT_RUN, ROUNDING, SAME, ColumnStatus
 from inspector.wording import quoted
 
-NO_SHADER_RAN = "It only handles shapes, constants or empty tensors: no shader ran."
 _WORST_LAST = (AGREES, NOT_RUN, DIFFERS, CRASHED)
 
 
@@ -63,7 +62,7 @@ def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outco
     tolerance = cache(partial(experiment.tolerance, expected, backend=backend))
     difference = compare_all(expected.results, actual.results, tolerance)
     if difference.status == SAME and not own_results(backend, actual):
-        return Outcome(backend, NOT_RUN, NO_SHADER_RAN, kernels=actual.kernels, needs_no_shader=True)
+        return Outcome(backend, NOT_RUN, why_no_own_results(backend), kernels=actual.kernels, needs_no_shader=True)
     if difference.status == CHANGED and backend.is_ours and not tolerance(difference.tensor).is_exact:
         flushed = _on_flushed_inputs(experiment.reference, fragment, inputs)
         if flushed and compare_all(flushed.results, actual.results, tolerance).status != CHANGED:
@@ -75,7 +74,15 @@ def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outco
 
 def own_results(backend: Backend, run: Run) -> dict[str, Value]:
     """Those that may be shown under the back end's name: what stayed on the host is not a device's."""
-    return {name: each.value for name, each in run.exits.items() if each.origin != "host" or not backend.is_on_device}
+    if not backend.is_on_device:
+        return run.results
+    return {name: each.value for name, each in run.exits.items() if each.origin in ("shader", "assigned")}
+
+
+def why_no_own_results(backend: Backend) -> str:
+    if backend.is_ours:
+        return "It only handles shapes, constants or empty tensors: no shader ran."
+    return "None of its values was computed on its device."
 
 
 def worst_outcome(outcomes: Iterable[Outcome]) -> Outcome:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from inspector.backends.backend import Backend
 from inspector.backends.columns import Outcome, run_column
 from inspector.backends.experiment import Experiment
 from inspector.comparing.comparison import NodeComparison
@@ -68,8 +69,7 @@ class AsWritten(HostInterpreter):
             if backend.name == WEBGPU:
                 if found.status != FAULT:
                     self._note_own_error(found, run_column(backend, expected, self.experiment), expected)
-            # Alone in a session, a node might run on a device that it is never on in the model.
-            elif self.runs[node.name] == 1 and (not backend.is_on_device or node.provider == backend.provider):
+            elif self.runs[node.name] == 1 and _is_tried_on(backend, node):
                 outcome = run_column(backend, expected, self.experiment)
                 found.columns[backend.name] = outcome.without_values()
                 self._keep_evidence(found, outcome, expected)
@@ -92,6 +92,11 @@ class AsWritten(HostInterpreter):
         arrays = (array for one in [evidence, *kept] for side in one.values() for array in side.values())
         if not any(kept) or sum(getattr(array, "nbytes", 0) for array in arrays) <= _MOST_EVIDENCE_BYTES:
             found.values |= evidence
+
+
+def _is_tried_on(backend: Backend, node: Node) -> bool:
+    """Alone in a session, a node might run on WebGPU although it never does in the model."""
+    return backend.provider != WEBGPU or node.provider == WEBGPU
 
 
 def _own_error(outcome: Outcome, expected: Run) -> tuple[NodeStatus, str, float | None]:

@@ -8,6 +8,7 @@ from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
 from inspector.grouping import grouped
 from inspector.numerics.differences import Difference
 from inspector.numerics.non_finite import FirstNonFinite
+from inspector.placement.providers import WEBGPU, provider_of
 from inspector.reports.common import column_lines, graph_line
 from inspector.statuses import BOOKKEEPING, CHANGED, FAULT, NOT_RUN, ROUNDING, SAME
 from inspector.wording import count, listed, printable, quoted
@@ -38,7 +39,7 @@ def comparison_conclusion(comparison: Comparison) -> str:
 
 
 def comparison_remarks(comparison: Comparison) -> list[str]:
-    parts = (_own_lines, _accumulated_lines, _non_finite_lines, _kernel_lines)
+    parts = (_own_lines, _accumulated_lines, _non_finite_lines, _kernel_lines, _untried_lines)
     return [line for part in parts for line in part(comparison)]
 
 
@@ -101,3 +102,10 @@ def _at_outputs(difference: Difference) -> str:
         ROUNDING: f"the outputs are within tolerance, and {difference.text}",
         CHANGED: f"the outputs are out of tolerance in {difference.text}",
     }[difference.status]
+
+
+def _untried_lines(comparison: Comparison) -> Iterator[str]:
+    tried = {WEBGPU, *(name for node in comparison.nodes.values() for name in node.columns)}
+    for backend in comparison.experiment.backends:
+        if backend.name not in tried:
+            yield f"{backend} was tried on no node: none that ran is placed on {provider_of(backend.provider).label}."

@@ -76,4 +76,4 @@ def _node_section(graph: Graph, finding: Finding[NodeComparison]) -> _Section:
     for name, actual in node.values.get(column, {}).items():
         pairs[printable(name)] = {Numpy.label: node.values[CPU][name], label: actual}
     picture = node_picture(graph, node.name) if node.name in graph.nodes else ""
-    return _Section(finding.sentence, [node.why], finding.next_step, picture, (), pairs)
+    return _Section(finding.sentence, [], finding.next_step, picture, (), pairs)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from inspector.backends.columns import NO_SHADER_RAN, own_results
+from inspector.backends.columns import own_results, why_no_own_results
 from inspector.drawing.boxes import tail
 from inspector.drawing.text_diff import value_text
 from inspector.drawing.values import Payload
@@ -105,7 +105,8 @@ def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> t
         with recorded_shaders() as shaders:
             ran = backend.run(Fragment.of_node(graph, node), inputs)
         if isinstance(ran, Failure) or not (own := own_results(backend, ran)):
-            remarks.append(f"{backend.label} was not run. {ran.error if isinstance(ran, Failure) else NO_SHADER_RAN}")
+            why = ran.error if isinstance(ran, Failure) else why_no_own_results(backend)
+            remarks.append(f"{backend.label} was not run. {why}")
         elif any(each.origin == "assigned" for each in ran.exits.values()):
             remarks.append(f"The values of {backend.label} are not shown, as we cannot see whether a shader ran.")
         elif backend.name == CPU:

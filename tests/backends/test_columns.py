@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import inspector
-from inspector.backends.backend import Backend, backend_named
-from inspector.backends.columns import NO_SHADER_RAN, run_column
+from inspector.backends.backend import Backend, backend_named, register
+from inspector.backends.columns import run_column
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
 from inspector.evaluation.runs import Computed, Fragment, Run
@@ -58,9 +58,36 @@ def test_flushing_denormals_is_forgiven_but_excuses_no_other_fault_and_no_cast()
     assert outcome(Altering(inputs=flushed), "Cast<to=9>(x)", x).status == "differs"
 
 
-def test_a_device_does_not_agree_on_what_stayed_on_the_host():
-    found = outcome(Altering(origin="host"), "Neg(x)", [1, 2])
-    assert (found.status, found.obstacle, found.values) == ("not-run", NO_SHADER_RAN, {})
+@pytest.mark.parametrize("provider", ["webgpu", "cuda"])
+@pytest.mark.parametrize("origin", ["host", "borrowed", "misspelt"])
+def test_a_device_does_not_agree_on_what_it_did_not_compute(provider, origin):
+    backend = Altering(is_ours=False, origin=origin)
+    backend.provider = provider
+    found = outcome(backend, "Neg(x)", [1, 2])
+    assert (found.status, "on its device" in found.why, found.values) == ("not-run", True, {})
+
+
+def test_a_name_is_taken_in_any_case_and_only_once(monkeypatch):
+    ours, theirs = backend_named("WebGPU"), Altering()
+    monkeypatch.setattr("inspector.backends.backend._catalogue", {"webgpu": ours})
+    theirs.name = "WEBGPU"
+    with pytest.raises(ValueError, match="twice"):
+        register(theirs)
+    theirs.name = "Mine"
+    register(theirs)
+    assert backend_named("Mine") is theirs
+
+
+@pytest.mark.parametrize(("on", "said"), [(True, "cannot be True"), ([3], "Unknown back end 3"), ("ort", "ort-cpu")])
+def test_on_takes_only_names(on, said):
+    with pytest.raises(inspector.InspectorError, match=said):
+        inspector.compare(model("(float[2] x) => (y) { y = Neg(x) }"), on=on)
+
+
+def test_a_column_that_no_node_is_placed_on_is_said(gpu):
+    graph = inspector.load(model("(float[2] x) => (y) { y = Neg(x) }"), "cpu")
+    assert "was tried on no node" in repr(inspector.compare(graph, on="ort-webgpu"))
+    assert "was tried on no node" not in repr(inspector.compare(graph, on="ort-cpu"))
 
 
 def test_a_node_that_needs_no_shader_is_bookkeeping_and_an_empty_region_is_not_run(gpu):
