@@ -15,7 +15,7 @@ from inspector.graph.types import BFLOAT16, FLOAT, Value
 from inspector.numerics.differences import Difference, compare_all
 from inspector.numerics.tolerances import SMALLEST_NORMAL
 from inspector.operators.schemas import is_random
-from inspector.statuses import AGREES, CHANGED, CRASHED, DIFFERS, NOT_RUN, ROUNDING, SAME, ColumnStatus
+from inspector.statuses import AGREES, CHANGED, CRASHED, DIFFERS, NOT_RUN, ROUNDING, ColumnStatus
 from inspector.wording import quoted
 
 _WORST_LAST = (AGREES, NOT_RUN, DIFFERS, CRASHED)
@@ -61,7 +61,7 @@ def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outco
 
     tolerance = cache(partial(experiment.tolerance, expected, backend=backend))
     difference = compare_all(expected.results, actual.results, tolerance)
-    if difference.status == SAME and not own_results(backend, actual):
+    if difference.status != CHANGED and not own_results(backend, actual):
         return Outcome(backend, NOT_RUN, why_no_own_results(backend), kernels=actual.kernels, needs_no_shader=True)
     if difference.status == CHANGED and backend.is_ours and not tolerance(difference.tensor).is_exact:
         flushed = _on_flushed_inputs(experiment.reference, fragment, inputs)

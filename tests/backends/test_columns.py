@@ -60,8 +60,9 @@ def test_flushing_denormals_is_forgiven_but_excuses_no_other_fault_and_no_cast()
 
 @pytest.mark.parametrize("provider", ["webgpu", "cuda"])
 @pytest.mark.parametrize("origin", ["host", "borrowed", "misspelt"])
-def test_a_device_does_not_agree_on_what_it_did_not_compute(provider, origin):
-    backend = Altering(is_ours=False, origin=origin)
+@pytest.mark.parametrize("factor", [1, 1.0001])
+def test_a_device_does_not_agree_on_what_it_did_not_compute(provider, origin, factor):
+    backend = Altering(lambda y: y * np.float32(factor), is_ours=False, origin=origin)
     backend.provider = provider
     found = outcome(backend, "Neg(x)", [1, 2])
     assert (found.status, "on its device" in found.why, found.values) == ("not-run", True, {})
