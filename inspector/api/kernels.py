@@ -1,7 +1,6 @@
 """A user's own kernels."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from inspector.errors import InspectorError, choices
@@ -47,4 +46,4 @@ def with_kernels(graph: Graph, kernels: Kernels) -> Graph:
             raise InspectorError(f"The model has no {each.op} named {unknown[0]!r}. {choices(unknown[0], fitting, 4)}")
         if each.since > (opset := graph.model.opsets.get(each.domain, 1)):
             raise InspectorError(f"The model's opset, {opset}, is too old for {each}. Lower its `since`.")
-    return replace(graph, model=replace(graph.model, own_kernels=chosen))
+    return graph.with_own_kernels(chosen)

@@ -8,7 +8,7 @@ from inspector.backends.experiment import Experiment
 from inspector.checking.sentences import headline, sentences
 from inspector.checking.verdict import Verdict
 from inspector.evaluation.dispatch import REFERENCE
-from inspector.findings import Finding, FindingKind
+from inspector.findings import Finding, FindingKind, next_step_for_backend
 from inspector.grouping import grouped
 from inspector.rewriting.records import Trace
 from inspector.statuses import FOUND, INCOMPLETE, NOTHING_FOUND, StepStatus
@@ -54,7 +54,7 @@ def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
     column = None if first.blames_step else first.faulty_column
     kind: FindingKind
     if column:
-        kind, next_step = "backend", f"Write a repro, to see where {column.backend.label} parts from numpy."
+        kind, next_step = "backend", next_step_for_backend(column.backend.label)
     elif first.harmful_rounding:
         kind, next_step = "rounding", "If the model must keep these values, keep such rewrites out of it."
     else:

@@ -16,6 +16,7 @@ from inspector.passes.releases import NEWEST, spelt
 from inspector.placement.providers import DEFAULT_PROVIDERS, providers_named
 from inspector.reports.as_json import json_text, unproved_json
 from inspector.reports.json_format import ScanJson, ScannedFileJson, UnprovedJson
+from inspector.reports.traces import step_title
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
 from inspector.statuses import BAD_INPUT, FOUND, INCOMPLETE, NOTHING_FOUND
@@ -92,6 +93,6 @@ def _scan(path: Path, passes: list[Pass], providers: Sequence[str]) -> _Scanned:
     lines = [f"{shown}: {len(unproved):,} of {count(len(steps), 'rewrite')} not proved"] if unproved else []
     for kind in grouped(unproved, lambda each: (each.step.pass_name, each.kind, each.signature)):
         first, more = kind[0], f" and {len(kind) - 1:,} like it" if len(kind) > 1 else ""
-        lines.append(f"  {first.kind}: step {first.step.index + 1} ({first.step.pass_name}){more}")
+        lines.append(f"  {first.kind}: {step_title(first.step)}{more}")
         lines += [f"    {first.step.why}", f"    {first.why}"]
     return _Scanned(path, len(steps), [unproved_json(each) for each in unproved], lines)

@@ -10,7 +10,7 @@ from inspector.backends.experiment import Experiment
 from inspector.backends.ort.columns import of_ort
 from inspector.backends.wgsl import Wgsl
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
-from inspector.findings import Finding
+from inspector.findings import Finding, next_step_for_backend
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.grouping import grouped
@@ -143,7 +143,7 @@ class Comparison:
 def _backend_finding(alike: Sequence[NodeComparison], why: str, column: str, label: str) -> Finding[NodeComparison]:
     more = f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
     sentence = f"{quoted(alike[0].name)} ({printable(alike[0].op)}){more}: {why}"
-    next_step = f"Write a repro, to see where {label} parts from numpy."
+    next_step = next_step_for_backend(label)
     return Finding("backend", tuple(node.name for node in alike), tuple(alike), sentence, next_step, column=column)
 
 

@@ -1,6 +1,5 @@
 """A call of a model's own function, as a graph."""
 
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import onnx
@@ -39,8 +38,7 @@ def body_of(graph: Graph, call: Node) -> Graph:
             )
         for position, node in enumerate(model.graph.node):
             node.name = f"{call.name}/{node.op_type}_{position}"
-        body = read(model)
-        body = replace(body, model=replace(body.model, own_kernels=graph.model.own_kernels))
+        body = read(model).with_own_kernels(graph.model.own_kernels)
         # ORT inlines a function before it places nodes, so the body has a placement of its own.
         _bodies[call] = graph.model, place(body, graph.model.providers)
     return _bodies[call][1]

@@ -140,6 +140,9 @@ class Graph:
     def with_types(self, types: Mapping[str, TensorType]) -> Graph:
         return replace(self, types=self.types.update(types)).knowing(self._lists)
 
+    def with_own_kernels(self, kernels: tuple[Any, ...]) -> Graph:
+        return replace(self, model=replace(self.model, own_kernels=kernels))
+
     def knowing(self, lists: Mapping[tuple[str, str], list[Node]]) -> Graph:
         """Spares a new graph with old wiring the work of sorting its nodes again."""
         self._lists.update(lists)

@@ -1,7 +1,7 @@
 """From a column that differs from numpy to the smallest case that shows it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -103,7 +103,7 @@ def _suspicion(finding: Finding[Any], experiment: Experiment, has_own_kernel: bo
 
 
 def _on_our_kernels(reference: Numpy, graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
-    return reference.outputs(replace(graph, model=replace(graph.model, own_kernels=())), inputs)
+    return reference.outputs(graph.with_own_kernels(()), inputs)
 
 
 def _in_float32(reference: Numpy, graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:

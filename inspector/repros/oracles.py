@@ -38,9 +38,7 @@ class _Oracle:
             return None
 
     def graph_of(self, model: onnx.ModelProto) -> Graph:
-        graph = place(read(model), self.providers)
-        kept = replace(graph.model, own_kernels=self.original.own_kernels)
-        return replace(graph, model=kept)
+        return place(read(model), self.providers).with_own_kernels(self.original.own_kernels)
 
     def _judge(self, sample: Sample, graph: Graph) -> Shown | None:
         raise NotImplementedError
