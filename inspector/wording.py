@@ -1,10 +1,21 @@
 """Small pieces of the sentences that users read."""
 
+import math
 from collections.abc import Iterable
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def number(value: float) -> str:
+    """Three significant digits: 0.5, 1,230 and, where the zeros would have to be counted, 1.2e-4 and 3e7."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "infinity" if value > 0 else "-infinity"
+    digits, exponent = f"{value:.2e}".split("e")
+    if not -3 <= int(exponent) < 6:
+        return f"{float(digits):g}e{int(exponent)}"
+    return f"{float(f'{digits}e{exponent}') or 0:,g}"
 
 
 def printable(text: str, most: int = 200) -> str:
@@ -15,7 +26,8 @@ def printable(text: str, most: int = 200) -> str:
 
 
 def quoted(name: str) -> str:
-    return f"`{printable(name)}`"
+    """Backticks mark a name in a sentence, so one inside the name becomes a letter that looks like it."""
+    return "`" + printable(name).replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}") + "`"
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
