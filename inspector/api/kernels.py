@@ -6,8 +6,12 @@ from typing import Any
 from inspector.errors import InspectorError, choices
 from inspector.graph.core import Graph
 from inspector.kernels.registry import OwnKernel
+from inspector.operators.spelling import meant_operator
+from inspector.wording import quoted
 
 Kernels = Iterable[OwnKernel] | OwnKernel
+
+_RUN_WITHOUT_KERNELS = ("Constant", "If", "Loop", "Scan")
 
 
 def kernel(
@@ -40,10 +44,22 @@ def with_kernels(graph: Graph, kernels: Kernels) -> Graph:
         fitting = [node.name for node in graph.walk() if (node.domain, node.op) == (each.domain, each.op)]
         in_functions = {(node.domain, node.op_type) for body in graph.model.proto.functions for node in body.node}
         if not fitting and (each.domain, each.op) not in in_functions:
-            ops = sorted({node.op for node in graph.nodes.values()})
-            raise InspectorError(f"The model has no {each.op} for {each}. {choices(each.op, ops)}")
+            present = {(node.domain, node.op) for node in graph.nodes.values()} | in_functions
+            raise InspectorError(f"The model has no {quoted(each.op)} for {each}. {_hint(each, present)}")
+        if not each.domain and each.op in _RUN_WITHOUT_KERNELS:
+            raise InspectorError(f"The inspector runs {each.op} itself, so {each} would never run. Leave it out.")
+        if each.nodes is not None and not each.nodes:
+            raise InspectorError(f"`nodes` is empty, so {each} would never run. Name a node, or leave `nodes` out.")
         if unknown := sorted(set(each.nodes or ()) - set(fitting)):
             raise InspectorError(f"The model has no {each.op} named {unknown[0]!r}. {choices(unknown[0], fitting, 4)}")
         if each.since > (opset := graph.model.opsets.get(each.domain, 1)):
             raise InspectorError(f"The model's opset, {opset}, is too old for {each}. Lower its `since`.")
     return graph.with_own_kernels(chosen)
+
+
+def _hint(kernel: OwnKernel, present: set[tuple[str, str]]) -> str:
+    domains = {op: domain for domain, op in sorted(present)}
+    meant = meant_operator(kernel.op, domains)
+    if meant and (meant, kernel.domain) not in domains.items():
+        return f"Did you mean {meant!r}, with domain={domains[meant]!r}?"
+    return f"Did you mean {meant!r}?" if meant else choices(kernel.op, sorted(domains))

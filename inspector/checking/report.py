@@ -40,7 +40,9 @@ class Report:
 
     @property
     def exit_status(self) -> int:
-        return FOUND if self.findings else INCOMPLETE if self.open_steps else NOTHING_FOUND
+        if self.findings:
+            return FOUND
+        return INCOMPLETE if self.open_steps or self.trace.failure else NOTHING_FOUND
 
     @property
     def reference_operators(self) -> list[str]:

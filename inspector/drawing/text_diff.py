@@ -3,13 +3,13 @@
 import linecache
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Subgraph
 from inspector.graph.tensors import Tensor
 from inspector.rewriting.records import Step
+from inspector.source_lines import file_label
 from inspector.wording import printable
 
 _MOST_LINES = 60
@@ -60,4 +60,4 @@ def rule_source(step: Step) -> dict[str, Any] | None:
     file, line = step.source
     numbers = range(max(1, line - _LINES_AROUND), line + _LINES_AROUND + 1)
     lines = [[number, text.rstrip()] for number in numbers if (text := linecache.getline(file, number))]
-    return {"file": Path(file).name, "line": line, "lines": lines}
+    return {"file": file_label(file), "line": line, "lines": lines}

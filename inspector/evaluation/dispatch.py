@@ -21,6 +21,7 @@ from inspector.kernels.registry import NUMPY, WGSL, Kernel, KernelSet, OwnKernel
 from inspector.kernels.webgpu import own
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.schemas import given_inputs, schema_of
+from inspector.source_lines import where_raised
 from inspector.wording import quoted
 
 Read = Callable[[str], Value]
@@ -138,7 +139,8 @@ def _run_own(kernel: OwnKernel, node: Node, inputs: list[Value], keywords: Mappi
     except (InspectorError, UnsupportedError):
         raise
     except Exception as error:
-        raise OwnKernelError(f"On node {quoted(node.name)}, {kernel} raised {error!r}. Correct it.") from error
+        at = f" at {place}" if (place := where_raised(error)) else ""
+        raise OwnKernelError(f"On node {quoted(node.name)}, {kernel} raised {error!r:.400}{at}. Correct it.") from error
     results = returned if isinstance(returned, tuple) else (returned,)
     for result in results:
         if kernel.wgsl is None and not isinstance(result, np.ndarray | np.generic | list):

@@ -73,6 +73,11 @@ def missing_for(provider: str, signature: Signature) -> Reason | None:
     return Reason("type", f"ORT's {label} {op} does not take {rejected[0]}") if rejected else None
 
 
+def operators_of_ort() -> set[str]:
+    """Those that any provider has a kernel for, in any domain."""
+    return {op for table in TABLES.iterdir() if table.name.endswith(".csv") for _, op in _rows(table.name)}
+
+
 def _rejected(row: _Row, slots: tuple[_Slot, ...]) -> list[str]:
     if slots and not slots[0][0]:  # no schema: only the first input's type can be told
         found = slots[0][2]

@@ -25,8 +25,11 @@ def report_text(report: Report) -> str:
 
 
 def report_conclusion(report: Report) -> str:
+    found = count(sum(len(finding.steps) for finding in report.findings), "finding")
+    if report.trace.failure:
+        return f"{found} before a pass failed." if report.findings else "A pass failed, so the check is incomplete."
     if report.findings:
-        return f"{count(sum(len(finding.steps) for finding in report.findings), 'finding')}."
+        return f"{found}."
     if report.open_steps:
         return f"No finding, but {count(report.open_steps, 'step')} neither run nor proved."
     return "No finding."

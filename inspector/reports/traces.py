@@ -25,13 +25,13 @@ def trace_text(trace: Trace) -> str:
 
 def trace_heading(trace: Trace) -> list[str]:
     summary = f"{count(len(trace.steps), 'step')} by {', '.join(each.name for each in trace.passes) or 'no pass'}"
-    return [graph_line(trace.start), summary, *trace_notes(trace)]
+    return [graph_line(trace.start), summary, *trace_notes(trace), *filter(None, [trace.failure])]
 
 
 def trace_notes(trace: Trace) -> list[str]:
     makers = grouped(trace.passes, lambda each: each.provenance)
     lines = [f"{', '.join(each.name for each in kind)}: {kind[0].provenance}." for kind in makers]
-    return [*lines, *(each.note for each in trace.passes if each.note)]
+    return [*lines, *(each.note for each in trace.passes if each.note), *trace.remarks]
 
 
 def refusal_lines(refusals: Iterable[Refusal]) -> list[str]:

@@ -1,10 +1,8 @@
 """Applies what passes propose, and keeps every graph on the way."""
 
-import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from inspector import limits
@@ -18,6 +16,8 @@ from inspector.operators.inference import infer_outputs
 from inspector.rewriting.deadline import DeadlinePassed, deadline
 from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite
 from inspector.rewriting.records import Step, Trace
+from inspector.rewriting.rule_operators import check_operators
+from inspector.source_lines import line_text, users_error, where_raised
 from inspector.wording import quoted
 
 
@@ -32,17 +32,19 @@ def run_passes(start: Graph, passes: Iterable[Pass]) -> Trace:
     graph, passes = start, tuple(passes)
     steps: list[Step] = []
     refusals: list[Refusal] = []
+    remarks: list[str] = []
     for each in passes:
         try:
+            remarks += (f"{each.name}: {remark}" for remark in check_operators(each.ops, start, graph))
             with deadline(limits.SECONDS.value) if each.is_users else without_cycle_collection():
                 graph = _run_pass(graph, each, steps, refusals)
         except (Exception, DeadlinePassed, KeyboardInterrupt) as error:
             if not (each.is_users or isinstance(error, InspectorError)):
                 raise
-            stopped = PassError(f"The pass {each.name} stopped at step {len(steps) + 1:,}. {_cause(error)}")
-            stopped.record = Trace(start, passes, tuple(steps), tuple(refusals))
+            stopped = PassError(f"The pass {each.name} stopped at step {len(steps) + 1:,}. {_cause(error, each)}")
+            stopped.record = Trace(start, passes, tuple(steps), tuple(refusals), tuple(remarks), str(stopped))
             raise stopped from error
-    return Trace(start, passes, tuple(steps), tuple(refusals))
+    return Trace(start, passes, tuple(steps), tuple(refusals), tuple(remarks))
 
 
 def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refusal]) -> Graph:
@@ -56,7 +58,7 @@ def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refus
                 after, patch, source = proposal.after, proposal.patch, None
                 name = f"{maker.name}:{proposal.stage}" if proposal.stage else maker.name
             else:
-                (after, patch), source, name = apply(graph, proposal), proposal.source, maker.name
+                (after, patch), source, name = _applied(graph, proposal, maker), proposal.source, maker.name
             steps.append(Step(len(steps), maker, name, proposal.kind, proposal.why, graph, after, patch, source))
             graph = after
         try:
@@ -66,16 +68,31 @@ def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refus
     return graph
 
 
-def _cause(error: BaseException) -> str:
-    if isinstance(error, InspectorError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}"
+def _applied(graph: Graph, rewrite: Rewrite, maker: Pass) -> tuple[Graph, Patch]:
+    """The rule has returned by now, so no traceback leads to its line."""
+    try:
+        return apply(graph, rewrite)
+    except Exception as error:
+        if not maker.is_users:
+            raise
+        why = str(error) if isinstance(error, InspectorError) else f"Applying it raised {error!r:.400}."
+        place = line_text(rewrite.source)
+        raise InspectorError(f"Its rewrite cannot be applied. It was made at {place}. {why}") from error
+
+
+def _cause(raised: BaseException, maker: Pass) -> str:
+    error = users_error(raised)
+    place = where_raised(error) if maker.is_users else None
+    at = f" at {place}" if place else ""
     if isinstance(error, DeadlinePassed):
-        return f"It did not end in time, and was at {place}. {limits.SECONDS.cure}"
-    if isinstance(error, KeyboardInterrupt):
-        return f"It was interrupted at {place}."
-    return f"It raised {error!r:.400} at {place}. Correct it there."
+        cause = f"It did not end in time{f', and was{at}' if place else ''}. {limits.SECONDS.cure}"
+    elif isinstance(error, KeyboardInterrupt):
+        cause = f"It was interrupted{at}."
+    elif isinstance(error, InspectorError):
+        cause = f"It failed{at}. {error}" if place else str(error)
+    else:
+        cause = f"It raised {error!r:.400}{at}."
+    return f"{cause} The rule is at {line_text(maker.source)}." if maker.source and not place else cause
 
 
 def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node
 from inspector.graph.types import TensorType
+from inspector.source_lines import SourceLine
 from inspector.wording import listed
 
-SourceLine = tuple[str, int]  # a file and a line in it
 
-
-def _callers_line() -> SourceLine:
-    frame = sys._getframe(2)  # noqa: SLF001 - documented, despite its name; 2 is past the dataclass's __init__
+def callers_line() -> SourceLine:
+    """The line that called the caller."""
+    frame = sys._getframe(2)  # noqa: SLF001 - documented, despite its name
     return frame.f_code.co_filename, frame.f_lineno
 
 
@@ -29,7 +29,7 @@ class Rewrite:
     types: Mapping[str, TensorType] = field(default_factory=dict)  # of new tensors, in place of inferred ones
     kind: str = "rewrites"  # a plural noun; steps of one kind are shown together
     prune: bool = True  # also remove the nodes that this leaves unread
-    source: SourceLine = field(default_factory=_callers_line, init=False, repr=False, compare=False)
+    source: SourceLine = field(default_factory=callers_line, init=False, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,3 +81,5 @@ class Pass:
     is_repeatable: bool = True  # it can be run on another model
     tool: str | None = None  # "ort" if ONNX Runtime does this too, or "module:function" if a script can import it
     fallback: str | None = None  # the back end that runs the operators which only this pass's tool knows
+    ops: tuple[str, ...] = ()  # those that a rule names
+    source: SourceLine | None = None  # where a rule names them

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from inspector.graph.core import Graph, Patch
-from inspector.rewriting.proposals import Pass, Refusal, SourceLine
+from inspector.rewriting.proposals import Pass, Refusal
+from inspector.source_lines import SourceLine
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,8 @@ class Trace:
     passes: tuple[Pass, ...] = ()
     steps: tuple[Step, ...] = ()
     refusals: tuple[Refusal, ...] = ()
+    remarks: tuple[str, ...] = ()  # on the passes, as they met this model
+    failure: str = ""  # why it ends early
 
     def graph_at(self, position: int) -> Graph:
         """After that many steps."""

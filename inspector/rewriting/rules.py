@@ -10,7 +10,7 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import Array, ElementType
 from inspector.placement.kernel_tables import missing_kernel
-from inspector.rewriting.proposals import Pass, Refusal, Rewrite, Sweep
+from inspector.rewriting.proposals import Pass, Refusal, Rewrite, Sweep, callers_line
 from inspector.wording import quoted
 
 MOST_REWRITES_PER_NODE = 20
@@ -67,13 +67,15 @@ def rule(*ops: str, name: str | None = None) -> Callable[[Rule], Pass]:
     """
     if not all(isinstance(op, str) for op in ops):
         raise InspectorError(
-            '`rule` takes the names of operators. Write @inspector.rule("Cast"), or @inspector.rule().'
+            "`rule` takes the names of operators, each as a string of its own. "
+            'Write @inspector.rule("Cast"), @inspector.rule("Add", "Mul"), or @inspector.rule() for every node.'
         )
+    source = callers_line()
 
     def make_pass(function: Rule) -> Pass:
         label = name or getattr(function, "__name__", "rule")
         sweep = partial(_until_done, function=function, ops=ops)
-        return Pass(label, sweep, provenance=f"made by the rule {label}", is_users=True)
+        return Pass(label, sweep, provenance=f"made by the rule {label}", is_users=True, ops=ops, source=source)
 
     return make_pass
 
