@@ -123,7 +123,7 @@ def _verdicts(parser: _Parser) -> None:
     parser.add_argument("--ort", action=argparse.BooleanOptionalAction, help=text)
     text = "add a back end, such as ort-cpu, as a column; may be repeated"
     parser.add_argument("--on", action="append", default=[], metavar="NAME", help=text)
-    parser.add_argument("--html", metavar="FILE", help="write the findings to a new, self-contained page")
+    parser.add_argument("--html", metavar="FILE", help="write the report to a new, self-contained page")
     parser.add_argument("--repro", metavar="DIR", help="write a minimal repro of each kind of finding to a new folder")
     parser.epilog = _EXIT_STATUS
 

@@ -25,7 +25,7 @@ class Limit:
 
     @property
     def cure(self) -> str:
-        return f"The limit is {self.value:,.0f}. To raise it, set the environment variable {self.variable}."
+        return f"The limit is {self.value:,.15g}. To raise it, set the environment variable {self.variable}."
 
 
 NODES = Limit("INSPECTOR_MAX_NODES", 1_000_000)

@@ -1,7 +1,12 @@
 """Small pieces of the sentences that users read."""
 
 import math
+import re
 from collections.abc import Iterable
+from typing import Any
+
+_QUOTED = re.compile("`([^`]*)`")
+_LARGEST_SPELT_OUT = 1e7
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -18,6 +23,15 @@ def number(value: float) -> str:
     return f"{float(f'{digits}e{exponent}') or 0:,g}"
 
 
+def exact(value: Any) -> str:
+    """An element of a tensor, in enough digits to name it in its own type. numpy writes a float16 1000 as 1e+03."""
+    if isinstance(value, str | bytes):
+        return printable(repr(value), 60)
+    if not (parts := re.fullmatch(r"(-?[\d.]+)e([+-]\d+)", str(value))):
+        return str(value).replace("nan", "NaN")
+    return str(float(value)) if 1 <= abs(float(value)) < _LARGEST_SPELT_OUT else f"{parts[1]}e{int(parts[2])}"
+
+
 def printable(text: str, most: int = 200) -> str:
     """A name from a model, safe for a terminal or XML. The end of a long name says most, so it is kept."""
     if len(text) > most:
@@ -28,6 +42,11 @@ def printable(text: str, most: int = 200) -> str:
 def quoted(name: str) -> str:
     """Backticks mark a name in a sentence, so one inside the name becomes a letter that looks like it."""
     return "`" + printable(name).replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}") + "`"
+
+
+def split_at_names(sentence: str) -> list[str]:
+    """Plain text and quoted names in turn, without the backticks. The first part is plain."""
+    return _QUOTED.split(sentence)
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:

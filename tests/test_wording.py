@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from inspector.wording import listed, number
+from inspector.wording import exact, listed, number
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,25 @@ from inspector.wording import listed, number
 )
 def test_a_number_has_three_digits_and_no_padded_exponent(value, text):
     assert number(value) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (np.float16(1000), "1000.0"),
+        (np.float16(65504), "65504.0"),
+        (np.float32(0.1), "0.1"),
+        (np.float32(1e-8), "1e-8"),
+        (np.float32(2**53), "9.007199e15"),
+        (np.float32(-0.0), "-0.0"),
+        (np.float32("nan"), "NaN"),
+        (np.int64(2**62), "4611686018427387904"),
+        (np.True_, "True"),
+        ("banana", "'banana'"),
+    ],
+)
+def test_an_element_keeps_the_digits_that_name_it(value, text):
+    assert exact(value) == text
 
 
 def test_a_backtick_in_a_name_does_not_turn_the_rest_of_the_sentence_into_a_name():

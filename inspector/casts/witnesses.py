@@ -8,6 +8,7 @@ import numpy as np
 from inspector.casts.edges import edge_values
 from inspector.casts.semantics import convert, different_bits, undefined
 from inspector.graph.types import Array, ElementType
+from inspector.wording import exact
 
 Chain = tuple[ElementType, ...]  # the source type, then the target of each Cast
 
@@ -19,8 +20,8 @@ class ChainWitness:
     after: np.generic | None  # `None` where the result has become undefined
 
     def __str__(self) -> str:
-        after = "is undefined" if self.after is None else f"gives {self.after!s}"
-        return f"{self.value!s} gives {self.before!s} before, and {after} after"
+        after = "is undefined" if self.after is None else f"gives {exact(self.after)}"
+        return f"{exact(self.value)} gives {exact(self.before)} before, and {after} after"
 
 
 def run_chain(x: Array, chain: Chain) -> tuple[Array, Array]:

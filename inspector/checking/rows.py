@@ -12,6 +12,7 @@ from inspector.numerics.differences import MOST_EXAMPLES, Difference, compare_al
 from inspector.numerics.tolerances import Tolerance, Tolerances
 from inspector.operators.operator import operator_of
 from inspector.statuses import CHANGED
+from inspector.wording import exact
 
 _UNDEFINED_NOTES = {
     True: ", leaving aside values that ONNX left undefined before the step",
@@ -33,7 +34,7 @@ def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool)
     for name, opened in new_open.items():
         if np.shape(old.results[name]) == opened.shape and (lost := opened & ~old_open.get(name, np.False_)).any():
             was = old.results[name][lost].flat[0]
-            text = f"{share_of(name, lost)}: {was!s} becomes undefined, as a Cast is now out of range"
+            text = f"{share_of(name, lost)}: {exact(was)} becomes undefined, as a Cast is now out of range"
             return Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist()))
     if old_open and compare_all(old.results, new.results, tolerance, None if defined_only else old_open) != difference:
         return replace(difference, text=f"{difference.text}{_UNDEFINED_NOTES[defined_only]}")

@@ -9,7 +9,7 @@ from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.verdict import Verdict
 from inspector.placement.providers import WEBGPU
 from inspector.statuses import BROKEN, CHANGED, DIFFERS, NOT_RUN, ROUNDING, SAME, StepStatus
-from inspector.wording import listed, quoted
+from inspector.wording import listed, number, quoted
 
 
 def explain(region: Region, result: TwoByTwo) -> tuple[StepStatus, str]:
@@ -55,8 +55,9 @@ def sentences(verdict: Verdict) -> list[str]:
     lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
     lines += (outcome.why for outcome in verdict.further_columns.values())
     if verdict.parting:
-        parted = ", ".join(f"{quoted(name)} (by {error:.1e})" for name, error in verdict.parting)
-        lines.append(f"Inside the region, the first tensors to part are {parted}.")
+        parted = ", ".join(f"{quoted(name)} (by {number(error)})" for name, error in verdict.parting)
+        first = "tensor to part is" if len(verdict.parting) == 1 else "tensors to part are"
+        lines.append(f"Inside the region, the first {first} {parted}.")
     if verdict.reference_nodes:
         lines.append(f"On the CPU, onnx.reference ran {listed(verdict.reference_nodes)}.")
     lines += (f"In place of ours, {kernel} ran." for kernel in verdict.own_kernels)

@@ -37,7 +37,8 @@ def why_broken(step: Step) -> str | None:
 def _lost_outputs(step: Step) -> str | None:
     """No value shows that the model has stopped giving one."""
     lost = set(step.before.outputs) - set(step.after.outputs) if step.before.model is not step.after.model else ()
-    return f"The model no longer has the output {listed(sorted(lost))}." if lost else None
+    noun = "output" if len(lost) == 1 else "outputs"
+    return f"The model no longer has the {noun} {listed(sorted(lost))}." if lost else None
 
 
 def merged_draws(region: Region) -> str | None:

@@ -62,7 +62,7 @@ def _search(region: Region, real: Mapping[str, Array], experiment: Experiment) -
         edges = {name: tiled_edges(t, real[name].shape, turn, i) for i, (name, t) in enumerate(varied.items())}
         result = run_region(region, {**real, **edges}, experiment, defined_only=True)
         if result.status in (CHANGED, BROKEN):
-            text = f"change {result.difference.text}" if result.difference else f"break it. {result.why}"
+            text = f"change {result.difference.text}" if result.difference else f"break it: {result.why.rstrip('.')}"
             return Witness({**real, **edges}, f"edge values {text}")
     return None
 

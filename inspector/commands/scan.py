@@ -65,8 +65,8 @@ def run(arguments: Namespace) -> int:
         print(json_text(ScanJson(passes=names, providers=providers, notes=notes, files=files)))
     else:
         clear = len(results) - affected - undecided - bad
-        tally = f"{affected} affected, {undecided} undecided, {bad} unreadable, {clear} with every rewrite proved"
-        print(f"{count(len(results), 'file')}: {tally}.")
+        tally = f"{affected:,} affected, {undecided:,} undecided, {bad:,} unreadable"
+        print(f"{count(len(results), 'file')}: {tally}, {clear:,} with every rewrite proved.")
     return FOUND if affected else BAD_INPUT if bad else INCOMPLETE if undecided else NOTHING_FOUND
 
 

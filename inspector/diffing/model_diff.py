@@ -65,7 +65,8 @@ def _steps(source: Graph, target: Graph, reference: Numpy) -> Iterator[Observed]
         return
     start = replace(source, model=model_between(source, target))
     if fixed := [name for name in source.inputs if name not in start.inputs]:
-        why = f"Took {listed(fixed)} off the inputs: a caller can no longer override these initializers."
+        them = "this initializer" if len(fixed) == 1 else "these initializers"
+        why = f"Took {listed(fixed)} off the inputs: a caller can no longer override {them}."
         yield Observed(start, Patch(initializers={name: source.initializers[name] for name in fixed}), "inputs", why)
     yield from Splitter(start, target, reference).steps()
 

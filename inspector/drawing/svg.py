@@ -19,7 +19,7 @@ from inspector.drawing.scenes import (
     Scene,
     text_width,
 )
-from inspector.wording import count, listed, printable
+from inspector.wording import count, listed, printable, split_at_names
 
 COPY_COLOUR = "#b04a00"
 _INK, _FAINT = "#1a1a1a", "#4d4d4d"
@@ -43,7 +43,8 @@ def sheet(panels: Sequence[tuple[str, str]], caption: Sequence[str]) -> str:
     widths = [float(part.attrib["width"]) for part in parts]
     width = max(_NARROWEST_SHEET, sum(widths) + _GAP * (len(parts) + 1))
     per_line = int((width - 2 * _GAP) / (0.56 * FONT_SIZE))
-    lines = [line for text in caption for line in textwrap.wrap(printable(text, 1000), per_line)]
+    plain = ("".join(split_at_names(text)) for text in caption)
+    lines = [line for text in plain for line in textwrap.wrap(printable(text, 1000), per_line)]
     top = _GAP + (len(lines) + 2 * (len(parts) > 1)) * LINE_HEIGHT
     root = _root(width, top + max((float(part.attrib["height"]) for part in parts), default=0) + _GAP)
     _add(root, "rect", width="100%", height="100%", fill="#ffffff")

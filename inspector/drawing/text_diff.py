@@ -10,7 +10,7 @@ from inspector.graph.nodes import Node, Subgraph
 from inspector.graph.tensors import Tensor
 from inspector.rewriting.records import Step
 from inspector.source_lines import file_label
-from inspector.wording import printable
+from inspector.wording import exact, printable
 
 _MOST_LINES = 60
 _MOST_ELEMENTS = 8
@@ -44,7 +44,7 @@ def node_text(graph: Graph, node: Node) -> str:
 def value_text(value: Any) -> str:
     if isinstance(value, Tensor):
         is_small = value.size <= _MOST_ELEMENTS and value.is_readable
-        return printable(f"{value.type} {{{', '.join(map(str, value.array.flat))}}}" if is_small else str(value.type))
+        return printable(f"{value.type} {{{', '.join(map(exact, value.array.flat))}}}" if is_small else str(value.type))
     if isinstance(value, tuple):
         return f"[{', '.join(map(value_text, value[:16]))}{', …' if len(value) > 16 else ''}]"
     return (

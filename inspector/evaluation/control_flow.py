@@ -12,7 +12,7 @@ from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import Value
-from inspector.wording import quoted
+from inspector.wording import count, quoted
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Flow:
             not scanned and scope in self.forced
         ):
             if (trip := len(scanned)) >= allowed:
-                raise CannotRunError(f"Loop {self._name} does not end after {trip:,} trips. {limits.LOOP_TRIPS.cure}")
+                trips = count(trip, "trip")
+                raise CannotRunError(f"Loop {self._name} does not end after {trips}. {limits.LOOP_TRIPS.cure}")
             going, *rest = self.body(scope, [np.array(trip, np.int64), going, *carried], (trip,))
             carried = rest[: len(carried)]
             scanned.append([on_host(value) for value in rest[len(carried) :]])

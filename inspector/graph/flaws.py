@@ -8,7 +8,7 @@ from onnx.defs import OpSchema
 
 from inspector import limits
 from inspector.errors import InspectorError
-from inspector.wording import listed, quoted
+from inspector.wording import count, listed, quoted
 
 _SINGLE = OpSchema.FormalParameterOption.Single
 
@@ -32,13 +32,13 @@ def flaw_of(
     if (schema := schema_at(domain, op, opset)) is None:
         return None
     sides = [
-        ("inputs", inputs, schema.inputs, schema.min_input, schema.max_input),
-        ("outputs", outputs, schema.outputs, schema.min_output, schema.max_output),
+        ("input", inputs, schema.inputs, schema.min_input, schema.max_input),
+        ("output", outputs, schema.outputs, schema.min_output, schema.max_output),
     ]
     for noun, given, formal, fewest, most in sides:
         lacks = any(not present and each.option == _SINGLE for present, each in zip(given, formal))
-        if not fewest <= len(given) <= most or (lacks and noun == "inputs"):
-            return f"{op} cannot have {sum(given)} {noun}"
+        if not fewest <= len(given) <= most or (lacks and noun == "input"):
+            return f"{op} cannot have {count(sum(given), noun)}"
     types = dict(attrs)
     for name, declared in schema.attributes.items():
         if declared.required and name not in types:
@@ -72,6 +72,7 @@ def check_functions(model: onnx.ModelProto) -> None:
             depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)
     except CycleError as error:
         ring = listed(str(name) for _, name in error.args[1][1:])
-        raise InspectorError(f"The function {ring} calls itself, which ONNX forbids. Use Loop to iterate.") from error
+        calling = f"function {ring} calls itself" if len(error.args[1]) == 2 else f"functions {ring} call each other"
+        raise InspectorError(f"The {calling}, which ONNX forbids. Use Loop to iterate.") from error
     if max(depths.values(), default=0) > limits.NESTING.value:
         raise InspectorError(f"The model's functions call each other too deeply. {limits.NESTING.cure}")

@@ -31,7 +31,8 @@ def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
         if name not in graph.inputs:
             raise InspectorError(f"The model has no input {name!r}. {choices(str(name), graph.inputs)}")
     if missing := [name for name in required_inputs(graph) if name not in inputs]:
-        raise InspectorError(f"No value is given for the input {listed(missing)}. Give every input, or none.")
+        noun = "input" if len(missing) == 1 else "inputs"
+        raise InspectorError(f"No value is given for the {noun} {listed(missing)}. Give every input, or none.")
     values = {name: _checked(name, value, graph.type(name)) for name, value in inputs.items()}
     for name, value in values.items():
         _check_shape(name, value, graph.type(name))

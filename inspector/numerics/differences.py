@@ -11,7 +11,7 @@ from inspector.casts.semantics import different_bits
 from inspector.graph.types import Array, ElementType, TensorType
 from inspector.numerics.tolerances import SMALLEST_NORMAL, Tolerance, magnitude
 from inspector.statuses import CHANGED, ROUNDING, SAME, Closeness
-from inspector.wording import quoted
+from inspector.wording import exact, number, quoted
 
 MOST_EXAMPLES = 5
 _SEVERITY = {SAME: 0, ROUNDING: 1, CHANGED: 2}
@@ -42,11 +42,12 @@ def compare(
         errors = _errors(old, new)
         far, largest = differs & beyond(old, new, tolerance(tensor)), float(errors[differs].max())
         if not far.any():
-            text = f"{quoted(tensor)} differs by at most {largest:.2g}"
+            text = f"{quoted(tensor)} differs by at most {number(largest)}"
             return Difference(tensor, ROUNDING, text, largest, _examples(differs, errors))
     examples = _examples(far, errors)
     at = np.unravel_index(examples[0], old.shape)
-    example = f"{f'at {list(map(int, at))} ' if old.size > 1 else ''}{old[at]!s} becomes {new[at]!s}"
+    place = f"at {list(map(int, at))} " if old.size > 1 else ""
+    example = f"{place}{exact(old[at])} becomes {exact(new[at])}"
     return Difference(tensor, CHANGED, f"{share_of(tensor, far)}: {example}", largest, examples)
 
 

@@ -70,9 +70,9 @@ def _sound_lines(report: Report) -> Iterator[str]:
         line = f"{first.status}: {count(len(kind), 'step')} of {first.step.pass_name}, {proved:,} proved."
         if first.status == ROUNDING:
             largest = max(kind, key=lambda each: each.largest_error)
-            line += f" The largest is step {largest.step.index + 1}. {largest.why}"
+            line += f" {'The largest' if len(kind) > 1 else 'That'} is step {largest.step.index + 1}. {largest.why}"
         elif first.status != SAME:
-            line += f" The first is step {first.step.index + 1}. {first.why}"
+            line += f" {'The first' if len(kind) > 1 else 'That'} is step {first.step.index + 1}. {first.why}"
         yield line
 
 

@@ -25,7 +25,7 @@ def kernel_notes(graph: Graph, kernels: Mapping[str, str]) -> list[str]:
     """Names whatever ran nodes in place of our own kernels."""
     notes = []
     if ops := sorted({graph.nodes[n].op if n in graph.nodes else n for n, by in kernels.items() if by == REFERENCE}):
-        notes.append(f"Run by onnx.reference, as we have no numpy kernel for them: {', '.join(map(printable, ops))}.")
+        notes.append(f"Run by onnx.reference, for want of a numpy kernel of ours: {', '.join(map(printable, ops))}.")
     others = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
     return [*notes, *(f"{count(number, 'node')} ran on {label}." for label, number in others.items())]
 

@@ -10,14 +10,20 @@ from inspector.numerics.differences import Difference
 from inspector.numerics.non_finite import FirstNonFinite
 from inspector.placement.providers import WEBGPU, provider_of
 from inspector.reports.common import column_lines, graph_line
-from inspector.statuses import BOOKKEEPING, CHANGED, FAULT, NOT_RUN, ROUNDING, SAME
-from inspector.wording import count, listed, printable, quoted
+from inspector.statuses import BOOKKEEPING, CHANGED, FAULT, NOT_RUN, ROUNDING, SAME, NodeStatus
+from inspector.wording import count, listed, number, printable, quoted
 
 WHOSE_KERNELS = (
     "The numpy and WebGPU columns are the inspector's own kernels. They show what the model does under WebGPU's "
     "arithmetic, and cannot show a bug in ONNX Runtime's shaders."
 )
 _MOST_LISTED = 5
+_OWN_ERRORS: dict[NodeStatus, tuple[str, str]] = {
+    SAME: ("node gives the same bits", "nodes give the same bits"),
+    ROUNDING: ("node differs by rounding", "nodes differ by rounding"),
+    FAULT: ("node differs by more than rounding", "nodes differ by more than rounding"),
+    BOOKKEEPING: ("node only handles shapes", "nodes only handle shapes"),
+}
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -48,13 +54,11 @@ def _own_lines(comparison: Comparison) -> Iterator[str]:
         yield comparison.no_adapter
         return
     tally = Counter(node.status for node in comparison.nodes.values())
-    yield (
-        f"Own error: {tally[SAME]:,} nodes give the same bits, {tally[ROUNDING]:,} differ by rounding, "
-        f"{tally[FAULT]:,} by more; {tally[BOOKKEEPING]:,} only handle shapes."
-    )
+    parts = [count(tally[status], *phrases) for status, phrases in _OWN_ERRORS.items() if tally[status]]
+    yield f"Own error: {', '.join(parts) or 'no node was compared'}."
     sound = (node for node in comparison.nodes.values() if node.status == ROUNDING)
     if worst := max(sound, key=lambda node: node.own or 0, default=None):
-        yield f"  The largest within tolerance is {worst.own:.1e}, at {quoted(worst.name)}."
+        yield f"  The largest within tolerance is {number(worst.own or 0)}, at {quoted(worst.name)}."
     not_run = grouped((node for node in comparison.nodes.values() if node.status == NOT_RUN), lambda node: node.op)
     for kind in not_run[:_MOST_LISTED]:
         yield f"  Not compared: {printable(kind[0].op)} × {len(kind):,}. {kind[0].why}"
@@ -66,9 +70,10 @@ def _accumulated_lines(comparison: Comparison) -> Iterator[str]:
     if comparison.stand_ins:
         yield f"  For want of a shader, numpy stood in for {listed(sorted(comparison.stand_ins))}."
     if amplifiers := [comparison.nodes[name] for name in comparison.amplifiers]:
-        yield f"  Amplified by {count(len(amplifiers), 'node')}. Their kernels are sound; the model is sensitive:"
+        kernels = "Its kernel is" if len(amplifiers) == 1 else "Their kernels are"
+        yield f"  Amplified by {count(len(amplifiers), 'node')}. {kernels} sound; the model is sensitive:"
     for node in amplifiers[:_MOST_LISTED]:
-        yield f"    {quoted(node.name)} turns {node.incoming:.1e} into {node.accumulated:.1e}."
+        yield f"    {quoted(node.name)} turns {number(node.incoming or 0)} into {number(node.accumulated or 0)}."
     if comparison.float32_outputs and comparison.float32_outputs.status != CHANGED:
         yield f"Computed in float32 and not float16: {_at_outputs(comparison.float32_outputs)}."
     if comparison.obstacle:
@@ -87,10 +92,10 @@ def _non_finite_lines(comparison: Comparison) -> Iterator[str]:
 def _kernel_lines(comparison: Comparison) -> Iterator[str]:
     labels = (label for node in comparison.nodes.values() for label in (node.cpu_kernel, node.webgpu_kernel))
     others = Counter(label for label in labels if label not in (None, OUR_NUMPY, OUR_WGSL))
-    exceptions = ", ".join(f"{label} on {count(number, 'node')}" for label, number in others.items())
+    exceptions = ", ".join(f"{label} on {count(nodes, 'node')}" for label, nodes in others.items())
     yield f"Adapter: {comparison.adapter or 'none'}. {WHOSE_KERNELS}"
     if others:
-        yield f"In place of ours ran {exceptions}."
+        yield f"In place of our own kernels, we ran {exceptions}."
     yield from column_lines(
         (outcome for node in comparison.nodes.values() for outcome in node.columns.values()), "node"
     )

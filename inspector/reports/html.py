@@ -1,14 +1,16 @@
 """A report as one static page, with each finding's picture and values. It has no script, and loads nothing."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from inspector.backends.numpy import Numpy
 from inspector.backends.wgsl import Wgsl
 from inspector.checking.report import Report
+from inspector.checking.sentences import headline
 from inspector.checking.verdict import Verdict
 from inspector.comparing.comparison import Comparison, NodeComparison
 from inspector.drawing.pictures import node_picture, step_picture
@@ -22,10 +24,19 @@ from inspector.placement.providers import CPU, WEBGPU
 from inspector.reports.checks import report_text
 from inspector.reports.common import graph_line
 from inspector.reports.comparisons import comparison_text
-from inspector.wording import printable
+from inspector.statuses import SAME
+from inspector.wording import count, printable, split_at_names
 
 _MOST_PAIRS = 8
+_MOST_STEPS = 200
+_MOST_ALIKE = 20
 _LONGEST_TEXT = 4000
+
+
+def _with_code(sentence: str) -> Markup:
+    parts = enumerate(split_at_names(printable(sentence, _LONGEST_TEXT)))
+    return Markup().join(Markup("<code>{}</code>").format(part) if i % 2 else escape(part) for i, part in parts)
+
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("inspector.reports"),
@@ -35,6 +46,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters |= {"with_code": _with_code, "count": count}
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,8 @@ class _Section:
 
 
 def report_page(report: Report) -> str:
-    return _page(graph_line(report.trace.start), report_text(report), map(_step_section, report.findings))
+    sections = map(_step_section, report.findings)
+    return _page(graph_line(report.trace.start), report_text(report), sections, report.verdicts)
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -56,14 +69,28 @@ def comparison_page(comparison: Comparison) -> str:
     return _page(comparison.graph.model.label, comparison_text(comparison), sections)
 
 
-def _page(title: str, text: str, sections: Iterable[_Section]) -> str:
-    return _templates.get_template("page.html").render(title=title, text=text, sections=sections, summary=summary)
+def _page(title: str, text: str, sections: Iterable[_Section], verdicts: Sequence[Verdict] = ()) -> str:
+    steps, left_out = _listed_steps(verdicts)
+    return _templates.get_template("page.html").render(
+        title=title, text=text, sections=sections, steps=steps, left_out=left_out, summary=summary, headline=headline
+    )
+
+
+def _listed_steps(verdicts: Sequence[Verdict]) -> tuple[list[Verdict], str]:
+    """Those that say most, in order, and a sentence on the rest."""
+    ranked = sorted(verdicts, key=lambda each: (not each.is_finding, not each.is_open, each.status == SAME))
+    shown, rest = ranked[:_MOST_STEPS], ranked[_MOST_STEPS:]
+    kinds = Counter(f"{each.status} (a finding)" if each.is_finding else each.status for each in rest)
+    tally = ", ".join(f"{steps:,} {kind}" for kind, steps in kinds.items())
+    left_out = f"{count(len(rest), 'more step is', 'more steps are')} left out: {tally}. `--json` lists all."
+    return sorted(shown, key=lambda each: each.step.index), left_out if rest else ""
 
 
 def _step_section(finding: Finding[Verdict]) -> _Section:
     first, told = finding.evidence[0], list(finding.details)
-    if alike := ", ".join(str(index + 1) for index in finding.steps[1:]):
-        told.append(f"Steps of the same kind: {alike}.")
+    if alike := [str(index + 1) for index in finding.steps[1:]]:
+        shown = ", ".join(alike[:_MOST_ALIKE]) + (", …" if len(alike) > _MOST_ALIKE else ".")
+        told.append(f"{count(len(alike), 'more step is', 'more steps are')} of the same kind: {shown}")
     title = f"Step {first.step.index + 1} ({first.step.pass_name}): {finding.sentence}"
     pairs = dict(list(value_pairs(first.values()).items())[:_MOST_PAIRS])
     return _Section(title, told, finding.next_step, step_picture(first.step), diff_lines(first.step), pairs)
