@@ -4,9 +4,11 @@ from collections import Counter
 
 from inspector.drawing.colours import FINDING, MARKS, Palette
 from inspector.drawing.scenes import MORE, NODE, TENSOR, Box, Frame, Key, Scene
+from inspector.drawing.values import in_digits
 from inspector.drawing.views import View
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Node
+from inspector.operators.schemas import formal_names
 from inspector.placement.copies import copy_to
 from inspector.wording import count, printable
 
@@ -50,13 +52,23 @@ def node_box(
     graph: Graph, node: Node, palette: Palette, mark: str | None, frame: str | None, unfolded: set[str] | None = None
 ) -> Box:
     title = f"{node.op} → {node.attrs['to']}" if "to" in node.attrs else node.op
-    folded = [name for name in node.inputs if name not in (unfolded or ()) and graph.constant(name) is not None]
-    title += f" ({', '.join(constant_text(graph, name) for name in folded[:4])})" if folded else ""
+    folded = _folded_constants(graph, node, unfolded or set())
+    title += f" ({', '.join(folded[:4])})" if folded else ""
     title += " ▸" if node.subgraphs or (node.domain, node.op) in graph.model.functions else ""
-    mark = mark or (FINDING if palette.is_at_fault(node) else None)
+    mark = mark or (FINDING if palette.faults_in(graph, node) else None)
     lines = (title if len(title) <= 36 else f"{title[:35]}…", tail(node.name), palette.remark(graph, node))
     fill = palette.swatch(graph, node).fill
     return Box(lines + _words(mark), fill, mark, frame=frame, tooltip=printable(node.name))
+
+
+def _folded_constants(graph: Graph, node: Node, unfolded: set[str]) -> list[str]:
+    """Behind an omitted input they are named, or the 6 of Clip(x, , 6) would pass for its `min`."""
+    texts: list[str] = []
+    for slot, name in enumerate(node.inputs):
+        if name not in unfolded and graph.constant(name) is not None:
+            formal = (formal_names(graph, node)[0][slot] or f"input {slot}") if "" in node.inputs[:slot] else ""
+            texts.append(f"{formal} {constant_text(graph, name)}".lstrip())
+    return texts
 
 
 def add_tensor(scene: Scene, graph: Graph, tensor: str, role: str, mark: str | None = None) -> Key:
@@ -71,7 +83,7 @@ def constant_text(graph: Graph, name: str) -> str:
         return "default"
     if tensor.size > 2 or not tensor.is_readable or tensor.element.dtype == object:
         return "×".join(map(str, tensor.shape)) or "constant"
-    text = ", ".join(f"{v:.4g}" if isinstance(v, float) else str(v) for v in tensor.array.ravel().tolist())
+    text = ", ".join(in_digits(v, 4) if isinstance(v, float) else str(v) for v in tensor.array.ravel().tolist())
     return f"[{text}]" if tensor.shape else text
 
 

@@ -1,15 +1,17 @@
 """What the colours mean. Each is also said in words, in the box and in the legend."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from inspector.comparing.comparison import NodeComparison
+from inspector.drawing.measures import Measure, Swatch
+from inspector.evaluation.functions import is_call, nodes_inside
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.placement.providers import provider_of, rank_of
 
 PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR = "provider", "element type", "own error", "accumulated error"
-COLOURINGS = (PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR)
+ERRORS = (OWN_ERROR, ACCUMULATED_ERROR)
+COLOURINGS = (PROVIDER, TYPE, *ERRORS)
 
 REMOVED, ADDED, REWIRED, CHANGED, KEPT, FINDING = "removed", "added", "rewired", "changed", "kept", "finding"
 MARKS = {
@@ -24,50 +26,47 @@ MARKS = {
 # Tints of Okabe and Ito's colours, which colour-blind readers can tell apart.
 _BLUE, _ORANGE, _GREEN, _PINK, _YELLOW, _GREY = "#a9d8f4", "#fad48b", "#a3e0cc", "#ecc3da", "#f7f1a0", "#e0e0e0"
 _TYPE_FILLS = {"float": _BLUE, "float16": _PINK, "int64": _ORANGE, "bool": _YELLOW, "int8": _GREEN, "uint8": _GREEN}
-_ERROR_FILLS = {0: "#f7f7f7", 1e-6: "#fff3cf", 1e-4: "#fedf94", 1e-2: "#fdb863", float("inf"): "#f58c50"}
-
-
-@dataclass(frozen=True, order=True)
-class Swatch:
-    rank: float
-    label: str
-    fill: str
+_FAULT = Swatch(9, "fault", "#f08a9b")
 
 
 @dataclass(frozen=True)
 class Palette:
+    """With a `measure`, that decides the colours."""
+
     colouring: str = PROVIDER
-    errors: Mapping[str, NodeComparison] | None = None
+    measure: Measure | None = None
+    faults: Collection[str] = ()  # the names of the nodes that are at fault
 
     def swatch(self, graph: Graph, node: Node) -> Swatch:
-        if self.colouring == PROVIDER:
-            provider = provider_of(node.provider)
-            return Swatch(rank_of(provider), provider.label, provider.colour)
+        if self.measure:
+            is_fault = self.measure.is_error and self.faults_in(graph, node)
+            return _FAULT if is_fault else self.measure.swatch(self.measure.worst(graph, [node]))
         if self.colouring == TYPE:
             name = _result_type(graph, node)
             return Swatch(name not in _TYPE_FILLS, name, _TYPE_FILLS.get(name, _GREY))
-        if self.is_at_fault(node):
-            return Swatch(9, "fault", "#f08a9b")
-        if (error := self._error(node)) is None:
-            return Swatch(-1, "not compared", "#cfd8dc")
-        rank, (bound, fill) = next(each for each in enumerate(_ERROR_FILLS.items()) if error <= each[1][0])
-        return Swatch(rank, "none" if not bound else "above 1e-02" if bound > 1 else f"up to {bound:.0e}", fill)
+        provider = provider_of(node.provider)
+        return Swatch(rank_of(provider), provider.label, provider.colour)
 
     def remark(self, graph: Graph, node: Node) -> str:
         """The last line of a node's box."""
         place = "constant" if node.constant is not None else provider_of(node.provider).label
-        if self.colouring in (PROVIDER, TYPE):
+        if not self.measure:
             return f"{place} · {_result_type(graph, node)}"
-        error = self._error(node)
-        return f"{place} · {'not compared' if error is None else f'error {error:.1e}' if error else 'no error'}"
+        if node.subgraphs or is_call(graph, node):
+            return f"{place} · {self.worst_remark(graph, [node])}"
+        return f"{place} · {self.measure.text(self.measure.numbers.get(node.name))}"
 
-    def is_at_fault(self, node: Node) -> bool:
-        found = (self.errors or {}).get(node.name)
-        return found is not None and found.is_at_fault
+    def worst_remark(self, graph: Graph, nodes: Iterable[Node]) -> str:
+        """For a box that stands for several nodes. Empty without a measure."""
+        if not self.measure:
+            return ""
+        worst = self.measure.worst(graph, nodes)
+        return self.measure.missing if worst is None else f"worst: {self.measure.text(worst)}"
 
-    def _error(self, node: Node) -> float | None:
-        found = (self.errors or {}).get(node.name)
-        return found and (found.own if self.colouring == OWN_ERROR else found.accumulated)  # type: ignore[return-value]
+    def faults_in(self, graph: Graph, node: Node) -> int:
+        """The node itself counts too."""
+        nodes = [(graph, node), *nodes_inside(graph, node)] if self.faults else []
+        return sum(each.name in self.faults for _, each in nodes)
 
 
 def _result_type(graph: Graph, node: Node) -> str:

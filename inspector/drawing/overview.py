@@ -76,17 +76,21 @@ def _groups(group: Group) -> Iterator[Group]:
 
 
 def _group_box(outline: Outline, group: Group, nodes: list[Node], palette: Palette, activity: Activity) -> Box:
+    graph = outline.graph
     split = " · ".join(f"{provider.label} {size:,}" for provider, size in nodes_by_provider(nodes).items())
     steps = {step for node in nodes for step in activity.touches.get(node.name, ())}
-    findings = sum(step in activity.findings for step in steps) + sum(map(palette.is_at_fault, nodes))
+    findings = sum(step in activity.findings for step in steps) + sum(palette.faults_in(graph, n) for n in nodes)
     lines = [tail(group.label), " · ".join(filter(None, [count(len(nodes), "node"), split]))]
+    if palette.measure:
+        lines.append(palette.worst_remark(graph, nodes))
     if steps or findings:
         parts = [count(len(steps), "step") if steps else "", f"✕ {count(findings, 'finding')}" if findings else ""]
         lines.append(" · ".join(filter(None, parts)))
-    swatches = sorted(Counter(palette.swatch(outline.graph, node) for node in nodes).items())
+    swatches = sorted(Counter(palette.swatch(graph, node) for node in nodes).items())
     ops = ", ".join(f"{op} × {number:,}" for op, number in Counter(node.op for node in nodes).most_common(6))
     bar = tuple((swatch.fill, number) for swatch, number in swatches)
-    return Box(tuple(lines), "#f6f6f6", FINDING if findings else None, bar, tooltip=f"{printable(group.label)}: {ops}")
+    fill = swatches[-1][0].fill if palette.measure else "#f6f6f6"
+    return Box(tuple(lines), fill, FINDING if findings else None, bar, tooltip=f"{printable(group.label)}: {ops}")
 
 
 def _connect(scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str, Key]) -> None:

@@ -43,30 +43,33 @@ def sheet(panels: Sequence[tuple[str, str]], caption: Sequence[str]) -> str:
     widths = [float(part.attrib["width"]) for part in parts]
     width = max(_NARROWEST_SHEET, sum(widths) + _GAP * (len(parts) + 1))
     per_line = int((width - 2 * _GAP) / (0.56 * FONT_SIZE))
-    plain = ("".join(split_at_names(text)) for text in caption)
-    lines = [line for text in plain for line in textwrap.wrap(printable(text, 1000), per_line)]
+    lines = [line for text in caption for line in textwrap.wrap(printable(_plain(text), 1000), per_line)]
     top = _GAP + (len(lines) + 2 * (len(parts) > 1)) * LINE_HEIGHT
-    root = _root(width, top + max((float(part.attrib["height"]) for part in parts), default=0) + _GAP)
-    _add(root, "rect", width="100%", height="100%", fill="#ffffff")
+    root = svg_root(width, top + max((float(part.attrib["height"]) for part in parts), default=0) + _GAP)
+    add_element(root, "rect", width="100%", height="100%", fill="#ffffff")
     for i, line in enumerate(lines):
-        _add(root, "text", line, x=_GAP, y=_GAP + (i + 0.5) * LINE_HEIGHT, fill=_INK)
+        add_element(root, "text", line, x=_GAP, y=_GAP + (i + 0.5) * LINE_HEIGHT, fill=_INK)
     left = float(_GAP)
     for (title, _), part, part_width in zip(panels, parts, widths):
         if len(parts) > 1:
-            _add(root, "text", title, x=left + 8, y=top - 4, fill=_INK, font_weight="bold")
+            add_element(root, "text", title, x=left + 8, y=top - 4, fill=_INK, font_weight="bold")
         part.attrib |= {"x": f"{left:.1f}", "y": str(top)}
         root.append(part)
         left += part_width + _GAP
     return tostring(root, encoding="unicode")
 
 
-def _root(width: float, height: float) -> Element:
+def _plain(sentence: str) -> str:
+    return "".join(split_at_names(sentence))
+
+
+def svg_root(width: float, height: float) -> Element:
     size = {"width": f"{width:.0f}", "height": f"{height:.0f}", "viewBox": f"0 0 {width:.0f} {height:.0f}"}
     font = {"font-family": "Helvetica, Arial, 'Liberation Sans', sans-serif", "font-size": str(FONT_SIZE)}
     return Element("svg", {"xmlns": _NAMESPACE, **size, **font, "color": "#6b6b6b"})
 
 
-def _add(parent: Element, tag: str, text: str | None = None, **attributes: str | float) -> Element:
+def add_element(parent: Element, tag: str, text: str | None = None, **attributes: str | float) -> Element:
     spelt = {name.replace("_", "-"): f"{v:.1f}" if isinstance(v, float) else str(v) for name, v in attributes.items()}
     element = SubElement(parent, tag, spelt)
     element.text = text and printable(text, 1000)
@@ -74,30 +77,30 @@ def _add(parent: Element, tag: str, text: str | None = None, **attributes: str |
 
 
 def _drawn(scene: Scene, layout: Layout) -> str:
-    root = _root(*layout.size)
+    root = svg_root(*layout.size)
     for i, (key, frame) in enumerate(scene.frames.items()):
         if key in layout.frames:
             x, y, width, height = layout.frames[key]
-            group = _add(root, "g", data_frame=i)
+            group = add_element(root, "g", data_frame=i)
             outline = {"fill": "#88888814", "stroke": "currentColor", "stroke_dasharray": "4 3", "rx": "6"}
-            _add(group, "rect", None, x=x, y=y, width=width, height=height, **outline)
-            _add(group, "text", frame.label, x=x + 7, y=y + 15, fill="currentColor", font_weight="bold")
+            add_element(group, "rect", None, x=x, y=y, width=width, height=height, **outline)
+            add_element(group, "text", frame.label, x=x + 7, y=y + 15, fill="currentColor", font_weight="bold")
     arrows = [(arrow, *layout.arrows[ends]) for ends, arrow in scene.arrows.items() if ends in layout.arrows]
     for arrow, points, tip in arrows:
-        _draw_arrow(_add(root, "g"), arrow, points, tip)
+        _draw_arrow(add_element(root, "g"), arrow, points, tip)
     for i, ((kind, name), box) in enumerate(scene.boxes.items()):
-        _draw_box(_add(root, "g", data_box=i), kind, box, layout.boxes[kind, name])
+        _draw_box(add_element(root, "g", data_box=i), kind, box, layout.boxes[kind, name])
     for arrow, points, _ in arrows:
         if arrow.copies:
-            _draw_copy(_add(root, "g", data_copy=len(arrow.copies)), arrow, points)
+            _draw_copy(add_element(root, "g", data_copy=len(arrow.copies)), arrow, points)
     return tostring(root, encoding="unicode")
 
 
 def _draw_box(group: Element, kind: str, box: Box, place: Rectangle) -> None:
     x, y, width, height = place
     _, colour, line = MARKS[box.mark] if box.mark else ("", "#777777", "solid")
-    _add(group, "title", box.tooltip or None)
-    _add(
+    add_element(group, "title", box.tooltip or None)
+    add_element(
         group,
         "rect",
         x=x,
@@ -122,7 +125,7 @@ def _draw_box(group: Element, kind: str, box: Box, place: Rectangle) -> None:
             else _INK
         )
         weight = "bold" if i == 0 and kind not in (MORE, TENSOR) else "normal"
-        _add(
+        add_element(
             group,
             "text",
             text,
@@ -135,7 +138,7 @@ def _draw_box(group: Element, kind: str, box: Box, place: Rectangle) -> None:
     left, total = x + 5, sum(share for _, share in box.bar)
     for fill, share in box.bar:
         part = 3 + (width - 10 - 3 * len(box.bar)) * share / total  # one node in thousands is still seen
-        _add(
+        add_element(
             group,
             "rect",
             x=left,
@@ -152,12 +155,12 @@ def _draw_box(group: Element, kind: str, box: Box, place: Rectangle) -> None:
 def _draw_arrow(group: Element, arrow: Arrow, points: list[Point], tip: Point) -> None:
     colour = COPY_COLOUR if arrow.copies else "currentColor"
     start, *rest = (f"{x:.1f},{y:.1f}" for x, y in points)
-    _add(group, "title", listed(sorted(arrow.tensors)))
+    add_element(group, "title", _plain(listed(sorted(arrow.tensors))))
     width = min(3.5, 1 + 0.5 * math.log2(len(arrow.tensors)) + 0.6 * bool(arrow.copies))
-    _add(group, "path", d=f"M{start}C{' '.join(rest)}", fill="none", stroke=colour, stroke_width=width)
+    add_element(group, "path", d=f"M{start}C{' '.join(rest)}", fill="none", stroke=colour, stroke_width=width)
     (x, y), (dx, dy) = points[-1], (tip[0] - points[-1][0], tip[1] - points[-1][1])
     corners = [(tip[0] + dx / 5, tip[1] + dy / 5), (x - dy / 2, y + dx / 2), (x + dy / 2, y - dx / 2)]
-    _add(group, "polygon", points=" ".join(f"{a:.1f},{b:.1f}" for a, b in corners), fill=colour)
+    add_element(group, "polygon", points=" ".join(f"{a:.1f},{b:.1f}" for a, b in corners), fill=colour)
 
 
 def _draw_copy(group: Element, arrow: Arrow, points: list[Point]) -> None:
@@ -165,6 +168,6 @@ def _draw_copy(group: Element, arrow: Arrow, points: list[Point]) -> None:
     text = f"⇄ {len(arrow.copies)}" if others else f"⇄ {only}"
     a, b = points[(len(points) - 1) // 2], points[len(points) // 2]
     x, y, width = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, text_width(text) * 0.8 + 10
-    _add(group, "title", f"{count(len(arrow.copies), 'copy', 'copies')}: {listed(sorted(arrow.copies))}")
-    _add(group, "rect", x=x - width / 2, y=y - 6.5, width=width, height=13, rx=6.5, fill=COPY_COLOUR)
-    _add(group, "text", text, x=x, y=y + 3.3, fill="#ffffff", font_size=9.5, text_anchor="middle")
+    add_element(group, "title", f"{count(len(arrow.copies), 'copy', 'copies')}: {_plain(listed(sorted(arrow.copies)))}")
+    add_element(group, "rect", x=x - width / 2, y=y - 6.5, width=width, height=13, rx=6.5, fill=COPY_COLOUR)
+    add_element(group, "text", text, x=x, y=y + 3.3, fill="#ffffff", font_size=9.5, text_anchor="middle")

@@ -11,11 +11,12 @@ import numpy as np
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import BOOL, Array, ElementType
 from inspector.numerics.differences import type_of
-from inspector.wording import printable
+from inspector.wording import exact, printable
 
 MOST_IN_TABLE = 64
 _BINS, _MOST_WORST = 32, 6
 _MAP_ROWS, _MAP_COLUMNS = 32, 64
+_LARGEST_SPELT_OUT = 1e7
 
 Payload = dict[str, Any]  # plain data, for the browser or a template
 
@@ -30,12 +31,20 @@ def element(value: Any) -> Payload:
         width = 1 if kind == BOOL else ml_dtypes.iinfo(value.dtype).bits
         return {"text": str(value), "exact": str(value), "bits": f"{raw % (1 << width):0{width}b}"}
     number, info = float(value), ml_dtypes.finfo(value.dtype)
-    text = str(value) if math.isfinite(number) and number else str(number).replace("nan", "NaN")
+    text = exact(value if math.isfinite(number) and number else number)
     bits = f"{raw % (1 << info.bits):0{info.bits}b}"
     sign = info.bits - info.nexp - info.nmant
     fields = [bits[:sign], bits[sign : sign + info.nexp], bits[sign + info.nexp :]]
-    exact = str(Decimal(number)) if math.isfinite(number) and number else text
-    return {"text": text, "exact": exact, "bits": " ".join(filter(None, fields))}
+    in_full = str(Decimal(number)) if math.isfinite(number) and number else text
+    return {"text": text, "exact": in_full, "bits": " ".join(filter(None, fields))}
+
+
+def in_digits(value: float, digits: int) -> str:
+    """So many significant ones, but all those of a whole part that is easy to read."""
+    if 10**digits <= abs(value) < _LARGEST_SPELT_OUT:
+        return f"{value:.0f}"
+    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa.replace("nan", "NaN")
 
 
 def index_text(flat: int, shape: Sequence[int]) -> str:
@@ -54,9 +63,10 @@ def summary(given: Mapping[str, Any], leading: Sequence[int] | None = None) -> P
     first, *others = arrays.values()
     alike = [other for other in others if (other.shape, other.dtype) == (first.shape, first.dtype)]
     differs = different_bits(first, alike[0]) if alike else None
-    screen["differing"], screen["size"] = None if differs is None else int(differs.sum()), first.size
+    screen["differing"] = None if differs is None else int(differs.sum())
+    screen["size"] = max(array.size for array in arrays.values())
     is_numeric = all(array.dtype.kind not in "OUSc" for array in arrays.values())
-    if max(array.size for array in arrays.values()) <= MOST_IN_TABLE or not is_numeric:
+    if screen["size"] <= MOST_IN_TABLE or not is_numeric:
         return screen | {"tables": [_table(array, differs) for array in arrays.values()]}
     with np.errstate(all="ignore"):
         numbers: list[Array] = [
@@ -68,7 +78,8 @@ def summary(given: Mapping[str, Any], leading: Sequence[int] | None = None) -> P
         if not first.size:
             return screen
         if differs is None:
-            return screen | {"heat": _heat(np.abs(numbers[0]), leading, "size")}
+            whose = f" of {screen['labels'][0]}" if others else ""
+            return screen | {"heat": _heat(np.abs(numbers[0]), leading, f"size{whose}")}
         errors = np.where(differs, np.nan_to_num(np.abs(numbers[0] - numbers[1]), nan=np.inf, posinf=np.inf), 0)
         errors = np.where(differs & (errors == 0), np.finfo(errors.dtype).tiny, errors)  # a zero's sign, a huge integer
         return screen | {"heat": _heat(errors, leading, "difference"), "worst": _worst(first, alike[0], errors)}
@@ -89,7 +100,7 @@ def _statistics(numbers: Array, finite: Array) -> dict[str, str]:
     wide = finite.astype(np.float64)
     counts = {"NaN": np.isnan(numbers), "±inf": np.isinf(numbers), "zeros": numbers == 0}
     counts["-0.0"] = counts["zeros"] & np.signbit(numbers)
-    return {name: f"{measure(wide):.6g}" if finite.size else "" for name, measure in measures.items()} | {  # type: ignore[operator]
+    return {name: in_digits(measure(wide), 6) if finite.size else "" for name, measure in measures.items()} | {  # type: ignore[operator]
         name: f"{int(chosen.sum()):,}" for name, chosen in counts.items()
     }
 
@@ -101,7 +112,7 @@ def _histogram(finite: list[Array]) -> Payload | None:
     # Halved, so that the span of the largest doubles is finite.
     bins = ((each.astype(np.float64) / 2 - low / 2) / ((high / 2 - low / 2) or 1) * _BINS for each in finite)
     counts = [np.bincount(each.astype(np.int64).clip(0, _BINS - 1), minlength=_BINS).tolist() for each in bins]
-    return {"low": f"{low:.4g}", "high": f"{high:.4g}", "counts": counts}
+    return {"low": in_digits(low, 4), "high": in_digits(high, 4), "counts": counts}
 
 
 def _heat(sizes: Array, leading: Sequence[int] | None, of: str) -> Payload:
@@ -119,7 +130,7 @@ def _heat(sizes: Array, leading: Sequence[int] | None, of: str) -> Payload:
     largest = float(np.max(sizes, where=np.isfinite(sizes), initial=0))
     shades = np.where(np.isfinite(cells), np.ceil(cells / (largest or 1) * 99), -1).astype(int)
     place = {"slice": leading, "outer": outer, "shape": plane.shape, "steps": steps}
-    return {"of": of, "largest": f"{largest:.3g}", "shades": shades.tolist(), **place}
+    return {"of": of, "largest": in_digits(largest, 3), "shades": shades.tolist(), **place}
 
 
 def _worst(old: Array, new: Array, errors: Array) -> list[Payload]:
@@ -129,7 +140,7 @@ def _worst(old: Array, new: Array, errors: Array) -> list[Payload]:
         {
             "index": index_text(i, old.shape),
             "values": [element(old.flat[i]), element(new.flat[i])],
-            "by": f"{flat[i]:.3g}",
+            "by": in_digits(flat[i], 3),
         }
         for i in sorted(top.tolist(), key=lambda i: (-flat[i], i))
         if flat[i]

@@ -1,7 +1,7 @@
 """Chooses what to draw. A view is bounded, so its cost does not grow with the model."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from inspector.drawing.colours import ADDED, CHANGED, REMOVED, REWIRED
 from inspector.graph.core import Graph
@@ -11,6 +11,7 @@ from inspector.rewriting.records import Step
 MOST_NODES = 100
 _MOST_PER_STEP = 16
 _MOST_NEIGHBOURS = 4
+_MOST_OPENED_AT_ONCE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +23,26 @@ class View:
     title: str = ""
 
 
-def neighbourhood(graph: Graph, marks: Mapping[str, str | None], hops: int, opened: Collection[str] = ()) -> View:
-    """Around the named nodes and initializers. All the neighbours of the `opened` nodes are added."""
+def neighbourhood(graph: Graph, marks: Mapping[str, str | None], hops: int) -> View:
+    """Around the named nodes and initializers."""
     constants = _marked_constants(graph, marks)
     ring = [node for node in map(graph.nodes.get, marks) if node and is_drawn(graph, node)]
     ring += (reader for name in constants for reader in graph.readers(name)[:_MOST_NEIGHBOURS])
     chosen = dict.fromkeys(ring)
-    for node in filter(None, map(graph.nodes.get, opened)):
-        chosen |= dict.fromkeys([node, *_neighbours(graph, node, MOST_NODES // 2)])
     for _ in range(hops):
         near = (each for node in ring for each in _neighbours(graph, node, 2 * _MOST_NEIGHBOURS) if each not in chosen)
         ring = list(dict.fromkeys(near))[:MOST_NODES]
         chosen |= dict.fromkeys(ring)
     return View(graph, tuple(chosen)[:MOST_NODES], marks, constants)
+
+
+def with_readers(view: View, opened: Iterable[str]) -> View:
+    """Each time that a node is named, more of its readers are added, while there is room. None is taken away."""
+    graph, chosen = view.graph, dict.fromkeys(view.nodes)
+    for node in filter(None, map(graph.nodes.get, opened)):
+        hidden = [each for name in node.outputs if name for each in graph.readers(name) if each not in chosen]
+        chosen |= dict.fromkeys(hidden[:_MOST_OPENED_AT_ONCE])
+    return replace(view, nodes=tuple(chosen)[: max(MOST_NODES, len(view.nodes))])
 
 
 def step_views(step: Step) -> tuple[View, View]:

@@ -1,6 +1,5 @@
 """What the copies of a placement cost, in bytes."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from inspector.errors import InspectorError
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.runs import Fallback
+from inspector.evaluation.sizes import static_bytes
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
@@ -29,10 +29,8 @@ def costs_of(graph: Graph, inputs: Mapping[str, Value], fallback: Fallback | Non
     """A copy's size comes from its static shape, or else from running the model as far as that tensor."""
     values, sizes = LiveValues(Trace(graph), inputs, fallback), {}
     for name in (copy.tensor for copy in copies(graph)):
-        known = graph.type(name)
-        dims = [size for size in known.shape or () if isinstance(size, int)]
-        if known.element and known.shape == tuple(dims):
-            sizes[name] = math.prod(dims) * known.element.dtype.itemsize
+        if (size := static_bytes(graph.type(name))) is not None:
+            sizes[name] = size
         elif graph.scope_of(name) == MAIN:
             with suppress(InspectorError):
                 if isinstance(value := on_host(values.at(0, [name])[name]), np.ndarray):

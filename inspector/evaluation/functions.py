@@ -1,19 +1,24 @@
 """A call of a model's own function, as a graph."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 import onnx
 from onnx import helper, inliner
 
-from inspector.errors import CannotRunError
+from inspector.errors import CannotRunError, InspectorError
 from inspector.graph.core import Graph, Model
 from inspector.graph.extraction import submodel
-from inspector.graph.nodes import Node
+from inspector.graph.nodes import MAIN, Node
 from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.wording import quoted
 
 _bodies: WeakKeyDictionary[Node, tuple[Model, Graph]] = WeakKeyDictionary()
+_names_in_functions: WeakKeyDictionary[Graph, dict[str, str]] = WeakKeyDictionary()  # by body, then by node
+_INLINERS_SUFFIX = re.compile(r"__\d+(_\d+)?$")
 
 
 def is_call(graph: Graph, node: Node) -> bool:
@@ -36,12 +41,43 @@ def body_of(graph: Graph, call: Node) -> Graph:
             raise CannotRunError(
                 f"The function of {quoted(call.name)} has another opset than the model. Make them one."
             )
-        for position, node in enumerate(model.graph.node):
-            node.name = f"{call.name}/{node.op_type}_{position}"
+        names = dict(_rename(model.graph, call.name))
         body = read(model).with_own_kernels(graph.model.own_kernels)
         # ORT inlines a function before it places nodes, so the body has a placement of its own.
         _bodies[call] = graph.model, place(body, graph.model.providers)
+        _names_in_functions[_bodies[call][1]] = names
     return _bodies[call][1]
+
+
+def every_node(graph: Graph, scope: str = MAIN) -> Iterator[tuple[Graph, Node]]:
+    """Each with the graph that holds it, and followed by what lies inside it."""
+    for node in graph.members(scope):
+        yield graph, node
+        yield from nodes_inside(graph, node)
+
+
+def nodes_inside(graph: Graph, node: Node) -> Iterator[tuple[Graph, Node]]:
+    """Those of its subgraphs, or of its function if that can be expanded."""
+    for scope in node.subgraphs:
+        yield from every_node(graph, scope)
+    if is_call(graph, node):
+        with suppress(InspectorError):
+            yield from every_node(body_of(graph, node))
+
+
+def name_in_file(graph: Graph, node: Node) -> str:
+    """Unlike `node.name`, it may be empty, or that of other nodes too."""
+    return _names_in_functions.get(graph, {}).get(node.name, node.written_name)
+
+
+def _rename(graph: onnx.GraphProto, prefix: str) -> Iterator[tuple[str, str]]:
+    """Gives each node's new name, and the one that it has in its function."""
+    for position, node in enumerate(graph.node):
+        written, node.name = _INLINERS_SUFFIX.sub("", node.name), f"{prefix}/{node.op_type}_{position}"
+        yield node.name, written
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from _rename(attribute.g, f"{node.name}/{attribute.name}")
 
 
 def _fill_defaults(model: onnx.ModelProto) -> None:

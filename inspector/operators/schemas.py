@@ -1,6 +1,6 @@
 """What the ONNX specification says of a node."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -33,6 +33,18 @@ def computation(graph: Graph, node: Node) -> Hashable:
 def outputs_present(node: Node) -> tuple[bool, ...]:
     """Omitted outputs at the end count too: they set the number of a Split's parts."""
     return tuple(map(bool, node.outputs))
+
+
+def formal_names(graph: Graph, node: Node) -> tuple[list[str], list[str]]:
+    """What the specification calls each of the node's inputs, and each of its outputs. Empty if it is silent."""
+
+    def padded(formals: Sequence[OpSchema.FormalParameter], size: int) -> list[str]:
+        names = [formal.name for formal in formals if formal.option != OpSchema.FormalParameterOption.Variadic]
+        return (names + [""] * size)[:size]
+
+    schema = schema_of(graph, node)
+    inputs, outputs = (schema.inputs, schema.outputs) if schema else ([], [])
+    return padded(inputs, len(node.inputs)), padded(outputs, len(node.outputs))
 
 
 def given_inputs(node: Node) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.operators.inference import infer_outputs
+from inspector.progress import checkpoint
 from inspector.rewriting.deadline import DeadlinePassed, deadline
 from inspector.rewriting.proposals import Observed, Pass, Refusal, Rewrite
 from inspector.rewriting.records import Step, Trace
@@ -51,6 +52,7 @@ def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refus
     sweep = maker.sweep(graph)
     proposal = next(sweep, None)
     while proposal is not None:
+        checkpoint()
         if isinstance(proposal, Refusal):
             refusals.append(replace(proposal, pass_name=maker.name, position=len(steps)))
         else:

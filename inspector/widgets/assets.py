@@ -21,8 +21,8 @@ def script_of(widget: str) -> str:
     return linked(_FRONTEND, f"{widget}.js")
 
 
-def styles_of(widget: str) -> str:
-    return "\n".join((_FRONTEND / name).read_text("utf-8") for name in ["common.css", f"{widget}.css"])
+def styles_of(*sheets: str) -> str:
+    return "\n".join((_FRONTEND / f"{name}.css").read_text("utf-8") for name in ["common", *sheets])
 
 
 def linked(folder: Path, entry: str) -> str:

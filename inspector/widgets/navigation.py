@@ -1,7 +1,7 @@
 """Where in the model the user is looking, and the picture of that."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from inspector.drawing.boxes import scene_of, tail
@@ -11,10 +11,12 @@ from inspector.drawing.overview import MOST_BOXES, Activity, opening_expansion, 
 from inspector.drawing.scenes import GROUP, NODE, Scene
 from inspector.drawing.svg import COPY_COLOUR, drawn
 from inspector.drawing.values import Payload
-from inspector.drawing.views import MOST_NODES, neighbourhood, step_views
+from inspector.drawing.views import MOST_NODES, View, neighbourhood, step_views, with_readers
+from inspector.errors import InspectorError
 from inspector.evaluation.functions import body_of, is_call
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
+from inspector.widgets.locating import located, when
 from inspector.widgets.session import Session
 from inspector.wording import count, quoted
 
@@ -26,13 +28,13 @@ class Place:
     """The browser sends these fields back to go somewhere."""
 
     mode: str = STEP
-    calls: tuple[str, ...] = ()  # the function calls that were entered
+    calls: tuple[str, ...] = ()  # the function calls that an overview lies in
     scope: str = MAIN
     focus: str = ""  # the key of a group
     expanded: tuple[str, ...] | None = None
     node: str = ""  # the centre of a neighbourhood
     hops: int = 2
-    opened: tuple[str, ...] = ()
+    opened: tuple[str, ...] = ()  # the nodes whose further readers were asked for
     refusal: int = 0
 
     @staticmethod
@@ -41,78 +43,116 @@ class Place:
         return Place(**frozen)
 
 
-def graphs_along(session: Session, position: int, calls: tuple[str, ...], name: str | None = None) -> list[Graph]:
-    """The model's graph, and the body of each call. The first is one that has the named node, or the first call."""
-    wanted = calls[0] if calls else name
-    graphs = [session.trace.graph_at(session.position_with(wanted, position) if wanted else position)]
-    for call in calls:
-        graphs.append(body_of(graphs[-1], graphs[-1].nodes[call]))
-    return graphs
+@dataclass(frozen=True)
+class _Part:
+    """One side of a picture."""
+
+    scene: Scene
+    graph: Graph
+    position: int  # of the model that it shows
+    palette: Palette
 
 
-def calls_to(session: Session, position: int, name: str) -> tuple[str, ...] | None:
-    """The function calls that a node lies in, whose names start its own. `None` if there is no such node."""
-    graph, calls = session.trace.graph_at(session.position_with(name, position)), tuple[str, ...]()
-    while name not in graph.nodes:
-        outer = filter(None, (graph.nodes.get(name[:end]) for end, letter in enumerate(name) if letter == "/"))
-        if not (call := next((node for node in outer if is_call(graph, node)), None)):
-            return None
-        calls, graph = (*calls, call.name), body_of(graph, call)
-    return calls
+@dataclass(frozen=True)
+class _Sight:
+    place: Place
+    caption: str
+    parts: Sequence[_Part] = ()
+    crumbs: Sequence[Payload] = field(default_factory=list)
 
 
-def picture(session: Session, position: int, place: Place, colouring: str) -> Payload:
-    palette = Palette(colouring, session.comparison.nodes if session.comparison else None)
+def picture(session: Session, position: int, place: Place, palette_at: Callable[[int], Palette]) -> Payload:
+    """What cannot be drawn, such as a graph with a cycle, gives no panels and a caption that says why."""
     place = replace(place, mode=OVERVIEW) if place.mode == STEP and not position else place
-    place = _entered(session, position, place) if place.mode == INSIDE else place
-    crumbs: list[Payload] = []
-    if place.mode == STEP:
-        step = session.trace.steps[position - 1]
-        views, caption = step_views(step), f"{step.pass_name}: {step.why}"
-        scenes, graphs = [scene_of(view, palette) for view in views], [view.graph for view in views]
-    elif place.mode == REFUSAL:
-        refusal = session.trace.refusals[place.refusal]
-        view = neighbourhood(session.trace.graph_at(refusal.position), dict.fromkeys(refusal.nodes, KEPT), 1)
-        scenes, graphs, caption = [scene_of(view, palette)], [view.graph], f"Refused: {refusal}"
-    elif place.mode == AROUND:
-        along = graphs_along(session, position, place.calls, place.node)
-        view, graphs = neighbourhood(along[-1], {place.node: None}, place.hops, place.opened), along[-1:]
-        cut = f", cut off at {MOST_NODES} nodes" if len(view.nodes) == MOST_NODES else ""
-        scenes, caption = [scene_of(view, palette)], f"{count(place.hops, 'hop')} around {quoted(place.node)}{cut}."
-        scope = view.graph.nodes[place.node].scope
-        home = session.outline(view.graph, scope).home.get(place.node)
-        crumbs = list(_crumbs(along, replace(place, scope=scope), home))
-    else:
-        owner = session.trace.graph_at(position).model.bodies.get(place.scope) if not place.calls else None
-        along = graphs_along(session, position, place.calls, owner.owner if owner else None)
-        outline, graphs = session.outline(along[-1], place.scope), along[-1:]
-        focus = outline.groups.get(place.focus, outline.root)
-        place = replace(place, expanded=_bounded(focus, place.expanded))
-        activity = Activity() if place.calls else Activity(session.touches, set(session.finding_positions))
-        scenes = [overview(outline, focus, place.expanded or (), palette, activity)]
-        when = f"after step {position}" if position else "as loaded"
-        caption, crumbs = (
-            f"The model {when}. Click a box to select it, double-click to enter it.",
-            list(_crumbs(along, place, focus)),
-        )
+    try:
+        place = _entered(session, position, place) if place.mode == INSIDE else place
+        look = {STEP: _step, REFUSAL: _refusal, AROUND: _around, OVERVIEW: _overview}[place.mode]
+        sight = look(session, position, place, palette_at)
+        svgs = drawn(*(part.scene for part in sight.parts))
+    except InspectorError as error:
+        home = _crumbs([session.trace.start], Place(), None)
+        sight, svgs = _Sight(place, f"This cannot be drawn. {error}", crumbs=list(home)), []
     return {
         "position": position,
-        "place": vars(place),
-        "colouring": colouring,
-        "caption": caption,
-        "crumbs": crumbs,
-        "panels": [_panel(scene, svg) for scene, svg in zip(scenes, drawn(*scenes))],
-        "legend": _legend(scenes, graphs, palette, session, place),
+        "shows": [part.position for part in sight.parts],
+        "place": vars(sight.place),
+        "colouring": palette_at(position).colouring,
+        "caption": sight.caption,
+        "crumbs": sight.crumbs,
+        "panels": [_panel(part.scene, svg) for part, svg in zip(sight.parts, svgs)],
+        "legend": _legend(session, sight),
     }
+
+
+def _step(session: Session, position: int, place: Place, palette_at: Callable[[int], Palette]) -> _Sight:
+    step = session.trace.steps[position - 1]
+    views = [with_readers(view, place.opened) for view in step_views(step)]
+    parts = [_part(view, at, palette_at(at)) for view, at in zip(views, (position - 1, position))]
+    return _Sight(place, f"{step.pass_name}: {step.why}{_if_full(*views)}", parts)
+
+
+def _refusal(session: Session, position: int, place: Place, palette_at: Callable[[int], Palette]) -> _Sight:
+    refusal = session.trace.refusals[place.refusal]
+    near = neighbourhood(session.trace.graph_at(refusal.position), dict.fromkeys(refusal.nodes, KEPT), 1)
+    view = with_readers(near, place.opened)
+    part = _part(view, refusal.position, palette_at(refusal.position))
+    return _Sight(place, f"Refused, with the model {when(refusal.position)}: {refusal}{_if_full(view)}", [part])
+
+
+def _around(session: Session, position: int, place: Place, palette_at: Callable[[int], Palette]) -> _Sight:
+    found = located(session, position, place.node)
+    place = replace(place, calls=found.calls, scope=found.node.scope)
+    view = with_readers(neighbourhood(found.graph, {place.node: None}, place.hops), place.opened)
+    caption = f"{count(place.hops, 'hop')} around {quoted(place.node)}.{_if_absent(position, found.position)}"
+    crumbs = _crumbs(found.graphs, place, session.outline(found.graph, place.scope).home.get(place.node))
+    part = _part(view, found.position, palette_at(found.position))
+    return _Sight(place, caption + _if_full(view), [part], list(crumbs))
+
+
+def _overview(session: Session, position: int, place: Place, palette_at: Callable[[int], Palette]) -> _Sight:
+    at, graphs = _graphs_down_to(session, position, place)
+    outline, palette = session.outline(graphs[-1], place.scope), palette_at(at)
+    focus = outline.groups.get(place.focus, outline.root)
+    place = replace(place, expanded=_bounded(focus, place.expanded))
+    activity = Activity() if place.calls else Activity(session.touches, set(session.finding_positions))
+    part = _Part(overview(outline, focus, place.expanded or (), palette, activity), graphs[-1], at, palette)
+    caption = _if_absent(position, at).strip() or f"The model {when(position)}."
+    return _Sight(place, caption, [part], list(_crumbs(graphs, place, focus)))
+
+
+def _graphs_down_to(session: Session, position: int, place: Place) -> tuple[int, Sequence[Graph]]:
+    """The model's graph and the body of each call, at the nearest position that has the place."""
+    if place.calls:
+        call = located(session, position, place.calls[-1])
+        return call.position, [*call.graphs, body_of(call.graph, call.node)]
+    for at in (position, max(0, position - 1), 0):
+        if body := session.trace.graph_at(at).model.bodies.get(place.scope):
+            at = located(session, at, body.owner).position if body.owner else at
+            return at, [session.trace.graph_at(at)]
+    raise InspectorError(f"The model has no subgraph {quoted(place.scope)} here. Go to its overview.")
 
 
 def _entered(session: Session, position: int, place: Place) -> Place:
     """A node's first subgraph or its function, or else its neighbourhood."""
-    graph = graphs_along(session, position, place.calls, place.node)[-1]
-    node = graph.nodes[place.node]
-    if node.subgraphs:
-        return Place(OVERVIEW, place.calls, node.subgraphs[0])
-    return Place(OVERVIEW, (*place.calls, node.name)) if is_call(graph, node) else replace(place, mode=AROUND)
+    found = located(session, position, place.node)
+    if found.node.subgraphs:
+        return Place(OVERVIEW, found.calls, found.node.subgraphs[0])
+    if is_call(found.graph, found.node):
+        return Place(OVERVIEW, (*found.calls, place.node))
+    return replace(place, mode=AROUND)
+
+
+def _part(view: View, position: int, palette: Palette) -> _Part:
+    return _Part(scene_of(view, palette), view.graph, position, palette)
+
+
+def _if_absent(position: int, shown: int) -> str:
+    return "" if shown == position else f" It is not in the model {when(position)}: this is the model {when(shown)}."
+
+
+def _if_full(*views: View) -> str:
+    is_full = any(len(view.nodes) >= MOST_NODES for view in views)
+    return f" The picture is full at {MOST_NODES} nodes: double-click one to go on from there." if is_full else ""
 
 
 def shows(screen: Payload, name: str) -> bool:
@@ -128,7 +168,7 @@ def _bounded(focus: Group, expanded: tuple[str, ...] | None) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def _crumbs(graphs: list[Graph], place: Place, focus: Group | None) -> Iterator[Payload]:
+def _crumbs(graphs: Sequence[Graph], place: Place, focus: Group | None) -> Iterator[Payload]:
     def crumb(label: str, depth: int, scope: str = MAIN, key: str = "") -> Payload:
         return {
             "label": tail(label),
@@ -152,15 +192,16 @@ def _panel(scene: Scene, svg: str) -> Payload:
     }
 
 
-def _legend(
-    scenes: list[Scene], graphs: list[Graph], palette: Palette, session: Session, place: Place
-) -> list[Payload]:
-    """The providers are in the heading. The rest is listed if it is in the picture."""
+def _legend(session: Session, sight: _Sight) -> list[Payload]:
+    """The providers are in the heading, and a scale is listed whole. The rest is listed if it is in the picture."""
+    scenes = [part.scene for part in sight.parts]
     swatches = set()
-    for scene, graph in zip(scenes, graphs) if palette.colouring != PROVIDER else ():
-        for kind, name in scene.boxes:
-            inside = session.outline(graph, place.scope).groups[name].nodes() if kind == GROUP else ()
-            swatches |= {palette.swatch(graph, node) for node in ([graph.nodes[name]] if kind == NODE else inside)}
+    for part in (each for each in sight.parts if each.palette.colouring != PROVIDER):
+        swatches |= set(part.palette.measure.classes if part.palette.measure else ())
+        for kind, name in part.scene.boxes:
+            inside = session.outline(part.graph, sight.place.scope).groups[name].nodes() if kind == GROUP else ()
+            nodes = [part.graph.nodes[name]] if kind == NODE else inside
+            swatches |= {part.palette.swatch(part.graph, node) for node in nodes}
     marks = {box.mark for scene in scenes for box in scene.boxes.values()}
     legend = [{"label": swatch.label, "style": {"background": swatch.fill}} for swatch in sorted(swatches)]
     legend += [

@@ -3,143 +3,162 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.backends.columns import own_results, why_no_own_results
+from inspector.comparing.comparison import NodeComparison
 from inspector.drawing.boxes import tail
 from inspector.drawing.text_diff import value_text
 from inspector.drawing.values import Payload
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.dispatch import OUR_NUMPY, own_kernel
-from inspector.evaluation.functions import is_call
+from inspector.evaluation.functions import is_call, name_in_file
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.runs import Failure, Fragment
-from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.kernels.registry import NUMPY
 from inspector.kernels.webgpu.device import recorded_shaders
-from inspector.operators.schemas import attrs_with_defaults
+from inspector.operators.schemas import attrs_with_defaults, formal_names
 from inspector.placement.copies import copy_to
 from inspector.placement.providers import CPU, provider_of
 from inspector.rewriting.records import Trace
-from inspector.widgets.navigation import OVERVIEW, graphs_along
+from inspector.widgets.explorers import Pairs
+from inspector.widgets.locating import Location, when
+from inspector.widgets.navigation import OVERVIEW
 from inspector.widgets.session import Session
-from inspector.wording import printable, quoted
+from inspector.wording import listed, number, printable, quoted
 
-_MOST_LISTED = 24
 _MOST_SHADERS = 3
 
-Pairs = dict[str, dict[str, Value]]
+
+@dataclass
+class NodeRun:
+    """One node on every back end."""
+
+    node: Node
+    inputs: Mapping[str, Value] | None = None  # `None` if they could not be computed
+    results: dict[str, Mapping[str, Value]] = field(default_factory=dict)  # by the name of a back end
+    labels: dict[str, str] = field(default_factory=dict)  # likewise
+    remarks: list[str] = field(default_factory=list)
+    sources: list[list[str]] = field(default_factory=list)  # of the kernels that ran, each after its title
 
 
-def facts(session: Session, position: int, calls: tuple[str, ...], name: str) -> Payload:
-    graph = graphs_along(session, position, calls, name)[-1]
-    node = graph.nodes[name]
-    attrs = attrs_with_defaults(graph, node)
+def facts(session: Session, position: int, found: Location) -> Payload:
+    graph, node, calls = found.graph, found.node, found.calls
+    attrs, in_file = attrs_with_defaults(graph, node), name_in_file(graph, node)
     bodies = [(tail(scope.rpartition("/")[2]), calls, scope) for scope in node.subgraphs]
-    bodies += [(f"{tail(node.op)}()", (*calls, name), MAIN)] if is_call(graph, node) else []
-    touches = [] if calls else session.touches.get(name, [])
+    bodies += [(f"{tail(node.op)}()", (*calls, node.name), MAIN)] if is_call(graph, node) else []
+    touches = [] if calls else session.touches.get(node.name, [])
+    absence = f"It is not in the model {when(position)}. All of this is from the model {when(found.position)}."
     return {
-        "name": name,
-        "label": printable(name),
+        "position": position,
+        "name": node.name,
+        "label": printable(node.name),
+        "in_file": printable(in_file) if in_file != node.name else "",
         "op": printable(".".join(filter(None, [node.domain, node.op]))),
         "place": f"On {provider_of(node.provider).label}: {printable(node.reason.text, 400)}."
         if node.reason
         else "A constant.",
-        "absent": not calls and name not in session.trace.graph_at(position).nodes,
+        "absence": absence if found.position != position else "",
         "attributes": [[printable(key), value_text(value), key not in node.attrs] for key, value in attrs.items()],
         "tensors": list(_tensors(graph, node)),
-        "steps": touches[:_MOST_LISTED],
-        "touched": len(touches),
+        "steps": touches,
         "next_touch": next((each for each in touches if each > position), next(iter(touches), None)),
         "bodies": [
             {"label": label, "place": {"mode": OVERVIEW, "calls": c, "scope": scope}} for label, c, scope in bodies
         ],
-        "errors": list(_errors(session, name)),
+        "errors": list(_errors(_compared(session, found))),
     }
 
 
 def _tensors(graph: Graph, node: Node) -> Iterator[Payload]:
-    for role, names in [("in", node.inputs), ("out", node.outputs)]:
-        for name in list(filter(None, names))[:_MOST_LISTED]:
-            constant, other = (
-                graph.constant(name),
-                graph.producer(name) if role == "in" else next(iter(graph.readers(name)), None),
-            )
+    """An omitted one keeps its row, as the place says what each is."""
+    for role, names, formals in zip(("in", "out"), (node.inputs, node.outputs), formal_names(graph, node)):
+        for name, formal in zip(names, formals):
+            row = {"role": f"{role} {formal}".strip(), "name": printable(name)}
+            if not name:
+                yield row | {"type": "", "remark": "omitted", "node": None}
+                continue
+            constant = graph.constant(name)
+            other = graph.producer(name) if role == "in" else next(iter(graph.readers(name)), None)
             copy = copy_to(graph, name, node) if role == "in" else None
-            known = value_text(constant) if constant else printable(str(graph.type(name)))
-            remark = f"copied to the {copy}" if copy else "constant" if constant else ""
-            yield {
-                "role": role,
-                "name": printable(name),
-                "type": known,
-                "remark": remark,
-                "node": other and not constant and other.name,
+            yield row | {
+                "type": value_text(constant) if constant else printable(str(graph.type(name))),
+                "remark": f"copied to the {copy}" if copy else "constant" if constant else "",
+                "node": other.name if other and not constant else None,
             }
 
 
-def _errors(session: Session, name: str) -> Iterator[str]:
-    if found := session.comparison and session.comparison.nodes.get(name):
+def _compared(session: Session, found: Location) -> NodeComparison | None:
+    errors = session.errors.get(found.position)
+    return errors.nodes.get(found.node.name) if errors else None
+
+
+def _errors(found: NodeComparison | None) -> Iterator[str]:
+    if found:
         measures = {
             "own error": found.own,
             "error of its inputs": found.incoming,
             "accumulated error": found.accumulated,
         }
-        measured = ", ".join(f"{label} {error:.1e}" for label, error in measures.items() if error is not None)
+        measured = ", ".join(f"{label} {number(error)}" for label, error in measures.items() if error is not None)
         yield f"{found.status}{f': {measured}' if measured else ''}. {found.why}"
         yield from (outcome.why for outcome in found.columns.values())
 
 
-def run(session: Session, position: int, calls: tuple[str, ...], name: str) -> tuple[Payload, Pairs]:
-    """Runs the node on every back end, on the values that reach it on numpy. Also gives the kernels' sources."""
-    graphs = graphs_along(session, position, calls, name)
-    graph, node = graphs[-1], graphs[-1].nodes[name]
-    try:
-        inputs = _reaching(session, position, graphs, [*calls, name])
-    except InspectorError as error:
-        return {"remarks": [f"It was not run. {error}"], "sources": []}, {}
-    remarks, sources, results = [], list[list[str]](), dict[str, Mapping[str, Value]]()
+def run(session: Session, found: Location) -> NodeRun:
+    """On the values that reach the node on numpy."""
+    graph, node, compared = found.graph, found.node, _compared(session, found)
+    ran = NodeRun(node)
+    if compared and compared.is_at_fault and "inputs" in compared.values:  # in a loop, the first trip may be sound
+        inputs = compared.values["inputs"]
+        ran.remarks += ["From the run of its subgraph in which it is at fault."] if node.scope != MAIN else []
+    else:
+        try:
+            inputs = _reaching(session, found)
+        except InspectorError as error:
+            return NodeRun(node, remarks=[f"It was not run. {error}"])
+        ran.remarks += ["From the first run of its subgraph."] if node.scope != MAIN else []
+    ran.inputs = inputs
     for backend in (session.experiment.reference, *session.experiment.backends):
         with recorded_shaders() as shaders:
-            ran = backend.run(Fragment.of_node(graph, node), inputs)
-        if isinstance(ran, Failure) or not (own := own_results(backend, ran)):
-            why = ran.error if isinstance(ran, Failure) else why_no_own_results(backend)
-            remarks.append(f"{backend.label} was not run. {why}")
-        elif any(each.origin == "assigned" for each in ran.exits.values()):
-            remarks.append(f"The values of {backend.label} are not shown, as we cannot see whether a shader ran.")
+            result = backend.run(Fragment.of_node(graph, node), inputs)
+        if isinstance(result, Failure) or not (own := own_results(backend, result)):
+            why = result.error if isinstance(result, Failure) else why_no_own_results(backend)
+            ran.remarks.append(f"{backend.label} was not run. {why}")
+        elif any(each.origin == "assigned" for each in result.exits.values()):
+            ran.remarks.append(f"The values of {backend.label} are not shown, as we cannot see whether a shader ran.")
         elif backend.name == CPU:
-            results[label := ran.kernels.get(name, OUR_NUMPY)] = own
-            sources += _numpy_source(graph, node, label)
+            ran.results[CPU], ran.labels[CPU] = own, result.kernels.get(node.name, OUR_NUMPY)
+            ran.sources += _numpy_source(graph, node, ran.labels[CPU])
         else:
-            results[backend.label] = own
+            ran.results[backend.name], ran.labels[backend.name] = own, backend.label
             texts = list(dict.fromkeys(shaders))[:_MOST_SHADERS]
-            sources += [[f"WGSL that ran ({i})", text] for i, text in enumerate(texts, 1)]
-    if node.scope != MAIN:
-        remarks.append("From the first run of its subgraph.")
-    pairs = _output_pairs(node, results)
-    with suppress(InspectorError):
-        pairs |= {f"input {printable(n, 60)}": {"value": on_host(v)} for n, v in list(inputs.items())[:_MOST_LISTED]}
-    return {"remarks": remarks, "sources": sources}, pairs
+            ran.sources += [[f"WGSL that ran ({i})", text] for i, text in enumerate(texts, 1)]
+            if on_the_host := [name for name in result.exits if name not in own]:
+                ran.remarks.append(f"{backend.label} did not compute {listed(on_the_host)}, which stayed on the host.")
+    return ran
 
 
-def _output_pairs(node: Node, results: Mapping[str, Mapping[str, Value]]) -> Pairs:
+def pairs_of(ran: NodeRun) -> Pairs:
     """The explorer shows two values at a time, so each further back end is paired with the first."""
     pairs: Pairs = {}
-    for tensor in list(filter(None, node.outputs))[:_MOST_LISTED]:
+    for tensor in filter(None, ran.node.outputs):
         heading = f"output {printable(tensor, 60)}"
-        if values := [(label, outputs[tensor]) for label, outputs in results.items() if tensor in outputs]:
+        if values := [(ran.labels[name], each[tensor]) for name, each in ran.results.items() if tensor in each]:
             pairs[heading] = dict(values[:2])
             pairs |= {f"{heading}, on {label}": dict([values[0], (label, value)]) for label, value in values[2:]}
-    return pairs
+    return pairs | {f"input {printable(name, 60)}": {"value": value} for name, value in (ran.inputs or {}).items()}
 
 
-def _reaching(session: Session, position: int, graphs: list[Graph], names: list[str]) -> dict[str, Value]:
-    """The inputs of the last node, by way of the inputs of each call."""
-    live, at = session.node_values, session.position_with(names[0], position)
+def _reaching(session: Session, found: Location) -> dict[str, Value]:
+    """The node's inputs, by way of the inputs of each call that it lies in."""
+    live, at = session.node_values, found.position
     inputs: dict[str, Any] = {}
-    for depth, (graph, name) in enumerate(zip(graphs, names)):
+    for depth, (graph, name) in enumerate(zip(found.graphs, [*found.calls, found.node.name])):
         node = graph.nodes[name]
         if depth:
             live, at = LiveValues(Trace(graph), inputs, session.experiment.reference.fallback), 0

@@ -1,6 +1,8 @@
 """Takes what is on the screen out of the widget. Files go to the kernel's folder, under unused names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from inspector.checking.report import finding_of
@@ -13,8 +15,11 @@ from inspector.graph.saving import save
 from inspector.repros.column_cases import node_case
 from inspector.repros.folder import write_repro
 from inspector.repros.step_cases import step_case
-from inspector.widgets.navigation import OVERVIEW, STEP
+from inspector.widgets.jobs import failure_text
+from inspector.widgets.navigation import OVERVIEW
 from inspector.widgets.session import Session
+from inspector.widgets.worker import BACKGROUND, Worker
+from inspector.wording import quoted
 
 _MOST_FINDINGS = 3
 
@@ -23,44 +28,82 @@ _MOST_FINDINGS = 3
 class Snapshot:
     """The screen at one moment."""
 
-    heading: str
+    position: int
+    selection: str | None
+    side: str
+    header: Payload
+    counts: Payload
     picture: Payload
     verdict: Payload
     sweep: Payload
 
     @property
     def lines(self) -> list[str]:
+        """They speak of the step that the picture shows, which may lag behind `position`."""
         mode, position = self.picture.get("place", {}).get("mode"), self.picture.get("position")
-        lines = [self.heading, self.sweep.get("conclusion", "The check has not finished.")]
-        lines += [] if mode == OVERVIEW else [self.picture.get("caption", "")]
-        if mode == STEP and self.verdict.get("position") == position:
-            return [*lines, f"Step {position}: {self.verdict['status']}. {self.verdict['headline']}"]
-        return lines + [finding["text"] for finding in self.sweep.get("findings", [])[:_MOST_FINDINGS]]
+        counts = self.counts if self.counts.get("position") == position else {}
+        facts = [*(each["label"] for each in counts.get("providers", ())), *counts.get("facts", ())]
+        lines = [" · ".join(filter(None, [self.side, self.header["title"], *facts])), self.header["failure"]]
+        lines.append(self.sweep.get("conclusion", "The check has not finished."))
+        lines += [] if mode == OVERVIEW and not position else [self.picture.get("caption", "")]
+        if not position:
+            lines += [finding["text"] for finding in self.sweep.get("findings", [])[:_MOST_FINDINGS]]
+        elif self.verdict.get("position") == position:
+            lines.append(f"Step {position}: {self.verdict['title']}. {self.verdict['headline']}")
+        return list(filter(None, lines))
 
     @property
     def svg(self) -> str:
         return sheet([(panel["title"], panel["svg"]) for panel in self.picture.get("panels", ())], self.lines)
 
 
-def export_view(session: Session, position: int, snapshot: Snapshot) -> str:
-    write_new(path := _path(session, position, ".svg"), snapshot.svg)
-    return f"Wrote {path.absolute()}."
+class Exporter:
+    """Exports run one after another, each of what was on the screen when it was asked for. Each gets its line."""
+
+    def __init__(self, publish: Callable[[list[Payload]], None]) -> None:
+        """`publish` is given the list itself, to copy at the moment that it sends it."""
+        self._publish = publish
+        self._lines: list[Payload] = []
+        self._worker = Worker(BACKGROUND, report=lambda _: None)  # `_write` reports
+
+    def export(self, what: str, session: Session, snapshot: Snapshot, judged: Verdict | None) -> None:
+        name, write = {
+            "svg": ("picture", partial(_export_view, session, snapshot)),
+            "onnx": ("model", partial(_export_graph, session, snapshot.position)),
+            "repro": ("repro", partial(_export_repro, session, snapshot, judged)),
+        }[what]
+        self._lines.append({"text": f"Writing the {name}…", "state": "pending"})
+        self._publish(self._lines)
+        self._worker.enqueue(partial(self._write, len(self._lines) - 1, name, write))
+
+    def _write(self, line: int, name: str, write: Callable[[], str]) -> None:
+        try:
+            self._lines[line] = {"text": write(), "state": "written"}
+        except Exception as error:
+            why = f"{error}." if isinstance(error, OSError) else failure_text(error)
+            self._lines[line] = {"text": f"The {name} was not written. {why}", "state": "failed"}
+        self._publish(self._lines)
 
 
-def export_graph(session: Session, position: int) -> str:
+def _export_view(session: Session, snapshot: Snapshot) -> str:
+    write_new(path := _path(session, snapshot.picture.get("position", 0), ".svg"), snapshot.svg)
+    return f"Wrote {quoted(str(path.absolute()))}."
+
+
+def _export_graph(session: Session, position: int) -> str:
     save(session.trace.graph_at(position), path := _path(session, position, ".onnx"), overwrite=False)
-    return f"Wrote {path.absolute()}."
+    return f"Wrote {quoted(str(path.absolute()))}."
 
 
-def export_repro(session: Session, position: int, judged: Verdict | None, node: str | None) -> str:
-    if session.is_comparison and (comparison := session.comparison):
-        is_blamed = any(node in finding.nodes for finding in comparison.findings)
-        case = node_case(comparison, node if is_blamed else None)
-    elif judged is None or judged.step.index + 1 != position:
+def _export_repro(session: Session, snapshot: Snapshot, judged: Verdict | None) -> str:
+    if comparison := session.comparison:
+        is_blamed = any(snapshot.selection in finding.nodes for finding in comparison.findings)
+        case = node_case(comparison, snapshot.selection if is_blamed else None)
+    elif judged is None:
         raise InspectorError("A repro is made from a finding. Go to one first.")
     else:
         case = step_case(finding_of([replace(judged, live=judged.live.afresh())]))  # another worker uses that one
-    return repr(write_repro(case, _path(session, position, "-repro")))
+    return repr(write_repro(case, _path(session, snapshot.position, "-repro")))
 
 
 def _path(session: Session, position: int, suffix: str) -> Path:

@@ -1,19 +1,20 @@
 """The public functions that give a widget. Jupyter's libraries load only when one is called."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from inspector.api.comparisons import Comparison
-from inspector.api.graphs import Graph, Providers
+from inspector.api.graphs import Graph, Providers, load
 from inspector.api.options import Columns, Options
 from inspector.api.traces import Trace, trace
 from inspector.drawing import layout
 from inspector.errors import InspectorError
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
+from inspector.passes.catalogue import DEFAULT_PASSES
 from inspector.rewriting import records
 from inspector.rewriting.driver import PassError
-from inspector.tools.choosing import Passes
+from inspector.tools.choosing import Passes, chosen_passes
 from inspector.widgets.session import Session
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from inspector.widgets.stepper import Stepper
 
 _Shown = Trace | Comparison | Graph | Source
+_FEWEST_NODES_TRACED_LATER = 2000
 
 
 def show(
@@ -60,9 +62,24 @@ def _session_of(subject: _Shown, passes: Passes | None, providers: Providers | N
     if isinstance(subject, Trace | Comparison) and (passes is not None or providers is not None):
         raise InspectorError("Passes and providers apply to a model. Pass the model instead, or leave them out.")
     if isinstance(subject, Comparison):
-        return Session(records.Trace(subject.record.graph), subject.record.experiment, subject.record)
-    try:
-        traced, failure = subject if isinstance(subject, Trace) else trace(subject, passes, providers=providers), ""
-    except PassError as error:
-        traced, failure = error.trace, str(error)
-    return Session(traced.record, options.experiment(traced.record.start, traced.reference), failure=failure)
+        record = subject.record
+        return Session(Trace(records.Trace(record.graph), record.experiment.reference), record.experiment, record)
+    tracer = None
+    if not isinstance(subject, Trace):
+        subject, tracer = _traced_now_or_later(load(subject, providers), passes)
+    return Session(subject, options.experiment(subject.record.start, subject.reference), tracer=tracer)
+
+
+def _traced_now_or_later(graph: Graph, passes: Passes | None) -> tuple[Trace, Callable[[], Trace] | None]:
+    """A large model is drawn before our passes run. The user's run here, where a time limit or Ctrl-C can end them."""
+    chosen = chosen_passes(DEFAULT_PASSES if passes is None else passes, graph.reference)
+
+    def tracer() -> Trace:
+        try:
+            return trace(graph, chosen)
+        except PassError as error:
+            return error.trace
+
+    if len(graph.record.nodes) < _FEWEST_NODES_TRACED_LATER or any(each.is_users or each.fallback for each in chosen):
+        return tracer(), None
+    return Trace(records.Trace(graph.record), graph.reference), tracer

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
+from contextvars import ContextVar
 
 from inspector.progress import supervisor
 
@@ -43,6 +44,13 @@ class Scheduler:
 
 
 _scheduler = Scheduler()  # one for all widgets, as they share the interpreter
+_running: ContextVar["Worker | None"] = ContextVar("running", default=None)
+
+
+def is_superseded() -> bool:
+    """Whether the job that asks has been cancelled. Unlike a checkpoint, this never waits."""
+    worker = _running.get()
+    return worker is not None and not worker.is_wanted
 
 
 class Worker:
@@ -51,7 +59,7 @@ class Worker:
     def __init__(self, urgency: int, report: Callable[[Exception], None], scheduler: Scheduler = _scheduler) -> None:
         self._urgency, self._report, self._scheduler = urgency, report, scheduler
         self._lock = threading.Lock()  # of the three below
-        self._waiting: Callable[[], None] | None = None
+        self._waiting: deque[Callable[[], None]] = deque()
         self._is_stale = False
         self._thread: threading.Thread | None = None
 
@@ -63,18 +71,38 @@ class Worker:
     def submit(self, job: Callable[[], None] | None) -> None:
         """`None` only cancels."""
         with self._lock:
-            self._waiting, self._is_stale = job, True
-            if job and self._thread is None:
-                self._scheduler.enter(self._urgency)
-                self._thread = threading.Thread(target=self._drain, name="inspector")
-                self._thread.start()
+            self._waiting.clear()
+            self._is_stale = True
+            if job:
+                self._add(job)
 
-    def _is_wanted(self) -> bool:
+    def enqueue(self, job: Callable[[], None]) -> None:
+        """It runs after the jobs before it, and cancels none."""
+        with self._lock:
+            self._add(job)
+
+    def wait(self) -> None:
+        while True:
+            with self._lock:
+                thread = self._thread
+            if thread is None:
+                return
+            thread.join()
+
+    @property
+    def is_wanted(self) -> bool:
         with self._lock:
             return not self._is_stale
 
+    def _add(self, job: Callable[[], None]) -> None:
+        self._waiting.append(job)
+        if self._thread is None:
+            self._scheduler.enter(self._urgency)
+            self._thread = threading.Thread(target=self._drain, name="inspector")
+            self._thread.start()
+
     def _supervise(self) -> None:
-        while self._is_wanted() and threading.main_thread().is_alive():
+        while self.is_wanted and threading.main_thread().is_alive():
             if not self._scheduler.must_wait(self._urgency):
                 return
             time.sleep(_SECONDS_BETWEEN_LOOKS)
@@ -82,7 +110,7 @@ class Worker:
 
     def _next_job(self) -> Callable[[], None] | None:
         with self._lock:
-            job, self._waiting, self._is_stale = self._waiting, None, False
+            job, self._is_stale = self._waiting.popleft() if self._waiting else None, False
             if job is None:
                 self._scheduler.leave(self._urgency)
                 self._thread = None
@@ -90,6 +118,7 @@ class Worker:
 
     def _drain(self) -> None:
         supervisor.set(self._supervise)
+        _running.set(self)
         while job := self._next_job():
             try:
                 self._supervise()
@@ -97,5 +126,5 @@ class Worker:
             except _Cancelled:
                 pass
             except Exception as error:
-                if self._is_wanted():
+                if self.is_wanted:
                     self._report(error)

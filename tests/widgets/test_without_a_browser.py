@@ -20,7 +20,7 @@ def boxes(state):
 @pytest.fixture
 def widget(gpu):
     shown = inspector.show(model(SMALL), INPUTS, "cse,cast@1.25")
-    assert settled(shown)["_error"] == ""
+    assert settled(shown)["_failures"] == {}
     yield shown
     shown.close()
 
@@ -58,7 +58,7 @@ def test_a_selected_node_is_described_and_run_on_both_back_ends(widget):
 
 
 def test_the_browser_can_search_and_ask_for_the_next_finding(widget):
-    hits = after_message(widget, do="search", query="neg")["_hits"]["hits"]
+    hits = after_message(widget, do="search", query="neg", most=20)["_hits"]["hits"]
     assert [hit["node"] for hit in hits] == ["p", "q"]
     assert after_message(widget, do="next finding")["position"] == 2
 
@@ -68,14 +68,15 @@ def test_edited_inputs_get_a_verdict_of_their_own(widget):
     settled(widget)
     for text, status in [("[1, 0, 2, 3]", "same"), ("[0.25, 0, 2, 3]", "changed")]:
         state = after_message(widget, do="edit", position=2, inputs={"a": text})
-        assert state["_verdict"]["edited"]["status"] == status
-    assert "not a tensor of float" in after_message(widget, do="edit", position=2, inputs={"a": "banana"})["_error"]
+        assert state["_edited"]["result"]["title"] == status
+    edited = after_message(widget, do="edit", position=2, inputs={"a": "banana"})["_edited"]
+    assert "`banana` is no number" in edited["problems"]["a"] and "result" not in edited
 
 
 def test_an_export_is_the_graph_at_that_position(widget, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     widget.position = 2
-    notice = after_message(widget, do="export", what="onnx")["_notice"]
+    notice = after_message(widget, do="export", what="onnx")["_exports"][0]["text"]
     (written,) = tmp_path.iterdir()
     assert written.name in notice
     assert [node.name for node in onnx.load(written).graph.node] == ["p", "sum", "test"]
@@ -91,14 +92,14 @@ def test_a_comparison_leads_to_the_faulty_node(gpu):
 def test_the_matrix_has_every_chain_and_knows_which_release_is_unsafe():
     matrix = inspector.cast_matrix().get_state()["_matrix"]
     assert len(matrix["chains"]) == len(matrix["types"]) ** 3
-    assert {release["label"]: release["unsafe"] for release in matrix["releases"]}["1.25"] > 0
+    assert "unsafe" in {release["label"]: release["kinds"] for release in matrix["releases"]}["1.25"]
 
 
 def test_a_step_that_awaits_the_outputs_has_no_badge_yet(gpu):
     text = "(float16[1] x) => (y) { a = Mul(x, x) b = Mul(a, a) y = Sqrt(b) }"
     widget = inspector.show(model(text), [300.0], providers="cpu")
     settled(widget)
-    session, badges = widget._session, []
+    session, badges = widget._presenter.session, []
     session.check_all(lambda checked: badges.append(session.badges[checked - 1]))
     awaiting = [verdict.step.index for verdict in session.report.verdicts if verdict.awaits_outputs]
     assert awaiting and {badges[index] for index in awaiting} == {"."}

@@ -101,16 +101,33 @@ export function segments(options, current, choose) {
 
 /**
  * @param {string} name
- * @param {string[]} options
+ * @param {(string | [value: string, label: string])[]} options
  * @param {string} current
  * @param {(option: string) => void} choose
  */
 export function menu(name, options, current, choose) {
-  const entries = options.map((option) => new Option(option, option, false, option === current));
-  const made = element("select", "", entries);
+  const made = element("select");
+  offer(made, options, current);
   made.setAttribute("aria-label", name);
   made.addEventListener("change", () => choose(made.value));
   return made;
+}
+
+/**
+ * Options that are as before are left alone, as the menu may be open.
+ * @param {HTMLSelectElement} made
+ * @param {(string | [value: string, label: string])[]} options
+ * @param {string} current
+ */
+export function offer(made, options, current) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  if (JSON.stringify(pairs) !== JSON.stringify(Array.from(made.options, ({ value, text }) => [value, text]))) {
+    fill(
+      made,
+      pairs.map(([value, label]) => new Option(label, value)),
+    );
+  }
+  made.value = current;
 }
 
 /**
@@ -128,7 +145,7 @@ export function field(name, properties) {
  * @param {"span" | "div"} tag
  */
 export function sentence(text, tag = "span", className = "") {
-  const parts = text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+  const parts = text.split(/`([^`]*)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
   return element(tag, className, parts);
 }
 
@@ -138,7 +155,7 @@ export function sentence(text, tag = "span", className = "") {
  * @param {Sentence} text
  */
 export function banner(tone, title, text = "") {
-  return element("div", `oi-banner oi-${tone}`, element("strong", "", title), " ", sentence(text));
+  return element("div", `oi-banner oi-${tone}`, element("strong", "", sentence(title)), " ", sentence(text));
 }
 
 /** @param {Swatch} entry */

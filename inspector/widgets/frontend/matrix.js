@@ -1,49 +1,34 @@
 // The matrix of Cast chains: a grid for each source type. A row is the middle type, and a column the target.
 
-import { button, element, fill, pressedIf, row, segments, table } from "./elements.js";
-import { withCommas } from "./wording.js";
+import { button, element, fill, pressedIf, row, segments, sentence, table } from "./elements.js";
+import { keepingFocus } from "./focus.js";
+import { stillKeeper, takeKeys } from "./notebook.js";
 
-/** @import { Matrix, Model, Release } from "./protocol.js" */
+/** @import { Matrix, MatrixChoice, MatrixTraits, Model } from "./protocol.js" */
 
-/**
- * @typedef {object} Choices
- * @property {Release} release
- * @property {number} source An index into `types`.
- * @property {number | null} chosen An index into `chains`.
- */
+/** @typedef {Matrix & MatrixChoice & { choose: (changes: Partial<MatrixChoice>) => void }} View */
 
-/** @typedef {Matrix & Choices & { choose: (changes: Partial<Choices>) => void }} View */
-
-const KINDS = {
-  unsafe: { sign: "✕", meaning: "fused, but has a witness" },
-  fused: { sign: "✓", meaning: "fused, and proved" },
-  missed: { sign: "○", meaning: "kept, although proved" },
-  kept: { sign: "", meaning: "kept, and has a witness" },
-};
-
-/** @param {{ model: Model<{ _matrix: Matrix }>, el: HTMLElement }} context */
+/** @param {{ model: Model<MatrixTraits>, el: HTMLElement }} context */
 export function render({ model, el }) {
-  const matrix = model.get("_matrix");
   const root = element("div", "onnx-inspector oi-matrix");
-  /** @type {View} */
-  const view = {
-    ...matrix,
-    release: matrix.releases[matrix.releases.length - 1],
-    source: matrix.types.indexOf("float"),
-    chosen: null,
-    choose(changes) {
-      Object.assign(view, changes);
-      fill(root, contents(view));
-    },
-  };
-  fill(root, contents(view));
+  const style = stillKeeper(model);
+  /** @param {Partial<MatrixChoice>} changes */
+  function choose(changes) {
+    model.set("_choice", { ...model.get("_choice"), ...changes });
+    model.save_changes();
+  }
+  const paint = () => fill(root, style, contents({ ...model.get("_matrix"), ...model.get("_choice"), choose }));
+  model.on("change:_choice", () => keepingFocus(root, paint));
+  paint();
+  takeKeys(root, () => false);
   el.append(root);
 }
 
 /** @param {View} view */
 function contents(view) {
   const thumbnails = view.types.map((_, source) => thumbnail(view, source));
-  return [releaseRow(view), element("div", "oi-row oi-sources", thumbnails), explanation(view), grid(view), legend()];
+  const sources = element("div", "oi-row oi-sources", thumbnails);
+  return [releaseRow(view), sources, explanation(view), grid(view), legend(view)];
 }
 
 /**
@@ -55,25 +40,24 @@ function indexOf({ types }, [source, middle, target]) {
 }
 
 /**
+ * @template {HTMLElement} Made
  * @param {View} view
- * @param {number} index
+ * @param {string} kind
+ * @param {Made} made
  */
-function kindOf({ chains, release }, index) {
-  const [proved] = chains[index];
-  if (release.fused[index]) {
-    return proved ? "fused" : "unsafe";
-  }
-  return proved ? "missed" : "kept";
+function coloured({ kinds }, kind, made) {
+  made.className = `oi-${kind}`;
+  made.style.setProperty("--cell", kinds[kind].fill);
+  return made;
 }
 
 /** @param {View} view */
-function releaseRow({ chains, releases, release, choose }) {
+function releaseRow({ releases, release, choose }) {
   const labels = releases.map(({ label }) => label);
-  const unsafe = `fuses ${release.unsafe} of the ${withCommas(chains.length)} chains unsafely`;
   return row(
     element("strong", "", "ONNX Runtime"),
-    segments(labels, release.label, (label) => choose({ release: releases[labels.indexOf(label)] })),
-    element("span", "oi-counts", `${unsafe}, and misses ${release.missed} safe ones.`),
+    segments(labels, labels[release], (label) => choose({ release: labels.indexOf(label) })),
+    element("span", "", releases[release].tally),
   );
 }
 
@@ -83,22 +67,32 @@ function releaseRow({ chains, releases, release, choose }) {
  */
 function thumbnail(view, source) {
   const name = view.types[source];
-  const dots = view.types.map((_, middle) =>
-    view.types.map((__, target) => element("i", `oi-${kindOf(view, indexOf(view, [source, middle, target]))}`)),
+  const kinds = view.releases[view.release].kinds.slice(
+    indexOf(view, [source, 0, 0]),
+    indexOf(view, [source + 1, 0, 0]),
   );
-  const made = button([element("span", "oi-thumbnail", dots), name], `from ${name}`, () => view.choose({ source }));
-  return pressedIf(source === view.source, made);
+  const dots = kinds.map((kind) => coloured(view, kind, element("i")));
+  const choose = () => view.choose({ source, chain: source === view.source ? view.chain : null });
+  return pressedIf(
+    source === view.source,
+    button([element("span", "oi-thumbnail", dots), name], `from ${name}`, choose),
+  );
 }
 
 /** @param {View} view */
-function explanation({ chains, releases, chosen }) {
-  if (chosen === null) {
-    return element("div", "oi-banner oi-plain", "Choose a source type, then a chain.");
+function explanation({ chains, releases, release, types, source, chain, kinds }) {
+  if (chain === null) {
+    return element("div", "oi-banner oi-plain", `Click a chain from ${types[source]}, or choose another source type.`);
   }
-  const [proved, why] = chains[chosen];
-  const fusing = releases.map(({ label, fused }) => `${label}: ${fused[chosen] ? "fused" : "kept"}`);
-  const tone = proved ? "same" : "changed";
-  return element("div", `oi-banner oi-${tone}`, element("strong", "", why), element("div", "", fusing.join(" · ")));
+  const kind = releases[release].kinds[chain];
+  const fates = releases.map((each) => `${each.label}: ${kinds[each.kinds[chain]].meaning.split(",")[0]}`);
+  return element(
+    "div",
+    `oi-banner oi-${{ unsafe: "changed", fused: "same" }[kind] ?? "plain"}`,
+    element("strong", "", `In ${releases[release].label} it is ${kinds[kind].meaning}. `),
+    sentence(chains[chain]),
+    element("div", "", fates.join(" · ")),
+  );
 }
 
 /** @param {View} view */
@@ -114,15 +108,16 @@ function grid(view) {
  */
 function cell(view, chain) {
   const index = indexOf(view, chain);
-  const kind = kindOf(view, index);
+  const kind = view.releases[view.release].kinds[index];
   const name = chain.map((type) => view.types[type]).join("→");
-  const made = button(KINDS[kind].sign, name, () => view.choose({ chosen: index }), `oi-${kind}`);
-  return pressedIf(index === view.chosen, made);
+  const made = button(view.kinds[kind].sign, name, () => view.choose({ chain: index }));
+  return pressedIf(index === view.chain, coloured(view, kind, made));
 }
 
-function legend() {
-  const keys = Object.entries(KINDS).map(([kind, { sign, meaning }]) =>
-    element("span", "oi-key", element("i", `oi-${kind}`), `${sign} ${meaning}`),
+/** @param {View} view */
+function legend(view) {
+  const keys = Object.entries(view.kinds).map(([kind, { sign, meaning }]) =>
+    element("span", "oi-key", coloured(view, kind, element("i")), `${sign} ${meaning}`),
   );
   return element("div", "oi-legend", keys);
 }

@@ -8,16 +8,46 @@ export interface Model<Traits> {
   get<Name extends keyof Traits>(name: Name): Traits[Name];
   set<Name extends keyof Traits>(name: Name, value: Traits[Name]): void;
   save_changes(): void;
-  on(event: `change:${keyof Traits & string}`, listener: () => void): void;
+  on(event: `change:${keyof Traits & string}` | "comm_live_update", listener: () => void): void;
   send(request: Request): void;
+  widget_manager?: JupyterLabManager;
+}
+
+/** The part of JupyterLab's that we use. Other hosts have none of it. */
+interface JupyterLabManager {
+  context?: { model: { cells?: Iterable<{ outputs?: Outputs }> } };
+  kernel?: { status: string; isDisposed: boolean; statusChanged: Signal; disposed: Signal } | null;
+}
+
+interface Outputs {
+  length: number;
+  get(index: number): { data: Record<string, unknown> };
+  set(index: number, output: object): void;
+}
+
+interface Signal {
+  connect(listener: () => void): void;
+  disconnect(listener: () => void): void;
+}
+
+/** Empty until the widget is displayed. `key` is the CSS class by which the output is found. */
+export interface StillOutput {
+  key?: string;
+  data?: Record<string, string>;
 }
 
 /** The results that name the position that they are for. */
 export interface Results {
   _picture: Picture;
+  _counts: Counts;
   _verdict: Verdict;
+  _edited: Edited;
   _node: NodeFacts;
+  _table: NodeTable;
+  _plot: ErrorPlot;
+  _hits: Hits;
   _step_values: Explored;
+  _edited_values: Explored & { texts: Record<string, string> };
   _node_values: Explored & { name: string };
   _causes: Causes;
 }
@@ -29,20 +59,29 @@ type PendingResults = { [Name in keyof Results]: Pending<Results[Name]> };
 export interface StepperTraits extends PendingResults {
   position: number;
   selection: string | null;
+  /** `null` while the table is closed. */
+  _table_query: Partial<TableQuery> | null;
+  _sides: { all: string[]; shown: string };
+  _colourings: string[];
   _header: Header;
   _sweep: SweepUnderWay | SweepDone;
-  _hits: Pending<Hits>;
   _adapter: string;
-  _notice: string;
-  _error: Sentence;
+  _notice: Sentence;
+  _failures: Partial<Record<Job, Sentence>>;
+  _exports: { text: Sentence; state: "pending" | "written" | "failed" }[];
+  _still: StillOutput;
 }
+
+/** Of the kinds of job in jobs.py, those that a panel waits for. */
+export type Job = "sweep" | "verdict" | "node" | "table" | "errors" | "causes";
 
 export type Request =
   | { do: "go"; place: Destination }
+  | { do: "reveal"; node: string }
   | { do: "next finding" }
   | { do: "colour"; by: string }
   | { do: "switch"; side: string }
-  | { do: "search"; query: string }
+  | { do: "search"; query: string; most: number }
   | { do: "causes" }
   | { do: "explore"; of: ExploredTrait; pair: string; slice?: number[] }
   | { do: "edit"; position: number; inputs: Record<string, string> }
@@ -55,12 +94,10 @@ export type Export = "svg" | "onnx" | "repro";
 
 export interface Header {
   title: string;
-  facts: string[];
-  providers: Swatch[];
-  sides: string[];
-  side: string;
-  colourings: string[];
+  inputs: string;
   compares: boolean;
+  /** Until that ends, there are no steps. */
+  is_tracing: boolean;
   steps: number;
   rows: { pass: string; kind: string }[];
   /** For each step, an index into `rows`. */
@@ -68,9 +105,13 @@ export interface Header {
   refusals: Refusal[];
   refused: number;
   notes: Sentence[];
-  failure: Sentence | null;
-  /** The CSS class of the still picture that is saved with the notebook. */
-  still: string;
+  failure: Sentence;
+}
+
+export interface Counts {
+  position: number;
+  facts: string[];
+  providers: Swatch[];
 }
 
 export interface Swatch {
@@ -91,7 +132,6 @@ export interface SweepUnderWay {
   badges?: string;
   checked?: number;
   seeking?: boolean;
-  failed?: boolean;
 }
 
 export interface SweepDone {
@@ -122,13 +162,13 @@ export interface Causes {
 export interface Cause {
   copies: number;
   bytes: string;
-  count: number;
   nodes: string[];
   cause: string;
   why: Sentence;
 }
 
 export interface Hits {
+  position: number;
   query: string;
   total: number;
   hits: Hit[];
@@ -138,6 +178,55 @@ export interface Hit {
   node: string;
   label: string;
   remark: Sentence;
+}
+
+// The table of nodes, and the plot of their errors
+
+export type TableFilter = "operator" | "provider" | "size" | "error";
+
+/** An empty filter lets every node pass. */
+export interface TableQuery extends Record<TableFilter, string> {
+  sort: string;
+  descending: boolean;
+  words: string;
+  rows: number;
+}
+
+export interface NodeTable {
+  position: number;
+  query: TableQuery;
+  is_measuring: boolean;
+  columns: string[];
+  /** So many nodes pass the filters, `of` all. */
+  total: number;
+  of: number;
+  rows: TableRow[];
+  filters: Record<TableFilter, string[]>;
+}
+
+export interface TableRow {
+  node: string;
+  fault: boolean;
+  cells: string[];
+}
+
+export interface ErrorPlot {
+  position: number;
+  conclusion: Sentence;
+  axis: string;
+  ticks: [height: number, label: string][];
+  /** Own error, then accumulated error. */
+  series: { label: string; points: PlotPoint[] }[];
+  leads: [node: string, role: string][];
+}
+
+/** Both coordinates run from 0 to 1, and `y` upwards. */
+export interface PlotPoint {
+  x: number;
+  y: number;
+  node: string;
+  text: string;
+  fault: boolean;
 }
 
 // The picture
@@ -165,10 +254,14 @@ export type Destination = Partial<Place>;
 
 export interface Picture {
   position: number;
+  /** For each panel, the position of the model that it shows. */
+  shows: number[];
   place: Place;
   colouring: string;
+  has_plot: boolean;
   caption: Sentence;
   crumbs: Link[];
+  /** None, if it cannot be drawn. */
   panels: Panel[];
   legend: Swatch[];
   text: TextDiff | null;
@@ -207,22 +300,26 @@ export interface RuleSource {
 // One step
 
 export type Status = "same" | "rounding" | "changed" | "broken" | "not-run";
+export type Tone = Status | "plain";
 
 export interface Verdict extends TwoByTwo {
   position: number;
   status: Status;
   finding: boolean;
+  tone: Tone;
+  title: string;
   headline: Sentence;
   details: Sentence[];
   parting: [tensor: string, node: string][];
   inputs: EditableInput[];
-  edited?: Edited;
 }
 
-export interface Edited extends TwoByTwo {
-  status: Status;
-  why: Sentence;
+/** It has `problems`, by input, or else a `result`. */
+export interface Edited {
+  position: number;
   texts: Record<string, string>;
+  problems: Partial<Record<string, Sentence>>;
+  result?: TwoByTwo & { tone: Tone; title: string; why: Sentence };
 }
 
 export interface EditableInput {
@@ -234,6 +331,10 @@ export interface EditableInput {
 
 export interface TwoByTwo {
   tables: TensorTable[];
+  /** How many leave the region. */
+  tensors: number;
+  /** Whether the tables leave out a tensor or an element. */
+  has_more: boolean;
   columns: Column[];
   /** Says on which back ends the step shows. */
   rows: string;
@@ -244,10 +345,11 @@ export type Column = [key: string, label: string];
 export interface TensorTable {
   name: string;
   type: string;
+  /** None, if the cells differ in shape. */
   indices: string[];
   inputs: { name: string; values: Spellings[] }[];
-  /** By row and column, as in "before cpu". `type` is empty unless it differs from the tensor's. */
-  cells: Partial<Record<string, { values: MarkedValue[]; type: string }>>;
+  /** By row and column, as in "before cpu". Either the tensor has a `type`, or each cell its own. */
+  cells: Partial<Record<string, { values: MarkedValue[]; type: string; more: boolean }>>;
 }
 
 /** One element's shortest digits, exact digits and bits. */
@@ -260,6 +362,7 @@ export interface Spellings {
 export type Digits = keyof Spellings;
 
 export interface MarkedValue extends Spellings {
+  index: string;
   /** How it differs from the value before the step. */
   step: "" | "rounding" | "changed";
   /** How it differs from numpy's. */
@@ -274,11 +377,13 @@ export interface NodeFacts {
   label: string;
   op: string;
   place: Sentence;
-  absent: boolean;
+  /** Its name in the file, if that is not `name`. */
+  in_file: string;
+  /** Says which step all this is from, if the one shown does not have the node. */
+  absence: Sentence;
   attributes: [name: string, value: string, isDefault: boolean][];
   tensors: NodeTensor[];
   steps: number[];
-  touched: number;
   next_touch: number | null;
   bodies: Link[];
   errors: Sentence[];
@@ -288,17 +393,17 @@ export interface NodeFacts {
 }
 
 export interface NodeTensor {
-  role: "in" | "out";
+  role: string;
   name: string;
   type: string;
   remark: string;
   /** The node at its other end. */
-  node: string | false | null;
+  node: string | null;
 }
 
 // The explorer of one tensor, or of two that should be equal
 
-export type ExploredTrait = "_step_values" | "_node_values";
+export type ExploredTrait = "_step_values" | "_edited_values" | "_node_values";
 
 export interface Explored {
   position: number;
@@ -345,16 +450,30 @@ export interface Heat {
 
 // The matrix of Cast chains
 
+export interface MatrixTraits {
+  _matrix: Matrix;
+  _choice: MatrixChoice;
+  _still: StillOutput;
+}
+
+/** Indices into the matrix's lists. */
+export interface MatrixChoice {
+  release: number;
+  source: number;
+  chain: number | null;
+}
+
 export interface Matrix {
   types: string[];
   /** By source, middle and target type, the last varying fastest. */
-  chains: [proved: boolean, why: string][];
+  chains: Sentence[];
   releases: Release[];
+  kinds: Record<string, { sign: string; fill: string; meaning: string }>;
 }
 
 export interface Release {
   label: string;
-  fused: boolean[];
-  unsafe: number;
-  missed: number;
+  /** For each chain, a key of the matrix's `kinds`. */
+  kinds: string[];
+  tally: string;
 }

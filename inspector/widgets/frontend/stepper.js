@@ -1,16 +1,19 @@
 // The stepper's layout. Each part builds its own elements, and repaints them when what it shows changes.
 
 import { element, fill, row } from "./elements.js";
-import { exportButton } from "./stepper/exports.js";
+import { stillKeeper, whenKernelIsGone } from "./notebook.js";
+import { errorPlotPart } from "./stepper/error_plot.js";
+import { exportButton, exportsPart } from "./stepper/exports.js";
 import { headlinePart } from "./stepper/headline.js";
 import { listenToKeys } from "./stepper/keys.js";
-import { errorPart, noticePart } from "./stepper/messages.js";
+import { errorPart, kernelPart, noticePart } from "./stepper/messages.js";
+import { nodeTablePart } from "./stepper/node_table.js";
 import { picturePart } from "./stepper/picture/picture.js";
 import { searchPart } from "./stepper/search.js";
 import { steppingPart } from "./stepper/stepping.js";
 import { tabsPart } from "./stepper/tabs/tabs.js";
 import { timelinePart } from "./stepper/timeline.js";
-import { stillHider, titlePart } from "./stepper/title.js";
+import { titlePart } from "./stepper/title.js";
 import { Widget } from "./stepper/widget.js";
 
 /** @import { Model, StepperTraits } from "./protocol.js" */
@@ -19,23 +22,26 @@ import { Widget } from "./stepper/widget.js";
 export function render({ model, el }) {
   const widget = new Widget(model, element("div", "onnx-inspector"));
   const picture = picturePart(widget);
+  const table = nodeTablePart(widget);
   const exports = ["export ", exportButton(widget, "SVG", "svg"), exportButton(widget, "ONNX", "onnx")];
   fill(
     widget.root,
-    stillHider(widget),
+    stillKeeper(model),
     titlePart(widget),
+    kernelPart(widget),
     steppingPart(widget),
     timelinePart(widget),
     errorPart(widget),
     headlinePart(widget),
     picture.caption,
-    row(picture.crumbs, element("span", "oi-tools", searchPart(widget), picture.colouring)),
-    picture.panels,
+    row(picture.crumbs, element("span", "oi-tools", searchPart(widget), picture.colouring, table.toggle)),
+    element("div", "oi-stage", picture.panels, table.panel),
     row(picture.legend, element("span", "oi-exports", exports)),
-    noticePart(widget),
+    [noticePart(widget), exportsPart(widget), errorPlotPart(widget)],
     tabsPart(widget),
   );
   listenToKeys(widget);
   el.append(widget.root);
-  return picture.release;
+  const stopListening = whenKernelIsGone(model, el, () => widget.choose("hasKernel", false));
+  return () => [picture.release, stopListening].forEach((release) => release());
 }

@@ -1,9 +1,9 @@
 // Signs and numbers, written the same way everywhere.
 
-/** @import { Status } from "./protocol.js" */
+/** @import { Tone } from "./protocol.js" */
 
-/** @type {Record<Status, string>} */
-export const SIGNS = { same: "✓", rounding: "≈", changed: "✕", broken: "✕", "not-run": "?" };
+/** @type {Record<Tone, string>} */
+export const SIGNS = { plain: "…", same: "✓", rounding: "≈", changed: "✕", broken: "✕", "not-run": "?" };
 
 /** @param {number} number */
 export function withCommas(number) {
@@ -15,7 +15,7 @@ export function withCommas(number) {
  * @param {string} noun
  */
 export function counted(number, noun) {
-  return number === 1 ? `1 ${noun}` : `${number} ${noun}s`;
+  return number === 1 ? `1 ${noun}` : `${withCommas(number)} ${noun}s`;
 }
 
 /** @param {number} count */

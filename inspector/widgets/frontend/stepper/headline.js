@@ -10,7 +10,7 @@ import { exportButton } from "./exports.js";
 /** @param {Widget} widget */
 export function headlinePart(widget) {
   const part = element("div", "oi-headline");
-  widget.watch(["position", "_verdict", "_sweep"], () => {
+  widget.watch(["position", "_verdict", "_sweep", "_failures", "hasKernel"], () => {
     const verdict = widget.current("_verdict");
     widget.root.dataset.verdict = verdict?.status ?? "";
     fill(part, verdict ? verdictBanner(widget, verdict) : bannerWithoutVerdict(widget));
@@ -22,9 +22,8 @@ export function headlinePart(widget) {
  * @param {Widget} widget
  * @param {Verdict} verdict
  */
-function verdictBanner(widget, { status, finding, headline }) {
-  const tone = finding ? "changed" : status;
-  const made = banner(tone, `${SIGNS[tone]} ${status}`, headline);
+function verdictBanner(widget, { tone, title, finding, headline }) {
+  const made = banner(tone, `${SIGNS[tone]} ${title}`, headline);
   if (finding) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
@@ -34,15 +33,11 @@ function verdictBanner(widget, { status, finding, headline }) {
 /** @param {Widget} widget */
 function bannerWithoutVerdict(widget) {
   const sweep = widget.get("_sweep");
-  if (widget.get("position") === 0) {
-    if (sweep.done) {
-      return conclusionBanner(widget, sweep);
-    }
-    if (sweep.failed) {
-      return banner("plain", "", "Not checked.");
-    }
+  const isAtStep = widget.get("position") > 0;
+  if (!isAtStep && sweep.done) {
+    return conclusionBanner(widget, sweep);
   }
-  return banner("plain", "", "Checking…");
+  return banner("plain", "", widget.awaiting(isAtStep ? "verdict" : "sweep", "Checking…"));
 }
 
 /**
@@ -53,8 +48,9 @@ function conclusionBanner(widget, { findings, conclusion, is_open }) {
   if (findings.length === 0) {
     return banner(is_open ? "not-run" : "same", conclusion);
   }
-  const made = banner("changed", conclusion, findings[0].text);
-  if (findings[0].node) {
+  const [{ position, node, text }] = findings;
+  const made = banner("changed", conclusion, position ? `Step ${position}: ${text}` : text);
+  if (node) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
   return made;

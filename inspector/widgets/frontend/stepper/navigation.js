@@ -66,7 +66,21 @@ export function openTabOfSelection(widget) {
  * @param {string} node
  */
 export function showNeighbourhood(widget, node) {
-  visit(widget, { mode: "around", calls: lastPlace(widget).calls, node });
+  visit(widget, { mode: "around", node });
+}
+
+/**
+ * Selects it. If the picture does not have it, its neighbourhood is drawn.
+ * @param {Widget} widget
+ * @param {string} node
+ */
+export function goToNode(widget, node) {
+  if (node === widget.get("selection")) {
+    widget.send({ do: "reveal", node });
+    widget.announce("selection");
+  } else {
+    select(widget, node);
+  }
 }
 
 /**

@@ -1,82 +1,94 @@
 // The search field, and the hits that drop down from it.
 
 import { button, element, field, fill, sentence } from "../elements.js";
-import { counted, withCommas } from "../wording.js";
+import { item, list, moreButton } from "../lists.js";
+import { counted } from "../wording.js";
 import { select, showNeighbourhood } from "./navigation.js";
 
-/** @import { Hits } from "../protocol.js" */
+/** @import { Hit, Hits } from "../protocol.js" */
 /** @import { Widget } from "./widget.js" */
+
+const HITS_AT_ONCE = 50;
 
 /** @param {Widget} widget */
 export function searchPart(widget) {
-  const title = "a node, tensor, operator or provider";
-  const input = field("search", { type: "search", placeholder: "search", title });
-  const list = element("div", "oi-hits");
-  let wantsFirstHit = false; // Enter may come before the hits do
-
-  function paint() {
-    const found = hitsFor(widget, input);
-    fill(list, found && hitList(widget, found));
-    if (wantsFirstHit && found?.total) {
-      wantsFirstHit = false;
-      pick(widget, found.hits[0].node);
-    }
-  }
-  input.addEventListener("input", () => {
-    wantsFirstHit = false;
-    widget.send({ do: "search", query: input.value });
-  });
-  input.addEventListener("keydown", ({ key }) => {
-    if (key === "Enter") {
-      wantsFirstHit = true;
-      paint();
-    }
-  });
-  input.addEventListener("focus", paint);
-  input.addEventListener("blur", paint);
-  widget.on("_hits", paint);
-  return element("span", "oi-search", input, list);
+  return new Search(widget).element;
 }
 
 /** @param {Widget} widget */
 export function focusSearch(widget) {
-  /** @type {HTMLElement | null} */
+  /** @type {HTMLInputElement | null} */
   const input = widget.root.querySelector(".oi-search input");
   input?.focus();
+  input?.select();
 }
 
-/**
- * The hits, if they answer what is in the field and the user is still there.
- * @param {Widget} widget
- * @param {HTMLInputElement} input
- */
-function hitsFor(widget, input) {
-  const found = widget.get("_hits");
-  const isSearching = input.value.trim() !== "" && document.activeElement === input;
-  return isSearching && found.query === input.value ? found : null;
-}
+/** The style sheet hides the hits unless the focus is here. */
+class Search {
+  #widget;
+  #input = field("search", { type: "search", placeholder: "search", title: "a node, tensor, operator or provider" });
+  #hits = element("div", "oi-hits");
+  #wantsFirstHit = false; // Enter may come before the hits do
+  element = list("search and its hits", "oi-search", item(this.#input), this.#hits);
 
-/**
- * @param {Widget} widget
- * @param {Hits} found
- */
-function hitList(widget, { total, hits }) {
-  const buttons = hits.map(({ node, label, remark }) => {
+  /** @param {Widget} widget */
+  constructor(widget) {
+    this.#widget = widget;
+    this.#input.addEventListener("input", () => this.#ask(HITS_AT_ONCE));
+    this.#input.addEventListener("focus", () => this.#found || this.#ask(HITS_AT_ONCE));
+    this.#input.addEventListener("keydown", ({ key }) => {
+      if (key === "Enter") {
+        this.#wantsFirstHit = true;
+        this.#paint();
+      }
+    });
+    // Some browsers do not focus a button that is clicked, and the hits would be gone before the click.
+    this.#hits.addEventListener("mousedown", (event) => event.preventDefault());
+    widget.watch(["_hits", "position"], () => this.#paint());
+  }
+
+  /** The hits, if they answer what is in the field. */
+  get #found() {
+    const found = this.#widget.current("_hits");
+    return found?.query === this.#input.value && found.query.trim() ? found : null;
+  }
+
+  /** @param {number} most */
+  #ask(most) {
+    this.#wantsFirstHit = false;
+    if (this.#input.value.trim()) {
+      this.#widget.send({ do: "search", query: this.#input.value, most });
+    }
+    if (!this.#found) {
+      this.#paint();
+    }
+  }
+
+  #paint() {
+    const found = this.#found;
+    fill(this.#hits, found && this.#listOf(found));
+    if (this.#wantsFirstHit && found?.total) {
+      this.#wantsFirstHit = false;
+      this.#pick(found.hits[0].node);
+    }
+  }
+
+  /** @param {Hits} found */
+  #listOf({ total, hits }) {
+    const more = moreButton(total - hits.length, () => this.#ask(2 * hits.length));
+    return [element("div", "oi-faint", counted(total, "hit")), hits.map((hit) => this.#buttonOf(hit)), more];
+  }
+
+  /** @param {Hit} hit */
+  #buttonOf({ node, label, remark }) {
     const content = [element("code", "", label), sentence(` ${remark}`, "span", "oi-faint")];
-    const made = button(content, `go to ${label}`, () => pick(widget, node));
-    made.addEventListener("pointerdown", (event) => event.preventDefault()); // or the field's blur would hide the list
-    return made;
-  });
-  const tally = total > hits.length ? `${hits.length} of ${withCommas(total)} hits` : counted(total, "hit");
-  return [buttons, element("div", "oi-faint", tally)];
-}
+    return item(button(content, `go to ${label}`, () => this.#pick(node)));
+  }
 
-/**
- * @param {Widget} widget
- * @param {string} node
- */
-function pick(widget, node) {
-  widget.focus();
-  select(widget, node);
-  showNeighbourhood(widget, node);
+  /** @param {string} node */
+  #pick(node) {
+    this.#widget.focus();
+    select(this.#widget, node);
+    showNeighbourhood(this.#widget, node);
+  }
 }

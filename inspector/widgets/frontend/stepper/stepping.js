@@ -1,9 +1,12 @@
 // The buttons and the slider that move through the steps, and the progress of the check.
 
-import { button, element, field, fill, row } from "../elements.js";
+import { button, element, field, fill, row, sentence } from "../elements.js";
+import { withCommas } from "../wording.js";
 import { KEYS_HELP } from "./keys.js";
 import { goToNextFinding, goToStep, stepBy } from "./navigation.js";
+import { FINDING } from "./timeline.js";
 
+/** @import { SweepDone } from "../protocol.js" */
 /** @import { Widget } from "./widget.js" */
 
 /** @param {Widget} widget */
@@ -15,7 +18,7 @@ export function steppingPart(widget) {
 /** @param {Widget} widget */
 function controls(widget) {
   const made = element(
-    "span",
+    "fieldset",
     "oi-stepping",
     button("|◀", "first", () => goToStep(widget, 0)),
     button("◀", "back", () => stepBy(widget, -1)),
@@ -24,8 +27,9 @@ function controls(widget) {
     button("▶|", "last", () => goToStep(widget, Infinity)),
     slider(widget),
   );
-  widget.watch(["_header"], () => {
+  widget.watch(["_header", "hasKernel"], () => {
     made.hidden = widget.get("_header").compares;
+    made.disabled = widget.get("_header").is_tracing || !widget.choices.hasKernel;
   });
   return made;
 }
@@ -35,7 +39,8 @@ function counter(widget) {
   const made = element("span", "oi-counter");
   made.title = KEYS_HELP;
   widget.watch(["_header", "position"], () => {
-    fill(made, `step ${widget.get("position")} of ${widget.get("_header").steps}`);
+    const { steps, is_tracing } = widget.get("_header");
+    fill(made, `step ${withCommas(widget.get("position"))} of ${is_tracing ? "…" : withCommas(steps)}`);
   });
   return made;
 }
@@ -54,7 +59,7 @@ function slider(widget) {
 /** @param {Widget} widget */
 function progress(widget) {
   const made = element("span", "oi-progress");
-  widget.watch(["_header", "_sweep"], () => {
+  widget.watch(["_header", "_sweep", "_failures", "hasKernel"], () => {
     widget.root.dataset.checked = String(Boolean(widget.get("_sweep").done));
     fill(made, progressText(widget));
   });
@@ -64,11 +69,20 @@ function progress(widget) {
 /** @param {Widget} widget */
 function progressText(widget) {
   const sweep = widget.get("_sweep");
+  const { steps, is_tracing } = widget.get("_header");
   if (sweep.done) {
-    return sweep.conclusion;
+    return sentence([sweep.conclusion, whereFindingsAre(sweep)].filter(Boolean).join(" "));
   }
-  if (sweep.failed) {
-    return "The check failed.";
-  }
-  return `${sweep.seeking ? "seeking" : "checking"} ${sweep.checked ?? 0} of ${widget.get("_header").steps}…`;
+  const share = `${withCommas(sweep.checked ?? 0)} of ${withCommas(steps)}`;
+  const checking = `${sweep.seeking ? "seeking" : "checking"} ${share}…`;
+  return widget.awaiting("sweep", is_tracing ? "running the passes…" : checking);
+}
+
+/**
+ * Or they would seem to be those of the step shown.
+ * @param {SweepDone} sweep
+ */
+function whereFindingsAre({ badges }) {
+  const first = badges.indexOf(FINDING) + 1;
+  return first > 0 && `${badges.includes(FINDING, first) ? "The first" : "It"} is at step ${withCommas(first)}.`;
 }

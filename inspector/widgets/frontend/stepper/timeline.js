@@ -9,7 +9,7 @@ import { goToStep } from "./navigation.js";
 
 /** @typedef {{ first: number, count: number, byBadge: Map<string, number> }} Tally */
 
-const FINDING = "x";
+export const FINDING = "x";
 const UNCHECKED = ".";
 const BADGES_SHOWN = 25;
 
@@ -27,15 +27,20 @@ export function timelinePart(widget) {
   const filters = element("span", "oi-filters");
   const strip = element("span", "oi-strip");
   const timeline = element("div", "oi-timeline");
-  widget.watch(["_header", "_sweep", "position", "filter"], () => {
+  widget.watch(["_header", "_sweep", "position", "filter", "hasKernel"], () => {
     const { compares, steps } = widget.get("_header");
     const badges = widget.get("_sweep").badges ?? "";
     fill(filters, filterSwitch(widget, badges));
     fill(strip, badgeStrip(widget, badges));
-    fill(timeline, filtered(widget, badges));
+    if (widget.choices.filter === "all") {
+      fill(timeline, filtered(widget));
+    }
     filters.hidden = compares;
     timeline.hidden = steps === 0 && widget.choices.filter === "all";
   });
+  // The lists do not depend on the step, and keep what was unfolded in them.
+  widget.watch(["_header", "filter", "hasKernel"], () => fill(timeline, filtered(widget)));
+  widget.on("_sweep", () => widget.choices.filter === "findings" && fill(timeline, filtered(widget)));
   return [row(filters, strip), timeline];
 }
 
@@ -69,21 +74,18 @@ function badgeStrip(widget, badges) {
   });
 }
 
-/**
- * @param {Widget} widget
- * @param {string} badges
- */
-function filtered(widget, badges) {
+/** @param {Widget} widget */
+function filtered(widget) {
   const header = widget.get("_header");
   const sweep = widget.get("_sweep");
   switch (widget.choices.filter) {
     case "all":
-      return row(tallies(widget, badges).map((tally, index) => chip(widget, tally, index)));
+      return row(tallies(widget, sweep.badges ?? "").map((tally, index) => chip(widget, tally, index)));
     case "findings":
       if (!sweep.done) {
-        return "Still checking…";
+        return widget.awaiting("sweep", "Still checking…");
       }
-      return sweep.findings.length > 0 ? findingList(widget, sweep.findings) : "No finding.";
+      return sweep.findings.length > 0 ? findingList(widget, sweep.findings) : sweep.conclusion;
     case "refusals":
       return header.refused > 0 ? refusalList(widget, header.refusals) : "No pass refused anything.";
   }
@@ -119,7 +121,7 @@ function chip(widget, { first, count, byBadge }, index) {
   const { rows, row_of } = widget.get("_header");
   const marks = [...byBadge].map(([badge, number]) => {
     const { sign, tone } = BADGES[badge];
-    return element("span", `oi-tally oi-${tone}`, number < count ? sign + number : sign);
+    return element("span", `oi-tally oi-${tone}`, number < count ? sign + withCommas(number) : sign);
   });
   const label = `${rows[index].pass} ▸ ${rows[index].kind} × ${withCommas(count)}`;
   const made = button([label, marks], `go to ${label}`, () => goToStep(widget, first), "oi-chip");

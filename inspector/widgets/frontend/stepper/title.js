@@ -1,4 +1,4 @@
-// The top line: the model, its providers and the adapter.
+// The top line: the model, its providers at the step shown, and the adapter.
 
 import { element, fill, segments, swatch } from "../elements.js";
 
@@ -6,32 +6,27 @@ import { element, fill, segments, swatch } from "../elements.js";
 
 /** @param {Widget} widget */
 export function titlePart(widget) {
-  const title = element("div", "oi-title");
+  const name = element("span", "oi-name");
   const adapter = element("span", "oi-adapter");
-  widget.watch(["_adapter"], () => fill(adapter, `adapter: ${widget.get("_adapter")}`));
-  widget.watch(["_header"], () => {
-    const header = widget.get("_header");
-    fill(
-      title,
-      header.sides.length > 1 && segments(header.sides, header.side, (side) => widget.send({ do: "switch", side })),
-      element("strong", "", header.title),
-      header.providers.map(swatch),
-      element("span", "oi-faint", header.facts.join(" · ")),
-      adapter,
-    );
+  widget.watch(["_adapter"], () => fill(adapter, widget.get("_adapter") && `adapter: ${widget.get("_adapter")}`));
+  widget.watch(["_header", "_sides"], () => {
+    const { all, shown } = widget.get("_sides");
+    const sides = all.length > 1 && segments(all, shown, (side) => widget.send({ do: "switch", side }));
+    fill(name, sides, element("strong", "", widget.get("_header").title));
   });
-  return title;
+  return element("div", "oi-title", name, counts(widget), adapter);
 }
 
-/**
- * A style that hides the saved still picture for as long as the live widget is on the page.
- * @param {Widget} widget
- */
-export function stillHider(widget) {
-  const style = element("style");
-  widget.watch(["_header"], () => {
-    const { still } = widget.get("_header");
-    fill(style, `.${still}, .jp-OutputArea-child:has(.${still}) { display: none !important; }`);
+/** @param {Widget} widget */
+function counts(widget) {
+  const made = element("span", "oi-counts");
+  widget.watch(["position", "_counts"], () => {
+    const counted = widget.current("_counts");
+    made.classList.toggle("oi-stale", !counted);
+    if (counted) {
+      const facts = [...counted.facts, widget.get("_header").inputs];
+      fill(made, counted.providers.map(swatch), element("span", "oi-faint", facts.join(" · ")));
+    }
   });
-  return style;
+  return made;
 }

@@ -1,6 +1,8 @@
 // What the parts of one stepper share: Python's traits, the user's choices, and word of a change to either.
 
-/** @import { Digits, Model, Request, Results, StepperTraits } from "../protocol.js" */
+import { keepingFocus } from "../focus.js";
+
+/** @import { Digits, Job, Model, Request, Results, StepperTraits } from "../protocol.js" */
 
 /**
  * What only the browser knows.
@@ -8,13 +10,27 @@
  * @property {"all" | "findings" | "refusals"} filter
  * @property {"values" | "node" | "diff" | "causes"} tab
  * @property {Digits} digits
+ * @property {boolean} isEditing
+ * @property {boolean} hasKernel
  */
 
 /** @typedef {keyof StepperTraits | keyof Choices} Topic */
 
+const CLICKABLE = "button, summary, tr, .oi-sheet g, .oi-plot svg";
+
 export class Widget {
   /** @type {Choices} */
-  choices = { filter: "all", tab: "values", digits: "text" };
+  choices = { filter: "all", tab: "values", digits: "text", isEditing: false, hasKernel: true };
+  /**
+   * What has been typed into the editor of inputs, by side and step, and then by input.
+   * @type {Map<string, Map<string, string>>}
+   */
+  drafts = new Map();
+  /**
+   * The changes that wait for the pointer to be lifted.
+   * @type {Set<Topic> | null}
+   */
+  #held = null;
   /** @type {Map<Topic, (() => void)[]>} */
   #listeners = new Map();
   #model;
@@ -26,6 +42,7 @@ export class Widget {
   constructor(model, root) {
     this.#model = model;
     this.root = root;
+    root.addEventListener("pointerdown", (event) => this.#holdDuringClick(event));
   }
 
   /**
@@ -47,18 +64,22 @@ export class Widget {
   }
 
   /**
-   * @template {"position" | "selection"} Name
+   * @template {"position" | "selection" | "_table_query"} Name
    * @param {Name} name
    * @param {StepperTraits[Name]} value
    */
   set(name, value) {
-    this.#model.set(name, value);
-    this.#model.save_changes();
+    if (this.choices.hasKernel) {
+      this.#model.set(name, value);
+      this.#model.save_changes();
+    }
   }
 
   /** @param {Request} request */
   send(request) {
-    this.#model.send(request);
+    if (this.choices.hasKernel) {
+      this.#model.send(request);
+    }
   }
 
   /**
@@ -68,7 +89,7 @@ export class Widget {
    */
   choose(name, value) {
     this.choices[name] = value;
-    this.#announceKeepingFocus(name);
+    this.announce(name);
   }
 
   /**
@@ -90,16 +111,30 @@ export class Widget {
   on(topic, listener) {
     const others = this.#listeners.get(topic);
     if (!others && this.#isTrait(topic)) {
-      this.#model.on(`change:${topic}`, () => this.#announceKeepingFocus(topic));
+      this.#model.on(`change:${topic}`, () => this.announce(topic));
     }
     this.#listeners.set(topic, [...(others ?? []), listener]);
   }
 
   /** @param {Topic} topic */
   announce(topic) {
-    for (const listener of this.#listeners.get(topic) ?? []) {
-      listener();
+    if (this.#held) {
+      this.#held.add(topic);
+    } else {
+      keepingFocus(this.root, () => this.#listeners.get(topic)?.forEach((listener) => listener()));
     }
+  }
+
+  /**
+   * What to say while a job's result has not come.
+   * @param {Job} job
+   * @param {string} text
+   */
+  awaiting(job, text) {
+    if (!this.choices.hasKernel) {
+      return "Not finished: the kernel is gone.";
+    }
+    return this.get("_failures")[job] ? "It failed: see the error above." : text;
   }
 
   focus() {
@@ -107,14 +142,25 @@ export class Widget {
   }
 
   /**
-   * What has the focus may be redrawn, and the keys would then go to the notebook.
-   * @param {Topic} topic
+   * What is redrawn between the press and the release never gets its click.
+   * @param {PointerEvent} event
    */
-  #announceKeepingFocus(topic) {
-    const hadFocus = this.root.contains(document.activeElement);
-    this.announce(topic);
-    if (hadFocus && !this.root.contains(document.activeElement)) {
-      this.focus();
+  #holdDuringClick({ button, target }) {
+    if (button !== 0 || this.#held || !(target instanceof Element && target.closest(CLICKABLE))) {
+      return;
+    }
+    const held = new Set();
+    const listening = new AbortController();
+    const release = () => {
+      listening.abort();
+      setTimeout(() => {
+        this.#held = null;
+        held.forEach((topic) => this.announce(topic));
+      });
+    };
+    this.#held = held;
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+      window.addEventListener(type, release, { capture: true, signal: listening.signal });
     }
   }
 

@@ -25,6 +25,29 @@ export class Camera {
   }
 
   /**
+   * Follows a point of the sheet that has moved, so that it stays where it was in the frame.
+   * @param {Point} from
+   * @param {Point} to
+   */
+  follow(from, to) {
+    this.x += (from.x - to.x) * this.scale;
+    this.y += (from.y - to.y) * this.scale;
+  }
+
+  /**
+   * Centres a point of the sheet, unless it is in sight.
+   * @param {Size} frame
+   * @param {Point} point
+   */
+  reveal(frame, point) {
+    const [x, y] = [this.x + point.x * this.scale, this.y + point.y * this.scale];
+    if (x < 0 || y < 0 || x > frame.width || y > frame.height) {
+      this.x += frame.width / 2 - x;
+      this.y += frame.height / 2 - y;
+    }
+  }
+
+  /**
    * @param {number} factor
    * @param {Point} pivot The point of the frame that stays where it is.
    */

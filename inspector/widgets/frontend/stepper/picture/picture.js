@@ -1,30 +1,32 @@
 // The picture of the current place, with its caption, crumbs, choice of colours and legend.
 
-import { button, element, fill, menu, segments, sentence, swatch } from "../../elements.js";
+import { button, element, fill, menu, offer, segments, sentence, swatch } from "../../elements.js";
 import { visit } from "../navigation.js";
 import { Panels } from "./panels.js";
 
 /** @import { Picture } from "../../protocol.js" */
 /** @import { Widget } from "../widget.js" */
 
+const HINT = " Click a box to select it, double-click to enter it.";
+
 /** @param {Widget} widget */
 export function picturePart(widget) {
   const panels = new Panels(widget);
   const caption = element("div", "oi-caption");
   const crumbs = element("span", "oi-crumbs");
-  const colouring = element("span", "oi-colouring");
+  const colouring = colourMenu(widget);
   const legend = element("div", "oi-legend");
-  widget.on("selection", () => panels.highlight("node", widget.get("selection")));
+  widget.on("selection", () => panels.showSelection());
   widget.watch(["position", "_picture"], () => {
     const picture = widget.current("_picture");
     // The old picture stays, dimmed, until the new one comes.
-    panels.element.classList.toggle("oi-stale", !picture);
-    caption.classList.toggle("oi-stale", !picture);
+    for (const part of [panels.element, caption, crumbs, legend]) {
+      part.classList.toggle("oi-stale", !picture);
+    }
     if (picture) {
       panels.show(picture);
-      fill(caption, sentence(picture.caption));
+      fill(caption, sentence(picture.caption), picture.place.mode === "overview" && picture.panels.length > 0 && HINT);
       fill(crumbs, waysOut(widget, picture));
-      fill(colouring, "colour by ", colourMenu(widget, picture));
       fill(legend, picture.legend.map(swatch));
       requestAnimationFrame(() => markPainted(widget, picture));
     }
@@ -62,10 +64,11 @@ function waysOut(widget, { position, place, crumbs }) {
   ];
 }
 
-/**
- * @param {Widget} widget
- * @param {Picture} picture
- */
-function colourMenu(widget, { colouring }) {
-  return menu("colour by", widget.get("_header").colourings, colouring, (by) => widget.send({ do: "colour", by }));
+/** @param {Widget} widget */
+function colourMenu(widget) {
+  const made = menu("colour by", [], "", (by) => widget.send({ do: "colour", by }));
+  widget.watch(["_colourings", "_picture"], () => {
+    offer(made, widget.get("_colourings"), widget.get("_picture").colouring ?? made.value);
+  });
+  return element("span", "oi-colouring", "colour by ", made);
 }

@@ -34,6 +34,7 @@ export function drawnSheet(widget, panel, highlight) {
   for (const frame of svgGroups(sheet, "[data-frame]")) {
     const key = panel.frames[Number(frame.dataset.frame)];
     if (key !== null) {
+      frame.dataset.name = key;
       addCornerButton(frame, "−", "collapse", () => collapse(widget, key));
     }
   }
@@ -82,7 +83,7 @@ function addCornerButton(owner, sign, verb, action) {
  * @param {string} node
  */
 function enterNode(widget, node) {
-  visit(widget, { mode: "inside", calls: lastPlace(widget).calls, node });
+  visit(widget, { mode: "inside", node });
 }
 
 /**
@@ -113,15 +114,13 @@ function collapse(widget, key) {
 }
 
 /**
- * Shows the neighbours of a node that were left out.
+ * Adds readers of a node that were left out.
  * @param {Widget} widget
  * @param {string} node
  */
 function showMore(widget, node) {
   const place = lastPlace(widget);
-  if (place.mode === "around") {
+  if (place.mode !== "overview") {
     visit(widget, { ...place, opened: [...(place.opened ?? []), node] });
-  } else if (place.mode !== "overview") {
-    visit(widget, { mode: "around", node, hops: 1, opened: [node] });
   }
 }

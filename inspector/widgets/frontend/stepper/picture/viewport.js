@@ -28,6 +28,7 @@ export class Viewport {
     this.frames = sheets.map((sheet) => element("div", "oi-frame", sheet));
     for (const frame of this.frames) {
       frame.tabIndex = 0;
+      frame.setAttribute("aria-label", "picture");
       this.#zoomOnWheel(frame);
       this.#panOnDrag(frame);
     }
@@ -45,6 +46,14 @@ export class Viewport {
         this.#camera.isSetByUser = true;
       }),
     );
+  }
+
+  /** @param {SVGGraphicsElement} box */
+  reveal(box) {
+    if (this.#frameSize.width > 0) {
+      this.#camera.reveal(this.#frameSize, middleOf(box.getBBox()));
+      this.#placeSheets();
+    }
   }
 
   release() {
@@ -79,8 +88,7 @@ export class Viewport {
 
   /** @param {number} smallestScale */
   #fit(smallestScale) {
-    const box = this.#findSubject()?.getBBox() ?? new DOMRect();
-    const subject = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+    const subject = middleOf(this.#findSubject()?.getBBox() ?? new DOMRect());
     this.#camera.fit(this.#frameSize, this.sheetSize, subject, smallestScale);
     this.#placeSheets();
   }
@@ -135,4 +143,9 @@ export class Viewport {
       grip = null;
     });
   }
+}
+
+/** @param {DOMRect} box */
+function middleOf({ x, y, width, height }) {
+  return { x: x + width / 2, y: y + height / 2 };
 }

@@ -48,7 +48,8 @@ export function replaceExplorer(parent, made) {
 function description({ types, differing = null, size = 0 }) {
   const parts = [...types];
   if (differing !== null) {
-    parts.push(`${withCommas(differing)} of ${withCommas(size)} differ in their bits`);
+    const verb = differing === 1 ? "differs in its" : "differ in their";
+    parts.push(`${withCommas(differing)} of ${withCommas(size)} ${verb} bits`);
   }
   return parts.join(" · ");
 }

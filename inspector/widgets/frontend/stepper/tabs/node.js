@@ -1,13 +1,16 @@
 // The tab of the selected node: its facts, its values, and the kernels that ran.
 
-import { button, element, row, sentence, table } from "../../elements.js";
+import { banner, button, element, row, sentence, table } from "../../elements.js";
+import { item, longList } from "../../lists.js";
 import { counted } from "../../wording.js";
-import { goToStep, select, showNeighbourhood, visit } from "../navigation.js";
+import { goToNode, goToStep, showNeighbourhood, visit } from "../navigation.js";
 import { explorer, replaceExplorer } from "./explorer.js";
 
 /** @import { NodeFacts } from "../../protocol.js" */
 /** @import { Widget } from "../widget.js" */
 /** @import { Tab } from "./tabs.js" */
+
+const FIRST_SHOWN = 24;
 
 /** @type {Tab} */
 export const nodeTab = {
@@ -15,7 +18,7 @@ export const nodeTab = {
   content(widget) {
     const node = widget.current("_node");
     if (node?.name !== widget.get("selection")) {
-      return null;
+      return widget.awaiting("node", "Looking it up…");
     }
     return [nodePanel(widget, node), nodeExplorer(widget), kernelSources(node)];
   },
@@ -37,7 +40,7 @@ export const nodeTab = {
  * @param {string} label
  */
 export function nodeLink(widget, node, label) {
-  return button(label, `select ${label}`, () => select(widget, node), "oi-link");
+  return button(label, `select ${label}`, () => goToNode(widget, node), "oi-link");
 }
 
 /** @param {Widget} widget */
@@ -54,11 +57,12 @@ function nodePanel(widget, node) {
     "div",
     "oi-node-panel",
     heading(widget, node),
+    node.absence && banner("plain", "", node.absence),
     sentence(node.place, "div"),
     node.errors.map((line) => sentence(line, "div")),
     touches(widget, node),
     element("div", "oi-tiles", tensorTable(widget, node), attributeTable(node)),
-    (node.remarks ?? ["Running it…"]).map((line) => sentence(line, "div", "oi-faint")),
+    (node.remarks ?? [widget.awaiting("node", "Running it…")]).map((line) => sentence(line, "div", "oi-faint")),
   );
 }
 
@@ -70,7 +74,7 @@ function heading(widget, node) {
   return row(
     element("strong", "", node.op),
     element("code", "", node.label),
-    node.absent && element("em", "", "not in the graph at this step"),
+    node.in_file && element("span", "oi-faint", element("code", "", node.in_file), " in the file"),
     button("neighbourhood", "show its neighbourhood", () => showNeighbourhood(widget, node.name)),
     node.bodies.map(({ label, place }) => button(`enter ${label}`, `enter ${label}`, () => visit(widget, place))),
   );
@@ -80,11 +84,15 @@ function heading(widget, node) {
  * @param {Widget} widget
  * @param {NodeFacts} node
  */
-function touches(widget, { touched, steps, next_touch: next }) {
+function touches(widget, { steps, next_touch: next }) {
+  if (widget.get("_header").steps === 0) {
+    return null;
+  }
+  /** @param {number} step */
+  const chip = (step) => item(button(step, `go to step ${step}`, () => goToStep(widget, step), "oi-chip"));
   return row(
-    touched > 0 ? `Touched by ${counted(touched, "step")}:` : "No step touches it.",
-    steps.map((step) => button(step, `go to step ${step}`, () => goToStep(widget, step), "oi-chip")),
-    touched > steps.length && "…",
+    steps.length > 0 ? `Touched by ${counted(steps.length, "step")}:` : "No step touches it.",
+    longList({ name: "steps", first: FIRST_SHOWN, className: "oi-row" }, steps, (shown) => shown.map(chip)),
     next && button("run to the next", "run to the next step that touches it", () => goToStep(widget, next)),
   );
 }
@@ -95,10 +103,10 @@ function touches(widget, { touched, steps, next_touch: next }) {
  */
 function tensorTable(widget, { tensors }) {
   const rows = tensors.map(({ role, name, type, remark, node }) => {
-    const label = node ? nodeLink(widget, node, name) : name;
+    const label = node ? item(nodeLink(widget, node, name)) : name;
     return [role, label, type, remark];
   });
-  return table("oi-tensors", null, rows);
+  return longList({ name: "tensors", first: FIRST_SHOWN }, rows, (shown) => table("oi-tensors", null, shown));
 }
 
 /** @param {NodeFacts} node */

@@ -46,7 +46,7 @@ export function tabsPart(widget) {
     fill(results, tab.content(widget));
   }
   widget.watch(["selection"], () => openTabOfSelection(widget));
-  widget.watch(["_header", "position", "tab", "digits"], repaint);
+  widget.watch(["_header", "_failures", "position", "tab", "digits", "hasKernel"], repaint);
   widget.on("filter", () => {
     if (widget.get("position") === 0) {
       repaint();

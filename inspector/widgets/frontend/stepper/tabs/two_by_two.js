@@ -22,13 +22,13 @@ export function twoByTwo(tensor, columns, digits) {
     const texts = values.map((value) => value[digits]);
     return contextRow(layout, name, texts);
   });
-  const isScalar = tensor.indices[0] === "[]";
+  const hasIndices = tensor.indices.length > 0 && tensor.indices[0] !== "[]";
   return element(
     "table",
     "oi-table oi-two-by-two",
     element("caption", "", element("code", "", tensor.name), ` ${tensor.type}`),
     element("tr", "", element("th"), headings),
-    !isScalar && contextRow(layout, "index", tensor.indices),
+    hasIndices && contextRow(layout, "index", tensor.indices),
     inputs,
     ROWS.map((row) => valueRow(layout, row)),
   );
@@ -58,7 +58,7 @@ function contextRow({ tensor, columns, digits }, label, texts) {
 function valueRow({ tensor, columns, digits }, row) {
   const cells = columns.map(([column]) => {
     const key = `${row} ${column}`;
-    const cell = element("td", "", cellContent(tensor.cells[key], digits));
+    const cell = element("td", "", cellContent(tensor.cells[key], digits, tensor.indices.length === 0));
     cell.dataset.cell = key;
     return cell;
   });
@@ -68,13 +68,18 @@ function valueRow({ tensor, columns, digits }, row) {
 /**
  * @param {TensorTable["cells"][string]} found
  * @param {Digits} digits
+ * @param {boolean} hasOwnIndices
  */
-function cellContent(found, digits) {
+function cellContent(found, digits, hasOwnIndices) {
   if (!found) {
     return element("em", "", "not run");
   }
-  const items = found.values.map((value) => markedValue(value, digits));
-  return [strip(items, digits), found.type && element("div", "oi-changed", found.type)];
+  const items = found.values.map((value) => {
+    const made = markedValue(value, digits);
+    return hasOwnIndices ? element("div", "", element("small", "oi-faint", value.index), " ", made) : made;
+  });
+  const type = found.type && element("div", "oi-type", found.type, found.more && ", the first elements");
+  return [type, strip(items, digits)];
 }
 
 /**

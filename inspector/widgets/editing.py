@@ -1,0 +1,66 @@
+"""Runs a step on inputs that the user has typed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from inspector.checking.sentences import explain, webgpu_sentence
+from inspector.checking.two_by_two import TwoByTwo, run_region, worst_by_column
+from inspector.checking.verdict import Verdict
+from inspector.drawing.tables import indices_to_show
+from inspector.drawing.values import Payload
+from inspector.errors import InspectorError
+from inspector.evaluation.values import on_host
+from inspector.graph.types import NUMERIC, Array, ElementType
+from inspector.inputs.typed import as_text, typed_tensor
+from inspector.numerics.differences import type_of
+from inspector.statuses import CHANGED
+from inspector.widgets.panels import two_by_two
+from inspector.wording import printable
+
+_MOST_EDITED = 64
+
+
+def fields_of(verdict: Verdict) -> list[Payload]:
+    return [
+        {"name": name, "label": printable(name), "type": type_of(array), "text": as_text(array)}
+        for name, array in _editable(verdict).items()
+    ]
+
+
+def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, TwoByTwo]:
+    """If a text cannot be read, nothing is run, and the answer holds only the `problems`."""
+    inputs, problems = {}, {}
+    for name, array in _editable(verdict).items():
+        try:
+            inputs[name] = typed_tensor(name, texts.get(name, ""), array)
+        except InspectorError as error:
+            problems[name] = str(error)
+    if problems or verdict.region is None:
+        return {"problems": problems}, TwoByTwo()
+    result = run_region(verdict.region, inputs, verdict.experiment)
+    status, why = explain(verdict.region, result)
+    columns = worst_by_column([result])
+    faulty = next((each for each in columns.values() if each.is_finding and status != CHANGED), None)
+    others = [each.why for each in columns.values() if not each.backend.is_ours]
+    ran = {
+        "tone": CHANGED if faulty else status,
+        "title": f"{faulty.backend.label} {faulty.status}" if faulty else status,
+        "why": " ".join([why, webgpu_sentence(columns), *others]),
+    }
+    return {"problems": {}, "result": ran | two_by_two(result, status)}, result
+
+
+def _editable(verdict: Verdict) -> dict[str, Array]:
+    """A region of Casts takes any shape, so for a large one the elements on the screen stand in."""
+    region, result = verdict.region, verdict.values()
+    arrays = {name: on_host(value) for name, value in result.inputs.items()}
+    are_numbers = all(isinstance(a, np.ndarray) and ElementType.of(a.dtype) in NUMERIC for a in arrays.values())
+    if region is None or not are_numbers:
+        return {}
+    if sum(array.size for array in arrays.values()) <= _MOST_EDITED:
+        return arrays
+    if len(arrays) > 1 or not all(node.is_op("Cast") for side in region.sides.values() for node in side.nodes):
+        return {}
+    worst = result.difference.tensor if result.difference else None
+    return {name: array.flat[indices_to_show(result, array.size, worst)] for name, array in arrays.items()}

@@ -1,0 +1,92 @@
+"""The check of all steps, the verdict on the step shown, and the way from one finding to the next."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from inspector.checking.verdict import Verdict
+from inspector.drawing.tables import value_pairs
+from inspector.kernels.webgpu.adapter import adapter_name
+from inspector.progress import checkpoint
+from inspector.widgets import editing, panels
+from inspector.widgets.explorers import Explorers
+from inspector.widgets.jobs import Jobs
+from inspector.widgets.session import Session
+
+_SECONDS_BETWEEN_REPORTS = 0.3
+_NO_ADAPTER = "none. To get one, run: inspector doctor --install-software-gpu"
+
+
+class Judging:
+    def __init__(self, session: Session, jobs: Jobs, explorers: Explorers, go_to_step: Callable[[int], None]) -> None:
+        self._session, self._jobs, self._explorers, self._go_to_step = session, jobs, explorers, go_to_step
+        self._position, self._is_seeking, self._reported_at = 0, False, 0.0
+        self._judged: Verdict | None = None
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """On the step shown, once there is one."""
+        judged = self._judged
+        return judged if judged and judged.step.index + 1 == self._position else None
+
+    def move_to(self, position: int) -> None:
+        self._position, self._is_seeking = position, False
+        self.drop_edit()
+        self._judge_soon()
+
+    def check_all(self) -> None:
+        session, jobs = self._session, self._jobs
+        jobs.publish("_adapter", adapter_name() or _NO_ADAPTER)
+        if session.report is None:
+            session.check_all(self._report_progress)
+        self._judge_soon()
+        checkpoint()  # which waits for that, so that no finding is announced beside a verdict that denies it
+        jobs.publish("_sweep", panels.summary(session) | {"badges": "".join(session.badges)})
+        if self._is_seeking:
+            self.next_finding()
+
+    def next_finding(self) -> None:
+        """If none is known yet, it goes there once there is one."""
+        with self._jobs.lock:
+            is_done, positions = self._session.report is not None, self._session.finding_positions
+            later = [position for position in positions if position > self._position]
+            self._is_seeking = not later and not is_done
+            if later or (is_done and positions):
+                self._go_to_step((later or positions)[0])
+            elif is_done:
+                conclusion = panels.summary(self._session)["conclusion"]
+                self._jobs.publish("_notice", f"There is nowhere to go. {conclusion}")
+
+    def edit(self, position: int, texts: Mapping[str, str]) -> None:
+        if position == self._position and (verdict := self.verdict):
+            self._jobs.submit("edit", partial(self._run_edited, verdict, texts))
+
+    def drop_edit(self) -> None:
+        self._jobs.submit("edit", None)
+        self._jobs.publish("_edited", {})
+
+    def _judge_soon(self) -> None:
+        with self._jobs.lock:
+            self._jobs.submit("verdict", partial(self._judge, self._position) if self._position else None)
+
+    def _judge(self, position: int) -> None:
+        judged, is_final = self._session.judge(position)
+        result = judged.values()
+        self._judged = judged = replace(judged, values=lambda: result)
+        shown = panels.verdict_of(judged, result, is_final) | {"inputs": editing.fields_of(judged)}
+        self._jobs.publish("_verdict", {"position": position, **shown})
+        self._explorers.offer("_step_values", {"position": position}, value_pairs(result))
+
+    def _run_edited(self, verdict: Verdict, texts: Mapping[str, str]) -> None:
+        subject = {"position": verdict.step.index + 1, "texts": texts}
+        shown, result = editing.run_edited(verdict, texts)
+        self._jobs.publish("_edited", subject | shown)
+        self._explorers.offer("_edited_values", subject, value_pairs(result))
+
+    def _report_progress(self, checked: int) -> None:
+        if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
+            self._reported_at, badges = time.monotonic(), "".join(self._session.badges)
+            self._jobs.publish("_sweep", {"checked": checked, "seeking": self._is_seeking, "badges": badges})
+            if self._is_seeking:
+                self.next_finding()
