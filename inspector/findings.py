@@ -26,7 +26,4 @@ class Finding(Generic[Evidence]):
     details: tuple[str, ...] = ()  # how it is known
     steps: tuple[int, ...] = ()
     column: str | None = None  # that differs from numpy
-
-
-def next_step_for_backend(label: str) -> str:
-    return f"Write a repro, to see where {label} parts from numpy."
+    culprit: str | None = None  # the user's numpy kernel, if that is wrong and the column is not

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from inspector.errors import InspectorError, choices
+from inspector.evaluation.control_flow import Flow
 from inspector.graph.core import Graph
 from inspector.kernels.registry import OwnKernel
 from inspector.operators.spelling import meant_operator
@@ -11,7 +12,12 @@ from inspector.wording import quoted
 
 Kernels = Iterable[OwnKernel] | OwnKernel
 
-_RUN_WITHOUT_KERNELS = ("Constant", "If", "Loop", "Scan")
+
+class _GalleryKernel(OwnKernel):
+    """It is made as a user's is, but the reader did not write it."""
+
+    def __str__(self) -> str:
+        return super().__str__().replace("your", "the gallery's", 1)
 
 
 def kernel(
@@ -27,7 +33,8 @@ def kernel(
     names = None if nodes is None else frozenset([nodes] if isinstance(nodes, str) else nodes)
 
     def make_kernel(function: Callable[..., Any]) -> OwnKernel:
-        made = OwnKernel(op, domain, since, function, wgsl, names)
+        is_gallerys = str(getattr(function, "__module__", "")).startswith("inspector.regressions.")
+        made = (_GalleryKernel if is_gallerys else OwnKernel)(op, domain, since, function, wgsl, names)
         if wgsl is not None and "dispatch" not in made.parameters:
             raise InspectorError(f"The function of {made} cannot run its shader. Give it a keyword `dispatch`.")
         return made
@@ -46,7 +53,7 @@ def with_kernels(graph: Graph, kernels: Kernels) -> Graph:
         if not fitting and (each.domain, each.op) not in in_functions:
             present = {(node.domain, node.op) for node in graph.nodes.values()} | in_functions
             raise InspectorError(f"The model has no {quoted(each.op)} for {each}. {_hint(each, present)}")
-        if not each.domain and each.op in _RUN_WITHOUT_KERNELS:
+        if any(node.constant is not None or Flow.steers(node) for node in map(graph.nodes.__getitem__, fitting)):
             raise InspectorError(f"The inspector runs {each.op} itself, so {each} would never run. Leave it out.")
         if each.nodes is not None and not each.nodes:
             raise InspectorError(f"`nodes` is empty, so {each} would never run. Name a node, or leave `nodes` out.")

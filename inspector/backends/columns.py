@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from inspector.backends.arbitration import Arbitration, arbitrate
 from inspector.backends.backend import Backend
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
@@ -31,13 +32,29 @@ class Outcome:
     kernels: Mapping[str, str] = field(default_factory=dict, repr=False)
     failure: Failure | None = field(default=None, repr=False)
     needs_no_shader: bool = False
+    arbitration: Arbitration | None = None  # if it differs from a user's numpy kernel
 
     @property
     def is_finding(self) -> bool:
         return self.status in (DIFFERS, CRASHED)
 
     @property
+    def culprit(self) -> str | None:
+        """The user's numpy kernel, if that is wrong and the back end is not."""
+        return self.arbitration.label if self.arbitration and self.arbitration.blames_stand_ins else None
+
+    @property
+    def next_step(self) -> str:
+        if self.culprit:
+            return f"Look for the fault in {self.culprit}. A repro has the smallest inputs that show it."
+        if self.arbitration and not self.arbitration.blames_backend:
+            return f"Hold {self.arbitration.label} and {self.backend.label} against the operator's specification."
+        return f"Write a repro, to see where {self.backend.label} parts from numpy."
+
+    @property
     def why(self) -> str:
+        if self.arbitration:
+            return self.arbitration.sentence
         if self.difference is None:
             return self.obstacle if self.status == CRASHED else f"{self.backend} was not run. {self.obstacle}"
         if self.status == DIFFERS:
@@ -68,8 +85,10 @@ def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outco
         if flushed and compare_all(flushed.results, actual.results, tolerance).status != CHANGED:
             text = f"{quoted(difference.tensor)} differs only because the adapter flushes denormals"
             difference = replace(difference, status=ROUNDING, text=text)
-    status: ColumnStatus = DIFFERS if difference.status == CHANGED else AGREES
-    return Outcome(backend, status, "", difference, actual.results, actual.kernels)
+    if difference.status != CHANGED:
+        return Outcome(backend, AGREES, "", difference, actual.results, actual.kernels)
+    arbitration = arbitrate(backend, expected, actual, inputs, difference, experiment)
+    return Outcome(backend, DIFFERS, "", difference, actual.results, actual.kernels, arbitration=arbitration)
 
 
 def own_results(backend: Backend, run: Run) -> dict[str, Value]:

@@ -56,6 +56,8 @@ class Checker:
         except InspectorError as error:
             return OutputCheck(NOT_RUN, f"The model's outputs could not be compared. {error}")
         label = self._experiment.inputs.label
+        if any(each.lacks_kernel for each in verdicts):
+            label += " and our own kernels, which need no session"
         by_status = {
             "same": f"On {label}, the model's outputs keep their bits.",
             "rounding": f"On {label}, the model's outputs stay within tolerance: {difference.text}.",

@@ -8,7 +8,7 @@ from inspector.backends.experiment import Experiment
 from inspector.checking.sentences import headline, sentences
 from inspector.checking.verdict import Verdict
 from inspector.evaluation.dispatch import REFERENCE
-from inspector.findings import Finding, FindingKind, next_step_for_backend
+from inspector.findings import Finding, FindingKind
 from inspector.grouping import grouped
 from inspector.rewriting.records import Trace
 from inspector.statuses import FOUND, INCOMPLETE, NOTHING_FOUND, StepStatus
@@ -56,7 +56,7 @@ def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
     column = None if first.blames_step else first.faulty_column
     kind: FindingKind
     if column:
-        kind, next_step = "backend", next_step_for_backend(column.backend.label)
+        kind, next_step = "backend", column.next_step
     elif first.harmful_rounding:
         kind, next_step = "rounding", "If the model must keep these values, keep such rewrites out of it."
     else:
@@ -70,6 +70,7 @@ def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
         (first.step.why, *sentences(first)),
         tuple(verdict.step.index for verdict in alike),
         column.backend.name if column else None,
+        column.culprit if column else None,
     )
 
 
@@ -82,5 +83,5 @@ def _nodes_in_question(verdict: Verdict) -> list[str]:
 def _likeness(verdict: Verdict) -> Hashable:
     """Findings are alike if they make the same change to the same types."""
     signature = verdict.region.signature if verdict.region else ()
-    columns = verdict.webgpu, *(outcome.status for outcome in verdict.further_columns.values())
+    columns = verdict.webgpu, *((outcome.status, outcome.culprit) for outcome in verdict.columns.values())
     return verdict.step.pass_name, verdict.status, columns, verdict.harmful_rounding, signature

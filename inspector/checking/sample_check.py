@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from inspector.backends.experiment import Experiment
 from inspector.checking.region import Region
-from inspector.checking.sentences import explain
+from inspector.checking.sentences import explain, why_it_breaks
 from inspector.checking.structure import structure_of
 from inspector.checking.two_by_two import TwoByTwo, run_region, worst_by_column
 from inspector.checking.verdict import Verdict
@@ -44,7 +44,7 @@ class SampleCheck:
         result = _worst(results)
         status, why = explain(region, result)
         if structure.broken:
-            status, why = BROKEN, f"The graph can no longer run. {structure.broken}"
+            status, why = BROKEN, why_it_breaks(step, structure)
         elif structure.changed:
             status, why = CHANGED, structure.changed
         wants_witness = in_depth and not structure.proved and not structure.changed
@@ -64,6 +64,7 @@ class SampleCheck:
             largest_error=result.difference.largest if result.difference else 0.0,
             awaits_outputs=status == ROUNDING and result.status == CHANGED,
             parting=result.parting,
+            lacks_kernel=structure.lacks_kernel,
         )
 
     def compare_outputs(self, start: int, end: int) -> Difference:

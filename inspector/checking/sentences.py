@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from inspector.backends.columns import Outcome
 from inspector.checking.proofs import only_gains_precision
 from inspector.checking.region import Region
+from inspector.checking.structure import Structure
 from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.verdict import Verdict
 from inspector.placement.providers import WEBGPU
+from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, DIFFERS, NOT_RUN, ROUNDING, SAME, StepStatus
 from inspector.wording import listed, number, quoted
 
@@ -27,6 +29,14 @@ def explain(region: Region, result: TwoByTwo) -> tuple[StepStatus, str]:
     return result.status, f"{by_status[result.status]} {result.why}".strip()
 
 
+def why_it_breaks(step: Step, structure: Structure) -> str:
+    if not structure.lacks_kernel:
+        return f"The graph can no longer run. {structure.broken}"
+    # ONNX Runtime rewrites after it has placed the nodes. The result of any other pass may be placed afresh.
+    session = "The session" if step.maker.tool == "ort" else "A session that keeps this placement"
+    return f"{session} cannot start. {structure.broken}"
+
+
 def headline(verdict: Verdict) -> str:
     """Where the step is sound and a column is not, that comes first."""
     column = verdict.faulty_column
@@ -41,6 +51,8 @@ def webgpu_sentence(columns: Mapping[str, Outcome]) -> str:
         return "The region was not run."
     if outcome.difference is None:
         return outcome.obstacle
+    if outcome.arbitration:
+        return outcome.why
     if outcome.status == DIFFERS:
         return f"WebGPU differs from numpy in {outcome.difference.text}."
     return "WebGPU agrees with numpy, before and after."
@@ -49,6 +61,11 @@ def webgpu_sentence(columns: Mapping[str, Outcome]) -> str:
 def sentences(verdict: Verdict) -> list[str]:
     """The verdict first, then how it is known."""
     lines = [verdict.why]
+    if verdict.lacks_kernel:
+        lines.append(
+            "That follows from ONNX Runtime's kernel tables. "
+            "Any values on numpy and WebGPU come from our own kernels, which need no session."
+        )
     if verdict.status != NOT_RUN or verdict.awaits_outputs:
         lines.append(f"Checked on {verdict.experiment.inputs.label}.")
     on_webgpu = webgpu_sentence(verdict.columns)
@@ -63,7 +80,7 @@ def sentences(verdict: Verdict) -> list[str]:
     lines += (f"In place of ours, {kernel} ran." for kernel in verdict.own_kernels)
     if verdict.proved:
         lines.append("The step is proved for every input.")
-    if verdict.witness:
+    if verdict.witness and not (verdict.witness.breaks and verdict.status == BROKEN):  # that would only say it again
         reachable = verdict.is_finding or set(verdict.witness.inputs).issubset(verdict.step.before.inputs)
         lead = "Witness" if reachable else "Possible, not shown reachable"
         lines.append(f"{lead}: {verdict.witness.text}.")

@@ -9,6 +9,7 @@ from inspector.graph.types import UNKNOWN
 from inspector.operators.inference import infer_outputs
 from inspector.operators.schemas import is_random
 from inspector.placement.kernel_tables import missing_kernel
+from inspector.placement.providers import provider_of
 from inspector.rewriting.records import Step
 from inspector.wording import listed, quoted
 
@@ -19,6 +20,7 @@ class Structure:
     broken: str | None  # why the graph can no longer run
     changed: str | None = None  # why it means something else, whatever the values say
     proved: bool = False
+    lacks_kernel: bool = False  # that is why it is broken
 
 
 def structure_of(step: Step) -> Structure:
@@ -27,7 +29,8 @@ def structure_of(step: Step) -> Structure:
     except InspectorError as error:
         return Structure(None, str(error))
     broken, changed = why_broken(step), merged_draws(region) or _lost_outputs(step)
-    return Structure(region, broken, changed, not broken and not changed and is_proved(region))
+    proved = not broken and not changed and is_proved(region)
+    return Structure(region, broken, changed, proved, broken is not None and broken == _without_kernel(step))
 
 
 def why_broken(step: Step) -> str | None:
@@ -84,5 +87,6 @@ def _without_kernel(step: Step) -> str | None:
         if node.provider and (missing := missing_kernel(step.after, node, node.provider)):
             old = step.before.nodes.get(node.name)
             if not (old and old.provider == node.provider and missing_kernel(step.before, old, node.provider)):
-                return f"{quoted(node.name)} is left with no kernel on its provider: {missing.text}."
+                provider = provider_of(node.provider).label
+                return f"{quoted(node.name)} is left with no kernel on its provider, {provider}: {missing.text}."
     return None

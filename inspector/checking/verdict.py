@@ -32,6 +32,7 @@ class Verdict:
     awaits_outputs: bool = False  # it gains precision, by more than the region's tolerance
     harmful_rounding: bool = False  # a finding, although each value that leaves the region is within tolerance
     parting: tuple[tuple[str, float], ...] = ()
+    lacks_kernel: bool = False  # it is broken in ONNX Runtime only
 
     @property
     def webgpu(self) -> ColumnStatus:

@@ -28,6 +28,7 @@ _LARGEST_FILLED = 1 << 12  # larger witnesses repeat one stored value
 class Witness:
     inputs: dict[str, Array]
     text: str
+    breaks: bool = False  # the region fails on them, and so gives no result
 
 
 def find_witness(region: Region, real: Mapping[str, Value], experiment: Experiment) -> Witness | None:
@@ -63,7 +64,7 @@ def _search(region: Region, real: Mapping[str, Array], experiment: Experiment) -
         result = run_region(region, {**real, **edges}, experiment, defined_only=True)
         if result.status in (CHANGED, BROKEN):
             text = f"change {result.difference.text}" if result.difference else f"break it: {result.why.rstrip('.')}"
-            return Witness({**real, **edges}, f"edge values {text}")
+            return Witness({**real, **edges}, f"edge values {text}", result.status == BROKEN)
     return None
 
 

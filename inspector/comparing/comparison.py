@@ -8,9 +8,8 @@ from typing import Final
 from inspector.backends.columns import Outcome
 from inspector.backends.experiment import Experiment
 from inspector.backends.ort.columns import of_ort
-from inspector.backends.wgsl import Wgsl
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
-from inspector.findings import Finding, next_step_for_backend
+from inspector.findings import Finding
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.grouping import grouped
@@ -39,6 +38,7 @@ class NodeComparison:
     cpu_kernel: str | None = None
     webgpu_kernel: str | None = None
     columns: dict[str, Outcome] = field(default_factory=dict)  # of the further back ends, by name
+    on_webgpu: Outcome | None = field(default=None, repr=False)  # from which `status` comes
     # For a fault: the arrays by tensor name under "inputs", "cpu" and the column that differs.
     values: dict[str, dict[str, Value]] = field(default_factory=dict, repr=False)
 
@@ -50,6 +50,12 @@ class NodeComparison:
     def is_at_fault(self) -> bool:
         """On any back end."""
         return self.status == FAULT or any(outcome.is_finding for outcome in self.columns.values())
+
+    @property
+    def faulty_stand_ins(self) -> set[str]:
+        """The user's numpy kernels that were shown to be wrong here."""
+        outcomes = filter(None, [self.on_webgpu, *self.columns.values()])
+        return {label for each in outcomes if each.arbitration and each.culprit for label in each.arbitration.stand_ins}
 
     @property
     def is_amplifier(self) -> bool:
@@ -110,18 +116,21 @@ class Comparison:
         return [*self._of_our_kernels(), *self._of_further_backends(), *self._of_float16(), *self._of_non_finite()]
 
     def _of_our_kernels(self) -> Iterator[Finding[NodeComparison]]:
-        for alike in grouped(map(self.nodes.__getitem__, self.faults), lambda node: (node.op, node.webgpu_kernel)):
-            first, placed = alike[0], self.graph.nodes.get(alike[0].name)
-            why = f"{_whose(first.cpu_kernel)} against {_whose(first.webgpu_kernel)}. {first.why}"
-            if placed and placed.provider != WEBGPU:
-                why += f" ORT puts it on {provider_of(placed.provider).label}."
-            yield _backend_finding(alike, why, WEBGPU, Wgsl.label)
+        wrong = ((node, node.on_webgpu) for node in self.nodes.values() if node.status == FAULT and node.on_webgpu)
+        for pairs in grouped(wrong, lambda pair: (pair[0].op, pair[0].webgpu_kernel, pair[1].culprit)):
+            first, outcome = pairs[0]
+            why, placed = first.why, self.graph.nodes.get(first.name)
+            if not outcome.culprit:
+                why = f"{_whose(first.cpu_kernel)} against {_whose(first.webgpu_kernel)}. {why}"
+                if placed and placed.provider != WEBGPU:
+                    why += f" ORT puts it on {provider_of(placed.provider).label}."
+            yield _backend_finding([node for node, _ in pairs], why, outcome)
 
     def _of_further_backends(self) -> Iterator[Finding[NodeComparison]]:
         wrong = ((node, each) for node in self.nodes.values() for each in node.columns.values() if each.is_finding)
-        for pairs in grouped(wrong, lambda pair: (pair[0].op, pair[1].backend.name, pair[1].status)):
+        for pairs in grouped(wrong, lambda pair: (pair[0].op, pair[1].backend.name, pair[1].status, pair[1].culprit)):
             first = pairs[0][1]
-            yield _backend_finding([node for node, _ in pairs], first.why, first.backend.name, first.backend.label)
+            yield _backend_finding([node for node, _ in pairs], first.why, first)
 
     def _of_float16(self) -> Iterator[Finding[NodeComparison]]:
         if self.float32_outputs and self.float32_outputs.status == CHANGED:
@@ -140,11 +149,11 @@ class Comparison:
             yield Finding("non-finite", (), (), text, "Look at the first node to make one.", column=WEBGPU)
 
 
-def _backend_finding(alike: Sequence[NodeComparison], why: str, column: str, label: str) -> Finding[NodeComparison]:
+def _backend_finding(alike: Sequence[NodeComparison], why: str, outcome: Outcome) -> Finding[NodeComparison]:
     more = f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
     sentence = f"{quoted(alike[0].name)} ({printable(alike[0].op)}){more}: {why}"
-    next_step = next_step_for_backend(label)
-    return Finding("backend", tuple(node.name for node in alike), tuple(alike), sentence, next_step, column=column)
+    names, column = tuple(node.name for node in alike), outcome.backend.name
+    return Finding("backend", names, tuple(alike), sentence, outcome.next_step, column=column, culprit=outcome.culprit)
 
 
 def _whose(label: str | None) -> str:

@@ -65,6 +65,7 @@ class AsWritten(HostInterpreter):
         if self.runs[node.name] > _SAMPLED_RUNS or any(node.outputs[len(results) :]):
             return results  # a node that lists too many outputs is about to be refused
         expected = self.as_run(Fragment.of_node(self.graph, node, trips), {**inputs, **named(node, results)})
+        expected = replace(expected, kernels={node.name: self.kernels[node.name]})  # and not all that have run so far
         for backend in self.experiment.backends:
             if backend.name == WEBGPU:
                 if found.status != FAULT:
@@ -81,6 +82,7 @@ class AsWritten(HostInterpreter):
         if self.runs[found.name] == 1 or status in (FAULT, NOT_RUN) or (own or 0) > (found.own or 0):
             found.status, found.why, found.own, found.cpu_kernel = status, why, own, self.kernels[found.name]
             found.webgpu_kernel = outcome.kernels.get(found.name, OUR_WGSL) if outcome.difference else None
+            found.on_webgpu = outcome.without_values()
             self._keep_evidence(found, outcome, expected)
 
     def _keep_evidence(self, found: NodeComparison, outcome: Outcome, expected: Run) -> None:
@@ -111,6 +113,8 @@ def _own_error(outcome: Outcome, expected: Run) -> tuple[NodeStatus, str, float 
     own = max(map(relative_error, expected.results.values(), outcome.values.values()))
     if difference.status == ROUNDING:
         return ROUNDING, f"On the same inputs, {difference.text}.", own
+    if outcome.arbitration:
+        return FAULT, outcome.why, own
     return FAULT, f"On the same inputs, going from numpy to WebGPU changes {difference.text}.", own
 
 

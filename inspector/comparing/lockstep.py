@@ -1,7 +1,7 @@
 """Runs a model on numpy and on WebGPU, and tells a kernel's fault from error that the model amplifies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from inspector.numerics.non_finite import non_finite_kinds
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU
 from inspector.progress import tracked
-from inspector.statuses import CONTAINER, NOT_RUN
+from inspector.statuses import CHANGED, CONTAINER, NOT_RUN
 
 _FLOAT16_PARTED = 0.1  # the error against float32 from which float16 has parted from it
 
@@ -61,6 +61,19 @@ class _ModelRun:
 
 
 def compare_nodes(graph: Graph, experiment: Experiment) -> Comparison:
+    found = _in_lockstep(graph, experiment)
+    faulty = {label for node in found.nodes.values() for label in node.faulty_stand_ins}
+    if not faulty or not found.float32_outputs or found.float32_outputs.status != CHANGED:
+        return found
+    # A faulty kernel may be right in float32 by chance. float16 is blamed only for what remains without it.
+    sound = graph.with_own_kernels(tuple(each for each in graph.model.own_kernels if str(each) not in faulty))
+    again = _in_lockstep(sound, experiment.on_numpy_alone)
+    if again.float32_outputs and again.float32_outputs.status == CHANGED:
+        return found
+    return replace(found, float32_outputs=None, float16_parts_at=None)
+
+
+def _in_lockstep(graph: Graph, experiment: Experiment) -> Comparison:
     inputs, tolerances, fallback = experiment.inputs.required(), experiment.tolerances, experiment.reference.fallback
     try:
         adapter, no_adapter = str(device().adapter), None
@@ -113,7 +126,8 @@ def _at_outputs(written: _ModelRun, other: _ModelRun | None, tolerances: Toleran
     old, new = written.outputs(), other and other.outputs()
     if old is None or not new:
         return None
-    with np.errstate(all="ignore"):
+    if other and isinstance(other.interpreter, InFloat32):  # in any other run, another type is a difference
         halves = (name for name, value in old.items() if getattr(value, "dtype", None) == FLOAT16.dtype)
-        rounded = new | {name: new[name].astype(np.float16) for name in halves}
-    return compare_all(old, rounded, lambda name: tolerances.for_output(written.interpreter.graph, name))
+        with np.errstate(all="ignore"):
+            new = new | {name: new[name].astype(np.float16) for name in halves}
+    return compare_all(old, new, lambda name: tolerances.for_output(written.interpreter.graph, name))

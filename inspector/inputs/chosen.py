@@ -32,7 +32,8 @@ def choose_inputs(graph: Graph, inputs: Inputs | None, dims: Mapping[str, int] |
     if inputs is not None:
         if dims:
             raise InspectorError("Dimensions size generated inputs only. Give inputs or dimensions, not both.")
-        return ChosenInputs(checked_inputs(graph, inputs), "your inputs")
+        # The gallery's inputs say that they are not the reader's.
+        return ChosenInputs(checked_inputs(graph, inputs), getattr(inputs, "inputs_label", "your inputs"))
     try:
         generator = InputGenerator(graph, dims)
         return ChosenInputs(generator.ordinary(), str(generator), generator)

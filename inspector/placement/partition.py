@@ -52,12 +52,10 @@ def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
 
 def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str | None) -> Node:
     if forced == _NOWHERE:
-        return node.but(provider=None, reason=Reason("override", "your override leaves it without a provider"))
+        return node.but(provider=None, reason=Reason("override", "an override leaves it without a provider"))
     if forced:
         missing = missing_kernel(graph, node, forced)
-        text = f"your override puts it on {provider_of(forced).label}" + (
-            f", although {missing.text}" if missing else ""
-        )
+        text = f"an override puts it on {provider_of(forced).label}" + (f", although {missing.text}" if missing else "")
         return node.but(provider=forced, reason=Reason("override", text))
     if node.flaw:
         return node.but(provider=None, reason=missing_kernel(graph, node, CPU))

@@ -1,4 +1,4 @@
-"""Faulty kernels and rules, rebuilt from what their reports say. They are wrong on purpose."""
+"""Faulty kernels, rebuilt from what their reports say. They are wrong on purpose."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -41,15 +41,3 @@ def reconstructed_division_as_input(x: Any, scale: Any, *, output_dtype: Any, **
     ratio = x / scale.astype(x.dtype)  # the fault: neither the scale's type nor `precision` counts
     limits = np.iinfo(output_dtype)
     return np.clip(np.rint(ratio.astype(np.float64)), limits.min, limits.max).astype(output_dtype)
-
-
-@inspector.rule("Constant")
-def reconstructed_cse(graph: Any, node: Any) -> inspector.Rewrite | None:
-    def key(constant: Any) -> tuple[Any, Any]:
-        return graph.dtype(constant.outputs[0]), graph.shape(constant.outputs[0])  # the fault: no value
-
-    first = next(other for other in graph.nodes if other.op == "Constant" and key(other) == key(node))
-    if first is node or graph.is_output(node.outputs[0]):
-        return None
-    why = f"Merged `{node.name}` into `{first.name}`: they have one type and shape."
-    return inspector.Rewrite({node: None}, why, redirect={node.outputs[0]: first.outputs[0]}, kind="constants")

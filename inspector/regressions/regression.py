@@ -7,7 +7,11 @@ from typing import Any
 
 import inspector
 
-_RECONSTRUCTED = "The faulty code here is our reconstruction of the fault, not the original."
+_RECONSTRUCTED = "The faulty code here is our reconstruction, not anyone's original."
+
+
+class _Inputs(dict[str, Any]):
+    inputs_label = "the gallery's inputs"
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,18 @@ class Regression:
     def check(self, faulty: bool = True) -> Any:
         """What `Trace.check` or `compare` returns. Both have `findings`."""
         result = self._result(self._faulty if faulty else self._fixed)
-        return result.check(self.inputs) if isinstance(result, inspector.Trace) else result
+        return result.check(_Inputs(self.inputs)) if isinstance(result, inspector.Trace) else result
 
     def show(self) -> Any:
         """The widget, with the switch."""
         sides = {"faulty": self._result(self._faulty), "fixed": self._result(self._fixed)}
-        return inspector.show(sides, None if self._faulty.passes is None else self.inputs)
+        return inspector.show(sides, None if self._faulty.passes is None else _Inputs(self.inputs))
 
     def _result(self, setup: Setup) -> inspector.Trace | inspector.Comparison:
         graph = inspector.load(self.model, setup.providers, overrides=setup.overrides, kernels=setup.kernels)
-        return inspector.compare(graph, self.inputs) if setup.passes is None else inspector.trace(graph, setup.passes)
+        if setup.passes is None:
+            return inspector.compare(graph, _Inputs(self.inputs))
+        return inspector.trace(graph, setup.passes)
 
     def _told(self) -> str:
         return f"{self.story} {_RECONSTRUCTED}" if self.is_reconstruction else self.story

@@ -32,9 +32,12 @@ def kernel_notes(graph: Graph, kernels: Mapping[str, str]) -> list[str]:
 
 def column_lines(outcomes: Iterable[Outcome], unit: str) -> Iterator[str]:
     for column in grouped(outcomes, lambda outcome: outcome.backend.name):
-        agreeing, wrong = sum(each.status == AGREES for each in column), sum(each.is_finding for each in column)
+        agreeing = sum(each.status == AGREES for each in column)
+        wrong = sum(each.is_finding and not each.culprit for each in column)
         if agreeing or wrong:
             yield f"Observed: {column[0].backend} agrees with numpy on {count(agreeing, unit)}, and fails on {wrong:,}."
+        if cleared := sum(bool(each.culprit) for each in column):
+            yield f"On {count(cleared, unit)}, {column[0].backend} differs only from a faulty numpy kernel."
         if skipped := [each for each in column if each.status == NOT_RUN]:
             yield f"On {count(len(skipped), unit)}, {skipped[0].why}"
 

@@ -65,7 +65,11 @@ def _own_lines(comparison: Comparison) -> Iterator[str]:
 
 
 def _accumulated_lines(comparison: Comparison) -> Iterator[str]:
-    if comparison.outputs:
+    graph = comparison.graph
+    on_webgpu = graph.model.functions or any(node.provider == WEBGPU for node in graph.nodes.values())
+    if comparison.outputs and not on_webgpu:  # numpy would only be compared with itself
+        yield "Accumulated error: none to measure, as no node is placed on WebGPU."
+    elif comparison.outputs:
         yield f"Accumulated error, each node on its provider: {_at_outputs(comparison.outputs)}."
     if comparison.stand_ins:
         yield f"  For want of a shader, numpy stood in for {listed(sorted(comparison.stand_ins))}."

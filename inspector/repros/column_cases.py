@@ -95,10 +95,12 @@ def _suspicion(finding: Finding[Any], experiment: Experiment, has_own_kernel: bo
     reference = experiment.reference
     if finding.kind == "precision":
         return _Suspicion(reference.outputs, partial(_in_float32, reference), "in float16", WEBGPU)
-    if finding.column == WEBGPU and has_own_kernel:
-        return _Suspicion(reference.outputs, partial(_on_our_kernels, reference), "in your numpy kernel", CPU)
+    if finding.culprit:
+        return _Suspicion(reference.outputs, partial(_on_our_kernels, reference), f"in {finding.culprit}", CPU)
     backend = next(each for each in experiment.backends if each.name == finding.column)
     where = "in a WGSL kernel" if backend.name == WEBGPU else f"in {backend}"
+    if has_own_kernel:
+        where += ", if the numpy kernel that stood in for ours is right"
     return _Suspicion(backend.outputs, reference.outputs, where, backend.provider)
 
 

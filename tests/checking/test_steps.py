@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -172,3 +174,12 @@ def test_a_region_of_several_nodes_hides_no_small_fault(factor, status):
     after = model(text % (factor, "d = Mul(x, k) e = Erf(x) f = Mul(d, e) y = Add(d, f)"))
     report = inspector.diff(before, after).check(np.linspace(-3, 3, 64))
     assert {verdict.status for verdict in report} - {"same"} == {status}
+
+
+def test_a_rule_that_leaves_a_node_without_a_kernel_condemns_only_that_placement():
+    @inspector.rule("Exp")
+    def soften(graph, node):
+        return inspector.Rewrite({node: replace(node, op="Softsign")}, "WebGPU has no Softsign.")
+
+    (verdict,) = inspector.trace(model("(float[2] x) => (float[2] y) { [grow] y = Exp(x) }"), soften).check()
+    assert verdict.status == "broken" and verdict.why.startswith("A session that keeps this placement cannot start.")

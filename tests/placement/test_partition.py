@@ -42,7 +42,7 @@ def test_the_cpu_alone_needs_no_copy():
 def test_an_override_by_name_outranks_one_by_operator():
     graph = inspector.load(model(MIXED), overrides={"Add": "cpu", "again": "WebGpuExecutionProvider"})
     assert (graph.placement["add"], graph.placement["again"]) == ("cpu", "webgpu")
-    assert "your override" in graph.reasons["add"]
+    assert "an override" in graph.reasons["add"]
     with pytest.raises(inspector.InspectorError, match="Did you mean 'square'"):
         inspector.load(model(MIXED), overrides={"sqare": "cpu"})
 
