@@ -18,7 +18,9 @@ _EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 someth
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InspectorError(f"{message}. See `{self.prog} --help`.")
+        from inspector.advice import inspector_command
+
+        raise InspectorError(f"{message}. See `{inspector_command(*self.prog.split()[1:], '--help')}`.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from inspector import limits, wire
+from inspector.advice import inspector_command
 from inspector.errors import CannotRunError
 
 _SERVER = Path(__file__).with_name("serving.py")
@@ -131,9 +132,11 @@ def _exchange(process: _Process, message: list[memoryview], seconds: float) -> d
             status = process.wait()
             raise ProcessDiedError(f"signal {-status}" if status < 0 else f"exit status {status}") from error
         except wire.ProtocolError as error:
-            raise CannotRunError(f"A worker's reply {error}. Run `inspector doctor`.") from error
+            raise CannotRunError(f"A worker's reply {error}. Run `{inspector_command('doctor')}`.") from error
     if not isinstance(reply, dict) or list(reply) not in (["result"], ["failure"]):
-        raise CannotRunError("A worker's reply is garbled, as it is no result and no failure. Run `inspector doctor`.")
+        raise CannotRunError(
+            f"A worker's reply is garbled, as it is no result and no failure. Run `{inspector_command('doctor')}`."
+        )
     return reply
 
 

@@ -29,8 +29,12 @@ UV_VARIABLES = {
 }
 
 
+def succeeds(*command: str, given: str | None = None) -> bool:
+    return subprocess.run(command, cwd=ROOT, input=given, text=True, check=False).returncode == 0
+
+
 def run(*command: str, given: str | None = None) -> None:
-    if subprocess.run(command, cwd=ROOT, input=given, text=True, check=False).returncode:
+    if not succeeds(*command, given=given):
         sys.exit(f"This failed, for the reason above: {' '.join(command)}")
 
 
@@ -76,9 +80,13 @@ def install_packages(for_tests: bool) -> None:
         command.append("--compile-bytecode")
     if for_tests:
         command += ["--group", "dev"]
-    extras = "ir,ort,software-gpu" if for_tests else "software-gpu"
     # Named on the command line, the project would be rebuilt at every start, which needs the network.
-    run(*command, "--requirements", "-", given=f"--editable .[{extras}]")
+    command += ["--requirements", "-"]
+    if for_tests:
+        run(*command, given="--editable .[ir,ort,software-gpu]")
+    elif not succeeds(*command, given="--editable .[ort,software-gpu]"):  # not every platform has those wheels
+        print("Trying again without ONNX Runtime. Its columns and the scripts of repros need it.", file=sys.stderr)
+        run(*command, given="--editable .[software-gpu]")
 
 
 def install_adapter() -> None:

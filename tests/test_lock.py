@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -93,3 +94,17 @@ def test_the_installation_asks_the_index_that_is_set_for_pip(checkout, tmp_path,
         monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
         assert script(checkout, "scripts/start.py", "install").returncode == 1
     assert asked and all(path.startswith("/mirror/") for path in asked)
+
+
+@pytest.mark.parametrize("has_wheels", [True, False])
+def test_the_tour_installs_onnx_runtime_and_does_without_where_it_cannot(monkeypatch, has_wheels):
+    asked = []
+
+    def installer(command, input=None, **_):
+        asked.extend(filter(None, [input]))
+        return subprocess.CompletedProcess(command, int(not has_wheels and "ort" in (input or "")), "")
+
+    monkeypatch.setattr(subprocess, "run", installer)
+    monkeypatch.setattr(shutil, "which", lambda name, path=None: name)
+    START["install_packages"](for_tests=False)
+    assert ["ort" in each for each in asked] == ([True] if has_wheels else [True, False])

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from inspector.advice import inspector_command
 from inspector.backends.experiment import Experiment
 from inspector.checking.proofs import only_gains_precision
 from inspector.checking.region import Region
@@ -41,7 +42,8 @@ def why_unproved(step: Step) -> Unproved | None:
         return Unproved(step, "changes values", structure.changed, None, region.signature)
     witness = find_witness(region, _stand_ins(region), Experiment(ChosenInputs({}, "no inputs")))
     if witness is None:
-        return Unproved(step, "undecided", "No proof, no witness: run `inspector check`.", None, region.signature)
+        why = f"No proof, no witness: run `{inspector_command('check', 'MODEL')}`."
+        return Unproved(step, "undecided", why, None, region.signature)
     kind: UnprovedKind = "gains precision" if only_gains_precision(region) else "changes values"
     return Unproved(step, kind, f"Witness: {witness.text}.", witness.text, region.signature)
 

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from importlib.metadata import version
 
+from inspector.advice import inspector_command
 from inspector.api.graphs import load
 from inspector.api.graphs import run as run_model
 from inspector.drawing.pictures import graph_picture
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> int:
         if gpu.loop_limit:
             notes.append(
                 f"This driver cuts loops at {gpu.loop_limit:,} iterations, which your own shaders must mind. "
-                "`inspector doctor --install-software-gpu` installs one that does not."
+                f"`{inspector_command('doctor', '--install-software-gpu')}` installs one that does not."
             )
     if arguments.json:
         print(json_text(DoctorJson(versions=versions, adapter=adapter, backend=backend, checks=checks, notes=notes)))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
@@ -24,6 +25,8 @@ def run(arguments: Namespace) -> int:
     command = [sys.executable, "-m", "jupyterlab", str(notebook), "--ip=127.0.0.1", f"--notebook-dir={Path.cwd()}"]
     command += [f"--port={arguments.port}"] if arguments.port is not None else []
     command += ["--no-browser"] if arguments.no_browser else []
+    # The environment need not be activated, yet `!inspector` and `!python` in a cell must be its own.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     if sys.platform == "win32":
         return subprocess.call(command)
     # Jupyter takes this process over, so that signals reach it and nothing is left behind.
@@ -38,7 +41,7 @@ def shipped_notebooks() -> Path:
 def tour(arguments: Namespace) -> Path:
     """Copies of all the notebooks, so that edits survive an upgrade. A copy that exists is left as it is."""
     if arguments.inputs or arguments.passes or arguments.providers or arguments.override or arguments.dim:
-        raise InspectorError("These options need a model. Run `inspector lab MODEL` with them, or leave them out.")
+        raise InspectorError("These options need a model. Name one after `lab`, or leave them out.")
     folder = Path("inspector-notebooks")
     folder.mkdir(exist_ok=True)
     for shipped in shipped_notebooks().glob("*.ipynb"):

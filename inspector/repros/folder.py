@@ -1,7 +1,6 @@
 """Writes a case out, runs its script, and drafts the upstream report."""
 
 import json
-import os
 import platform
 import subprocess
 import sys
@@ -15,12 +14,12 @@ import numpy as np
 import onnx
 
 from inspector import limits
+from inspector.advice import command_line
 from inspector.backends.ort import client as ort_client
 from inspector.errors import InspectorError
 from inspector.files import new_folder
 from inspector.graph.types import Array, ElementType
 from inspector.graph.writing import to_proto
-from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.numerics.differences import type_of
 from inspector.numerics.tolerances import magnitude
@@ -29,6 +28,7 @@ from inspector.repros.case import Case
 from inspector.wording import count, printable
 
 _MOST_QUOTED = 3000
+_TO_REPRODUCE = "Run `python3 repro.py` in this folder. If a package is missing, it says how to install it."
 _CHAIN_ELIMINATION = "optimization.enable_cast_chain_elimination"
 
 
@@ -62,7 +62,7 @@ def write_repro(case: Case, folder: Path) -> Repro:
         (draft / "case.json").write_text(json.dumps(settings, indent=1), "utf-8")
         (draft / "repro.py").write_bytes(Path(__file__).with_name("script.py").read_bytes())
         (draft / "picture.svg").write_text(case.picture, "utf-8")
-        fails, said = _run(draft)
+        fails, said = _run(draft, case.provider)
         if fails and settings["model"] == "after.onnx":
             said += " It runs the rewritten model, so this shows the rewrite's fault and none of ONNX Runtime's."
         elif fails and settings["tool"]:
@@ -73,7 +73,18 @@ def write_repro(case: Case, folder: Path) -> Repro:
     elements = sum(array.size for array in shown.sample.inputs.values())
     size = f"It has {count(len(model.graph.node), 'node')} and {count(elements, 'input element')}."
     is_orts = settings["model"] == "model.onnx" and not settings["tool"]
-    return Repro(folder, fails if is_orts else None, f"{size} {said}")
+    return Repro(folder, fails if is_orts else None, f"{size} {said} {_how_to_run(folder, case)}")
+
+
+def _how_to_run(folder: Path, case: Case) -> str:
+    """It has this machine's paths, so it stays out of the report, which is meant to be published."""
+    if ort_client.version() is None or (case.provider == WEBGPU and not ort_client.has_plugin()):
+        return f"{ort_client.how_to_install()} && {_script_command(folder)}"
+    return f"To run it yourself: {_script_command(folder)}"
+
+
+def _script_command(folder: Path) -> str:
+    return command_line(sys.executable, str(folder.absolute() / "repro.py"))
 
 
 def _settings(case: Case) -> dict[str, object]:
@@ -114,15 +125,14 @@ def _save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, plain, allow_pickle=False)
 
 
-def _run(folder: Path) -> tuple[bool | None, str]:
+def _run(folder: Path, provider: str) -> tuple[bool | None, str]:
     if ort_client.version() is None:
-        return None, f"Its script was not run, as ONNX Runtime is not installed: {ort_client.INSTALL}"
-    environment = os.environ | ort_client.environment()
-    if software.is_installed():
-        environment["LD_PRELOAD"] = str(software.loader())
+        return None, "Its script was not run, as ONNX Runtime is not installed."
+    if provider == WEBGPU and not ort_client.has_plugin():
+        return None, "Its script was not run, as ONNX Runtime's WebGPU plugin is not installed."
     name, command = ort_client.required_name(), [sys.executable, str(folder / "repro.py")]
     try:
-        done = subprocess.run(command, capture_output=True, env=environment, timeout=limits.SECONDS.value, check=False)
+        done = subprocess.run(command, capture_output=True, timeout=limits.SECONDS.value, check=False)
     except subprocess.TimeoutExpired:
         return None, f"Its script did not end in time. {limits.SECONDS.cure}"
     said = " ".join(done.stdout.decode(errors="replace").split())[:400]
@@ -157,7 +167,7 @@ def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
     sections = {
         "What happens": block([case.title, *case.sentences]),
         "In the whole model": block([case.finding.sentence]),
-        "To reproduce": f"Run `python repro.py` in this folder.\n\n{block([said])}",
+        "To reproduce": f"{_TO_REPRODUCE}\n\n{block([said])}",
         "Model": block([onnx.printer.to_text(model) if model.ByteSize() < 100 * _MOST_QUOTED else "model.onnx"]),
         "Inputs": values(case.shown.sample.inputs),
         "Expected, from the graph as written": values(case.shown.expected),

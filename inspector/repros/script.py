@@ -4,21 +4,61 @@ Needs numpy and onnxruntime, and whatever `case.json` names under "tool" and "pr
 Exit status: 1 the fault shows, 0 it does not, 2 the model could not be tried.
 """
 
+import ctypes
 import importlib
 import json
 import os
+import shlex
+import shutil
+import subprocess
 import sys
+import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 HERE = Path(__file__).resolve().parent
 CASE = json.loads((HERE / "case.json").read_text("utf-8"))
 
 
+def missing_packages() -> list[str]:
+    needed = ["numpy", "onnxruntime"]
+    if CASE["provider"] != "cpu":
+        needed.append("onnxruntime-ep-webgpu")
+    if CASE["tool"]:
+        needed.append("onnx")
+    return [name for name in needed if find_spec(name.replace("-", "_")) is None]
+
+
+def install_command(packages: list[str]) -> str:
+    """For the Python that runs this. One that uv made has no pip, and a system's own may refuse to install."""
+    line = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    python, install = sys.executable, ["-m", "pip", "install", *packages]
+    if sys.prefix == sys.base_prefix and Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED").exists():
+        own = "repro-env/bin/python"
+        steps = [[python, "-m", "venv", "--system-site-packages", "repro-env"], [own, *install], [own, __file__]]
+    elif find_spec("pip"):
+        steps = [[python, *install]]
+    elif uv := shutil.which("uv"):
+        steps = [[uv, "pip", "install", "--python", python, *packages]]
+    else:
+        steps = [[python, "-m", "ensurepip"], [python, *install]]
+    return " && ".join(map(line, steps))
+
+
+def allow_software_adapter() -> None:
+    """For a machine without a GPU. The inspector keeps such an adapter in the user's cache."""
+    os.environ.setdefault("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "onnx-pass-inspector/software-gpu")
+    if driver := next(folder.glob("share/vulkan/icd.d/lvp_icd*.json"), None):
+        os.environ.setdefault("VK_ADD_DRIVER_FILES", str(driver))
+        ctypes.CDLL(str(folder / "lib/libvulkan.so.1"), ctypes.RTLD_GLOBAL)
+
+
 def prepared() -> tuple[Any, bytes, Any, Any]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    if CASE["provider"] != "cpu":
+        allow_software_adapter()
     import onnxruntime as ort
 
     model, options = (HERE / CASE["model"]).read_bytes(), ort.SessionOptions()
@@ -44,6 +84,8 @@ def prepared() -> tuple[Any, bytes, Any, Any]:
 
 
 def complaint(outputs: dict[str, Any]) -> str | None:
+    import numpy as np
+
     if CASE["distinct"]:
         first, second = outputs.values()
         return "two random draws are equal" if np.array_equal(first, second) else None
@@ -61,6 +103,11 @@ def complaint(outputs: dict[str, Any]) -> str | None:
 
 
 def main() -> int:
+    if missing := missing_packages():
+        print(f"Could not try the model without {' and '.join(missing)}. Run: {install_command(missing)}")
+        return 2
+    import numpy as np
+
     try:
         ort, model, options, providers = prepared()
     except Exception as error:

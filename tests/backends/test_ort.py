@@ -92,7 +92,7 @@ def test_a_crash_is_a_verdict_and_the_next_run_works(gpu):
 def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(ort_client, "version", lambda module="": None)
     for attempt in (lambda m: inspector.trace(m, "ort"), lambda m: inspector.compare(m, ort=True)):
-        with pytest.raises(inspector.InspectorError, match=r"pip install 'onnx-pass-inspector\[ort\]'"):
+        with pytest.raises(inspector.InspectorError, match=r"pip install .*onnxruntime onnxruntime-ep-webgpu$"):
             attempt(model(TO_BOOL))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,20 @@ from typing import Any
 import onnx
 from google.protobuf.message import EncodeError
 
+from inspector.advice import install_command
 from inspector.errors import CannotRunError, InspectorError, RuntimeCrashedError
 from inspector.graph.types import Value
 from inspector.kernels.webgpu import software
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError
 from inspector.wire import UnsendableError
 
-INSTALL = "pip install 'onnx-pass-inspector[ort]'"
+_versions: dict[str, str] = {}
+
+
+def how_to_install() -> str:
+    """By the packages' own names, since no index has this project to resolve its extra."""
+    missing = [name for name in ("onnxruntime", "onnxruntime-ep-webgpu") if not version(name.replace("-", "_"))]
+    return f"In a terminal, run: {install_command(*missing)}"
 
 
 def environment() -> dict[str, str]:
@@ -29,11 +35,15 @@ def environment() -> dict[str, str]:
 _helper = Helper(Path(__file__).with_name("worker.py"), environment)
 
 
-@cache
 def version(module: str = "onnxruntime") -> str | None:
-    """Without importing it. Several distributions provide `onnxruntime`."""
-    if util.find_spec(module) is None:
-        return None
+    """Without importing it. That it is missing is not remembered, as it may be installed while a notebook runs."""
+    if module not in _versions and util.find_spec(module):
+        _versions[module] = _installed_version(module)
+    return _versions.get(module)
+
+
+def _installed_version(module: str) -> str:
+    """Several distributions provide `onnxruntime`."""
     try:
         return metadata.version(module)
     except metadata.PackageNotFoundError:
@@ -46,7 +56,7 @@ def has_plugin() -> bool:
 
 def required_name() -> str:
     if version() is None:
-        raise InspectorError(f"This needs ONNX Runtime, which is not installed. Run: {INSTALL}")
+        raise InspectorError(f"This needs ONNX Runtime, which is not installed. {how_to_install()}")
     return f"ONNX Runtime {version()}"
 
 

@@ -35,7 +35,7 @@ class Ort(Backend):
         """Only the fragment is in the session, and only what leaves it is an output, so the Cast passes still fire."""
         graph, provider, wanted = fragment.graph, provider_of(self.provider), dict.fromkeys(fragment.exits.values())
         if self.provider == WEBGPU and not client.has_plugin():
-            raise CannotRunError(f"ONNX Runtime's WebGPU plugin is not installed. Run: {client.INSTALL}")
+            raise CannotRunError(f"ONNX Runtime's WebGPU plugin is not installed. {client.how_to_install()}")
         inputs = {name: on_host(value) for name, value in values.items() if graph.constant(name) is None}
         outputs = [(name if name in fragment.producers else graph.unused_name(f"{name}_out"), name) for name in wanted]
         model = submodel(graph, fragment.nodes, inputs, outputs)

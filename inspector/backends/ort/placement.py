@@ -14,7 +14,7 @@ def as_observed(predicted: Graph) -> Graph:
     """With each node where a session of the installed ONNX Runtime puts it."""
     runtime, first = client.required_name(), provider_of(predicted.model.providers[0])
     if first.name == WEBGPU and not client.has_plugin():
-        raise InspectorError(f"Placement on WebGPU needs ONNX Runtime's plugin. Run: {client.INSTALL}")
+        raise InspectorError(f"Placement on WebGPU needs ONNX Runtime's plugin. {client.how_to_install()}")
     model = to_proto(predicted)
     for proto, node in zip(nested_nodes(model.graph), predicted.walk()):
         proto.name = node.name
