@@ -63,7 +63,7 @@ def sentences(verdict: Verdict) -> list[str]:
     lines = [verdict.why]
     if verdict.lacks_kernel:
         lines.append(
-            "That follows from ONNX Runtime's kernel tables. "
+            "We know of the missing kernel from ONNX Runtime's tables. "
             "Any values on numpy and WebGPU come from our own kernels, which need no session."
         )
     if verdict.status != NOT_RUN or verdict.awaits_outputs:
@@ -72,7 +72,7 @@ def sentences(verdict: Verdict) -> list[str]:
     lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
     lines += (outcome.why for outcome in verdict.further_columns.values())
     if verdict.parting:
-        parted = ", ".join(f"{quoted(name)} (by {number(error)})" for name, error in verdict.parting)
+        parted = ", ".join(f"{quoted(name)} (relative error {number(error)})" for name, error in verdict.parting)
         first = "tensor to part is" if len(verdict.parting) == 1 else "tensors to part are"
         lines.append(f"Inside the region, the first {first} {parted}.")
     if verdict.reference_nodes:

@@ -86,7 +86,7 @@ def run_region(
         inputs=inputs,
         on_numpy={row: run.results for row, run in runs.items()},
         kernels={name: kernel for run in runs.values() for name, kernel in run.kernels.items()},
-        outcomes={(row, b.name): _outcome(b, region, runs.get(row), experiment) for row in _ROWS for b in backends},
+        outcomes={(row, b.name): _outcome(b, region, row, runs, experiment) for row in _ROWS for b in backends},
     )
 
 
@@ -103,9 +103,9 @@ def _as_given_to(side: Fragment, inputs: Mapping[str, Value]) -> dict[str, Value
     return as_taken_by(side.graph, {name: value for name, value in given.items() if name not in defaults})
 
 
-def _outcome(backend: Backend, region: Region, expected: Run | None, experiment: Experiment) -> Outcome:
+def _outcome(backend: Backend, region: Region, row: Row, runs: Mapping[str, Run], experiment: Experiment) -> Outcome:
     if backend.is_ours and max(len(side.nodes) for side in region.sides.values()) > _LARGEST_ON_OUR_SHADERS:
         return Outcome(backend, NOT_RUN, "The region is too large to blame a kernel by it: use `compare`.")
-    if expected is None:
-        return Outcome(backend, NOT_RUN, "The region did not run on numpy.")
+    if (expected := runs.get(row)) is None:
+        return Outcome(backend, NOT_RUN, f"{row.capitalize()} the step, the region did not run on numpy.")
     return replace(run_column(backend, expected, experiment), failure=None)  # its traceback holds the values

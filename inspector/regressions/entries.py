@@ -101,7 +101,7 @@ _ENTRIES = [
         "In float→float16→int32, 2049 is rounded to 2048. In ONNX Runtime's unit test of the bool gate, the second "
         "Cast has no float16 kernel, and so no provider. Step 1 therefore puts a Cast to float before it, which is "
         "harmless. Step 2 removes float→float16→float as a round trip, and 2049 stays 2049. "
-        "The fixed side is a real session: it has that kernel, and refuses to fuse the chain.",
+        "The fixed side replays a real session, which has that kernel and refuses to fuse the chain.",
         f"{_UPSTREAM}/issues/28089",
         {"x": [2049.0, 0.9999, 3.0]},
         Setup(["insert-cast", "cast"], overrides={"truncate": "none"}),
@@ -204,7 +204,8 @@ _ENTRIES = [
     _live_cse(
         "bernoulli",
         "The model tosses 32 coins twice, and subtracts. Bernoulli is missing from the operators that ONNX Runtime's "
-        "CSE knows to be random. So it merges the two tosses, and their difference is always zero.",
+        "CSE knows to be random. So it merges the two tosses, and their difference is always zero. "
+        "(Its kernel tables lack Bernoulli too, so the tosses are drawn without a provider.)",
         p=[0.5] * 32,
     ),
     _live_cast(

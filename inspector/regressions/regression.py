@@ -7,7 +7,7 @@ from typing import Any
 
 import inspector
 
-_RECONSTRUCTED = "The faulty code here is our reconstruction, not anyone's original."
+_RECONSTRUCTED = "The faulty code here is our own reconstruction."
 
 
 class _Inputs(dict[str, Any]):

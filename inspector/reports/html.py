@@ -101,6 +101,6 @@ def _node_section(graph: Graph, finding: Finding[NodeComparison]) -> _Section:
     label = node.columns[column].backend.label if column in node.columns else Wgsl.label if column == WEBGPU else column
     pairs = {f"input {printable(name)}": {"value": array} for name, array in node.values.get("inputs", {}).items()}
     for name, actual in node.values.get(column, {}).items():
-        pairs[printable(name)] = {Numpy.label: node.values[CPU][name], label: actual}
+        pairs[printable(name)] = {node.cpu_kernel or Numpy.label: node.values[CPU][name], label: actual}
     picture = node_picture(graph, node.name) if node.name in graph.nodes else ""
     return _Section(finding.sentence, [], finding.next_step, picture, (), pairs)

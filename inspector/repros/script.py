@@ -104,7 +104,7 @@ def complaint(outputs: dict[str, Any]) -> str | None:
 
 def main() -> int:
     if missing := missing_packages():
-        print(f"Could not try the model without {' and '.join(missing)}. Run: {install_command(missing)}")
+        print(f"Could not try the model without {', '.join(missing)}. Run: {install_command(missing)}")
         return 2
     import numpy as np
 
