@@ -81,6 +81,23 @@ def test_functions_are_within_8_epsilons_everywhere(gpu, op, on):
     np.testing.assert_allclose(result(on, op, x), expected, rtol=8 * 2.0**-23, atol=1.2e-38)
 
 
+def test_sqrt_is_correctly_rounded(gpu):
+    """A Floor or a Cast after the root of a square makes a whole step of one ULP."""
+    squares = np.arange(4097, dtype="float32") ** 2
+    from_1_to_4 = np.arange(0x3F800000, 0x40800000, 61, dtype="uint32").view("float32")
+    x = np.concatenate([many_values(FLOAT), squares, np.nextafter(squares, np.float32(0)), from_1_to_4])
+    assert not different_bits(result("cpu", "Sqrt", x), result("webgpu", "Sqrt", x)).any()
+
+
+@pytest.mark.parametrize("op", ["Sqrt", "Log", "Reciprocal", "Ceil", "Floor", "Mul", "Div", "Pow", "Max", "Less"])
+def test_denormals_are_all_kept_or_all_flushed(gpu, op):
+    """`compare` allows for either, but not for a mixture."""
+    tiny = np.float32([1e-41, -1e-41, 1e-38, -1e-38])
+    x = np.concatenate([tiny, np.float32([0, 0.5, -0.5, 2, -2, np.inf])])
+    inputs = [x[:, None], x] if op in ("Mul", "Div", "Pow", "Max", "Less") else [tiny]
+    assert inspector.compare(*one_node(op, inputs)).faults == []
+
+
 @pytest.mark.parametrize("op", ["Add", "Sub", "Mul", "Div", "Max", "Min", "Pow", "Less", "Equal", "GreaterOrEqual"])
 @pytest.mark.parametrize("name", ["float", "float16", "int64", "uint64", "int32", "int8", "uint8"])
 def test_every_pair_of_edge_values(gpu, op, name):

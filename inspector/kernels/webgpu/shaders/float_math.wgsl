@@ -27,9 +27,22 @@ fn float_relu(v: f32) -> f32 { return float_max(v, 0.0); }
 fn float_leaky_relu(v: f32, slope: f32) -> f32 { return select(v, v * slope, is_below(v, 0.0)); }
 fn float_clip(v: f32, low: f32, high: f32) -> f32 { return float_min(float_max(v, low), high); }
 
+// Correctly rounded. WGSL's own may be several ULP off, even for a square, which a Floor turns into a whole step.
 fn float_sqrt(v: f32) -> f32 {
+    let size = magnitude_bits(v);
     if is_nan(v) || is_below(v, 0.0) { return with_bits(NAN); }
-    return select(sqrt(v), v, magnitude_bits(v) == INFINITY);
+    if size == 0u || size == INFINITY { return v; }
+
+    let shift = max(countLeadingZeros(size), 8u) - 8u;  // not zero for denormals only
+    let twice_exponent = max(size >> 23u, 1u) + 127u - shift;
+    let digits = (((size << shift) & 0x7fffffu) | 0x800000u) << (twice_exponent & 1u);
+    // The estimate is close, so the remainder is small and its low word is all of it.
+    let estimate = i32(sqrt(f32(digits) * 0x1p23f));
+    let square = bitcast<i32>(digits << 23u);
+    let near = estimate + i32(round(f32(square - estimate * estimate) / f32(2 * estimate)));
+    let rest = square - near * near;
+    let root = near + i32(rest > near) - i32(rest <= -near);
+    return with_bits(((twice_exponent / 2u - 1u) << 23u) + u32(root));
 }
 
 // Correctly rounded. WGSL's own may be 2.5 ULP off, which a Ceil or a quantiser turns into a whole step.

@@ -105,14 +105,15 @@ fn float_pow(base: f32, exponent: f32) -> f32 {
     if rank_of(exponent) == 0 || bitcast<u32>(base) == 0x3f800000u { return 1.0; }
     if !ordered(base, exponent) { return with_bits(NAN); }
     let size = float_abs(base);
-    let is_whole = floor(exponent) == exponent;
+    // The base is read by its bits, so a denormal exponent must not be flushed either.
+    let is_whole = abs(exponent) >= 1.0 && floor(exponent) == exponent;
     let is_odd = is_whole && abs(exponent) < 0x1p24f && (i32(exponent) & 1) == 1;
     let is_extreme = magnitude_bits(base) == 0u || magnitude_bits(base) == INFINITY;
     if sign_bit(base) != 0u && !is_whole && !is_extreme { return with_bits(NAN); }
     var result = 1.0;
     if size == 1.0 {
     } else if is_extreme || magnitude_bits(exponent) == INFINITY {
-        result = select(0.0, with_bits(INFINITY), (size > 1.0) == (exponent > 0.0));
+        result = select(0.0, with_bits(INFINITY), (size > 1.0) == (sign_bit(exponent) == 0u));
     } else if is_whole && abs(exponent) <= 16.0 {
         var square = select(size, float_div(1.0, size), exponent < 0.0);
         for (var left = u32(abs(exponent)); left != 0u; left >>= 1u) {
