@@ -31,9 +31,8 @@ with tempfile.TemporaryDirectory() as folder, lab_in(Path(folder)) as lab:
         wait_for(widget, verdict="changed")
     with pictured(lab, "overview", "piper", theme="JupyterLab Dark", down_to=".oi-exports"):
         pass
-    with pictured(lab, "node", "minilm", width=900) as widget:
+    with pictured(lab, "node", "minilm_f16", down_to=".oi-explorer") as widget:
         widget.get_by_label("colour by").select_option("own error")
         widget.get_by_text("No node is at fault").wait_for()
-        widget.get_by_label("search").fill("layer.3 softmax")
-        widget.get_by_label("search").press("Enter")
+        widget.locator(".oi-node-rows:not(.oi-stale) tr", has_text="MatMul").first.click()
         widget.locator(".oi-heat").wait_for()

@@ -142,6 +142,7 @@ def test_every_json_key_flag_and_public_name_is_documented(gpu, folder, capsys):
 def test_the_tables_are_those_that_the_code_gives():
     assert runpy.run_path(str(ROOT / "scripts/kernel_coverage.py"))["table"]() in text_of("kernels")
     for release in inspector.cast_matrix()._matrix["releases"]:
-        assert "| {label} | {unsafe} | {missed} |".format(**release) in text_of("passes")
+        unsafe, missed = map(release["kinds"].count, ["unsafe", "missed"])
+        assert f"| {release['label']} | {unsafe} | {missed} |" in text_of("passes")
     for limit in (each for each in vars(limits).values() if isinstance(each, limits.Limit)):
         assert f"| `{limit.variable}` | {limit.default:,} |" in text_of("models")

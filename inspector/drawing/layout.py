@@ -9,6 +9,7 @@ from typing import Any
 
 import graphviz
 
+from inspector.advice import inspector_command
 from inspector.drawing.scenes import Frame, Key, Scene, text_width
 from inspector.errors import CannotRunError
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError
@@ -102,9 +103,11 @@ def _placed(dot: str) -> dict[str, Any]:
             death = error
         except RequestFailedError as error:
             raise CannotRunError(
-                f"Graphviz could not lay the picture out ({error}). Run `inspector doctor`."
+                f"Graphviz could not lay the picture out ({error}). Run `{inspector_command('doctor')}`."
             ) from error
-    raise CannotRunError(f"Graphviz stopped with {death} while laying the picture out. Run `inspector doctor`.")
+    raise CannotRunError(
+        f"Graphviz stopped with {death} while laying the picture out. Run `{inspector_command('doctor')}`."
+    )
 
 
 def _numbers(text: str) -> list[float]:

@@ -123,8 +123,12 @@ def _connect(scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str
             producer = graph.producer(tensor)
             if producer and producer.name in outline.home:
                 source = shown_as.get(producer.name) or outside("from", producer)
-            elif tensor in graph.initializers or graph.constant(tensor) is not None:
+            elif graph.constant(tensor) is not None:
                 continue
+            elif tensor in graph.initializers:
+                if len(graph.inputs) > _MOST_AT_THE_EDGE:  # some exporters list every weight as an input
+                    continue
+                source = terminal("from", tensor, "optional input ")
             else:
                 source = terminal("from", tensor, "input " if graph.is_input(tensor) else "outer ")
             if source != key:

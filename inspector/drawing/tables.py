@@ -72,6 +72,7 @@ def _table(result: TwoByTwo, name: str, status: str) -> Payload:
                 for i in own
             ],
             "type": type_of(value) if types_differ or not own else "",
+            "has_other_type": type_of(value) != type_of(first),
             "more": not is_aligned and is_array and value.size > len(own),
         }
     inputs = {label: on_host(value) for label, value in result.inputs.items()}
@@ -97,11 +98,18 @@ def indices_to_show(result: TwoByTwo, size: int, name: str | None) -> list[int]:
 
 
 def _marks(old: Any, new: Any, shown: list[int], name: str, difference: Difference | None) -> dict[int, str]:
-    if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
+    """With another shape, no element has a counterpart: then only the type is marked."""
+    if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray) or old.shape != new.shape:
         return {}
-    if (old.dtype, old.shape) != (new.dtype, new.shape):
-        return dict.fromkeys(shown, CHANGED)
+    if old.dtype != new.dtype:
+        return {i: CHANGED for i in shown if _differ_in_value(old.flat[i], new.flat[i])}
     far = difference.examples if difference and (difference.tensor, difference.status) == (name, CHANGED) else ()
     mild = ROUNDING if ElementType.of(new.dtype).is_floating else CHANGED
     differs = different_bits(old.flat[shown], new.flat[shown])
     return {i: CHANGED if i in far else mild for i, differing in zip(shown, differs) if differing or i in far}
+
+
+def _differ_in_value(old: Any, new: Any) -> bool:
+    """Python compares an int with a float exactly."""
+    a, b = (each.item() if isinstance(each, np.generic) else each for each in (old, new))
+    return bool(a != b and (a == a or b == b))

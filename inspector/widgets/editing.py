@@ -15,7 +15,7 @@ from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.inputs.typed import as_text, typed_tensor
 from inspector.numerics.differences import type_of
 from inspector.statuses import CHANGED
-from inspector.widgets.panels import two_by_two
+from inspector.widgets.panels import column_title, two_by_two
 from inspector.wording import printable
 
 _MOST_EDITED = 64
@@ -45,7 +45,7 @@ def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, Two
     others = [each.why for each in columns.values() if not each.backend.is_ours]
     ran = {
         "tone": CHANGED if faulty else status,
-        "title": f"{faulty.backend.label} {faulty.status}" if faulty else status,
+        "title": column_title(faulty) if faulty else status,
         "why": " ".join([why, webgpu_sentence(columns), *others]),
     }
     return {"problems": {}, "result": ran | two_by_two(result, status)}, result

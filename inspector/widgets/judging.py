@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from inspector.advice import inspector_command
 from inspector.checking.verdict import Verdict
 from inspector.drawing.tables import value_pairs
 from inspector.kernels.webgpu.adapter import adapter_name
@@ -15,7 +16,6 @@ from inspector.widgets.jobs import Jobs
 from inspector.widgets.session import Session
 
 _SECONDS_BETWEEN_REPORTS = 0.3
-_NO_ADAPTER = "none. To get one, run: inspector doctor --install-software-gpu"
 
 
 class Judging:
@@ -37,7 +37,7 @@ class Judging:
 
     def check_all(self) -> None:
         session, jobs = self._session, self._jobs
-        jobs.publish("_adapter", adapter_name() or _NO_ADAPTER)
+        jobs.publish("_adapter", adapter_name() or _how_to_get_an_adapter())
         if session.report is None:
             session.check_all(self._report_progress)
         self._judge_soon()
@@ -90,3 +90,7 @@ class Judging:
             self._jobs.publish("_sweep", {"checked": checked, "seeking": self._is_seeking, "badges": badges})
             if self._is_seeking:
                 self.next_finding()
+
+
+def _how_to_get_an_adapter() -> str:
+    return f"none. To get one, run: {inspector_command('doctor', '--install-software-gpu')}"

@@ -13,6 +13,7 @@ from inspector.reports.comparisons import comparison_conclusion
 from inspector.wording import count, number, printable
 
 _MOST_POINTS = 400  # of each series
+_FLOAT_ROUNDING = 1e-7  # a jump is measured from here at least, or the first rounding would be the largest
 _MOST_DECADES, _MOST_TICKS = 12, 5
 _BAND = 0.12  # of the height: for no error below the scale, and for infinite ones above it
 
@@ -97,12 +98,12 @@ def _points(order: list[str], measure: Measure, scale: _LogScale, faults: frozen
 def _leads(errors: NodeErrors) -> Iterator[tuple[str, str]]:
     """Nodes worth a look, each with the reason."""
 
-    def rise(node: NodeComparison) -> float:
+    def jump(node: NodeComparison) -> float:
         is_higher = (node.accumulated or 0) > (node.incoming or 0)
-        return (node.accumulated or 0) - (node.incoming or 0) if is_higher else 0
+        return (node.accumulated or 0) / max(node.incoming or 0, _FLOAT_ROUNDING) if is_higher else 0
 
     nodes = errors.nodes.values()
     if (worst := max(nodes, key=lambda node: node.own or 0, default=None)) and worst.own:
         yield worst.name, f"largest own error, {number(worst.own)}"
-    if (steepest := max(nodes, key=rise, default=None)) and rise(steepest):
-        yield steepest.name, f"largest rise, {number(steepest.incoming or 0)} to {number(steepest.accumulated or 0)}"
+    if (steepest := max(nodes, key=jump, default=None)) and jump(steepest):
+        yield steepest.name, f"largest jump, {number(steepest.incoming or 0)} to {number(steepest.accumulated or 0)}"

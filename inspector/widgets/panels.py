@@ -1,5 +1,6 @@
 """What the widget says of a whole trace and of one step, as plain data. The browser sets every string as text."""
 
+from inspector.backends.columns import Outcome
 from inspector.checking.report import Report
 from inspector.checking.sentences import headline, sentences
 from inspector.checking.two_by_two import TwoByTwo
@@ -19,7 +20,7 @@ from inspector.reports.placement import size_of, whose_placement
 from inspector.reports.traces import trace_notes
 from inspector.rewriting.proposals import kind_of_refusal
 from inspector.rewriting.records import Step
-from inspector.statuses import CHANGED, INCOMPLETE
+from inspector.statuses import BROKEN, CHANGED, INCOMPLETE
 from inspector.widgets.session import Session
 from inspector.wording import printable
 
@@ -73,7 +74,11 @@ def _title(verdict: Verdict) -> str:
     if verdict.harmful_rounding:
         return "harmful rounding"
     column = None if verdict.blames_step else verdict.faulty_column
-    return f"{column.backend.label} {column.status}" if column else verdict.status
+    return column_title(column) if column else verdict.status
+
+
+def column_title(faulty: Outcome) -> str:
+    return "CPU kernel at fault" if faulty.culprit else f"{faulty.backend.label} {faulty.status}"
 
 
 def two_by_two(result: TwoByTwo, status: str) -> Payload:
@@ -85,7 +90,7 @@ def two_by_two(result: TwoByTwo, status: str) -> Payload:
         "tensors": tensors,
         "has_more": tensors > len(tables) or any(size > MOST_EXAMPLES for size in sizes),
         "columns": list((result.headings | {CPU: f"CPU ({', '.join(on_cpu)})"}).items()),
-        "rows": _rows(result),
+        "rows": _rows(result, status),
     }
 
 
@@ -148,13 +153,15 @@ def causes(session: Session, position: int) -> Payload:
     }
 
 
-def _rows(result: TwoByTwo) -> str:
+def _rows(result: TwoByTwo, status: str) -> str:
     """On which back ends the step shows."""
     parted = {}
     for column in (CPU, WEBGPU):
         old, new = result.cells["before", column], result.cells["after", column]
         if old and new:
             parted[result.headings[column]] = compare_all(old, new, lambda _: Tolerance(0.0)).status == CHANGED
+    if parted and not any(parted.values()) and status in (CHANGED, BROKEN):
+        return "The fault does not show in these values, which come from our own kernels."
     if len(parted) == 2 and len(set(parted.values())) == 1:
         return f"Before and after {'differ' if parted['numpy'] else 'have the same bits'} on both numpy and WebGPU."
     return " ".join(f"Before and after {'differ' if p else 'have the same bits'} on {on}." for on, p in parted.items())

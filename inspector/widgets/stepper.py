@@ -41,7 +41,7 @@ class Stepper(WidgetWithStill):
     position = traitlets.Int(0).tag(sync=True)
     selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
     # frontend/protocol.d.ts says what these hold.
-    _table_query = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    _table_query = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
     _sides = traitlets.Dict().tag(sync=True)
     _colourings = traitlets.List(list(COLOURINGS)).tag(sync=True)
     _header = traitlets.Dict().tag(sync=True)
@@ -227,16 +227,16 @@ class Stepper(WidgetWithStill):
             self._table_query = vars(replace(query, sort=TableQuery.sort, descending=False))
 
     def _switch(self, side: str) -> None:
+        """It opens on the other side's conclusion: a step of that side with the same number is another step."""
         old, session = self._open, self._sessions[side]
         old.jobs.close()
-        position = min(self.position, len(session.trace.steps))
-        view = replace(old.view, position=position, selection=None, place=Place(), sought=None)
+        view = replace(old.view, position=0, selection=None, place=Place(), sought=None)
         self._presenter = Presenter(session, Jobs(self, self._lock), view)
         with self.hold_sync():
             for trait in _RESULTS:
                 setattr(self, trait, {})
             self._sides, self._header = self._sides | {"shown": side}, panels.header(session)
-            self.selection, self.position = None, position
+            self.selection, self.position = None, 0
         self._presenter.start()
 
     # The still picture
@@ -255,5 +255,5 @@ class Stepper(WidgetWithStill):
 
     @traitlets.observe("_picture", "_counts", "_verdict", "_sweep")
     def _still_is_outdated(self, change: Any) -> None:
-        if self._presenter and "checked" not in change["new"]:
+        if self._presenter and self._handle and "checked" not in change["new"]:
             self._presenter.jobs.submit("still", self._update_still)

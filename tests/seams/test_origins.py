@@ -54,9 +54,7 @@ def test_what_only_passes_through_a_branch_is_not_shown_as_webgpus(gpu):
     assert {name: each.origin for name, each in run("webgpu", BRANCHING).exits.items()} == {"y": "shader", "z": "host"}
     widget = inspector.show(model(BRANCHING), X)
     widget.selection = "if"
-    settled(widget)
-    _, pairs = widget._presenter.explorers._offered["_node_values"]
-    assert (list(pairs["output y"]), list(pairs["output z"])) == (["numpy", "WebGPU"], ["numpy"])
+    assert (list(widget.tensors["cpu"]), list(widget.tensors["webgpu"])) == (["y", "z"], ["y"])
     widget.close()
 
 
@@ -101,5 +99,5 @@ def test_the_node_panel_shows_no_value_that_was_only_assigned_to_webgpu(gpu):
     widget = inspector.show(model("(float[2,2] x) => (y) { [n] y = Shape(x) }"), X, ort=True)
     widget.selection = "n"
     assert any("ORT WebGPU are not shown" in remark for remark in settled(widget)["_node"]["remarks"])
-    assert [list(pair) for pair in widget._presenter.explorers._offered["_node_values"][1].values()] == [["numpy", "ORT CPU"], ["value"]]
+    assert list(widget.tensors) == ["inputs", "cpu", "ort-cpu"]
     widget.close()

@@ -1,5 +1,6 @@
 """A real JupyterLab on loopback, and Chromium to drive it."""
 
+import json
 import os
 import secrets
 import shutil
@@ -11,6 +12,7 @@ import urllib.request
 from contextlib import contextmanager
 
 import nbformat
+import onnx
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 180_000
@@ -50,7 +52,7 @@ class Lab:
                 page.evaluate("(theme) => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
                 page.locator(f'body[data-jp-theme-name="{theme}"]').wait_for(state="attached")
             page.locator("#jupyterlab-splash").wait_for(state="detached")
-            page.evaluate("async (path) => { await jupyterapp.commands.execute('docmanager:open', {path}) }", name)
+            open_notebook(page, name)
             page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'")
             with self._noting_console_errors(page):
                 self.started = time.perf_counter()
@@ -144,6 +146,10 @@ def wait_for_server(server, url, log):
     raise AssertionError(f"JupyterLab did not start:\n{log.read_text()}")
 
 
+def open_notebook(page, path):
+    page.evaluate("async (path) => { await jupyterapp.commands.execute('docmanager:open', {path}) }", path)
+
+
 def command(page, name):
     page.evaluate("(name) => { jupyterapp.commands.execute(name) }", name)
 
@@ -156,3 +162,31 @@ def wait_for(widget, **state):
     """Waits for data attributes that the widget sets once it has painted."""
     selector = "".join(f'[data-{key}="{value}"]' for key, value in state.items())
     widget.and_(widget.page.locator(selector)).wait_for()
+
+
+def evaluated(page, expression):
+    """In the notebook's kernel."""
+    return json.loads(
+        page.evaluate(
+            """async (code) => {
+                const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+                const {content} = await kernel.requestExecute({code: "", user_expressions: {it: code}}).done;
+                const {data, evalue} = content.user_expressions.it;
+                return data?.["text/plain"].slice(1, -1) ?? evalue;
+            }""",
+            f"__import__('json').dumps({expression})",
+        )
+    )
+
+
+def box(widget, name):
+    return widget.locator(f'[data-kind="node"][data-name="{name}"]')
+
+
+def group(widget, label):
+    return widget.locator('[data-kind="group"]', has=widget.page.get_by_text(label, exact=True))
+
+
+def showing(lab, proto, name, more=""):
+    onnx.save(proto, lab.folder / f"{name}.onnx")
+    return f"import inspector\nw = inspector.show('{name}.onnx'{more})\nw"

@@ -62,3 +62,24 @@ def assert_same_bits(actual, expected):
     for name, value in expected.items():
         assert (actual[name].dtype, actual[name].shape) == (value.dtype, value.shape), name
         assert actual[name].tobytes() == value.tobytes(), name
+
+
+def nested():
+    """An If, a Loop and a function with an If, each with work for `cse`. Two nodes are named `twin`."""
+    proto = model("""(float[2] x, bool c) => (float[2] y, bool[2] z) <int64 n = {3}, float top = {6}> {
+        [twin] a = Neg(x) [twin] b = Neg(x) [clip] k = Clip(a, "", top)
+        [call] f = custom.Fold(k, c) [again] g = custom.Fold(b, c) [sum] h = Add(f, g)
+        [if] i = If(c)<then_branch = t () => (float[2] p) { [t1] t1 = Exp(h) [t2] t2 = Exp(h) [t3] p = Add(t1, t2) },
+            else_branch = e () => (float[2] q) { [e1] e1 = Abs(h) [e2] e2 = Abs(h) [e3] q = Mul(e1, e2) }>
+        [loop] y = Loop(n, "", i)<body = l (int64 trip, bool go, float[2] s) => (bool on, float[2] u) {
+            [l0] on = Identity(go) [l1] l1 = Sin(s) [l2] l2 = Sin(s) [l3] u = Add(l1, l2) }>
+        [narrow] whole = Cast<to=6>(x) [test] z = Cast<to=9>(whole) }""")
+    proto.functions.append(
+        onnx.parser.parse_function("""<domain: "custom", opset_import: ["": 21]> Fold (v, flag) => (w) {
+            [size] m = Abs(v) [choose] w = If(flag)<then_branch = t () => (float[2] r) { [root] r = Sqrt(m) },
+                else_branch = e () => (float[2] o) { [flip] o = Neg(m) }> }""")
+    )
+    return proto
+
+
+NESTED_INPUTS = {"x": [0.5, -7.0], "c": True}

@@ -60,7 +60,7 @@ def test_the_tour(lab):
         expect(faulty.locator('td[data-cell="after webgpu"] span')).to_have_text(["True ✕", "True"], timeout=60_000)
         field.fill("banana")
         field.press("Enter")
-        expect(faulty.get_by_role("alert")).to_contain_text("not a tensor of float", timeout=60_000)
+        expect(faulty.locator(".oi-editor")).to_contain_text("banana is no number", timeout=60_000)
 
 
 def test_names_from_a_model_stay_text_everywhere(lab):
@@ -122,5 +122,10 @@ def test_the_matrix_of_chains_is_clickable(lab):
         expect(chain).to_have_class("oi-kept")
         press(widget, "1.25")
         expect(chain).to_have_class("oi-unsafe")
+        expect(widget.locator(".oi-banner")).to_contain_text("In 1.25 it is fused, but has a witness.")
         press(widget, "from int8")
         expect(widget.get_by_label("int8→int32→bool", exact=True)).to_have_class("oi-fused")
+        expect(widget.locator(".oi-banner")).to_have_text("Click a chain from int8, or choose another source type.")
+        page.keyboard.press("b")
+        page.wait_for_function("jupyterapp.shell.currentWidget.model.toString().includes('The chains from int8')")
+        assert page.locator(".jp-Cell").count() == 1

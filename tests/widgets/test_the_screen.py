@@ -7,39 +7,11 @@ from xml.etree import ElementTree
 import onnx
 from playwright.sync_api import expect
 
-from tests.support.browser import command, press, wait_for
+from tests.support.browser import box, command, evaluated, group, press, showing, wait_for
 from tests.support.models import model
 
 SMALL = """(float[4] x) => (bool[4] y, float[4] z) { [p] a = Neg(x) [q] b = Neg(x) [sum] z = Add(a, b)
     [narrow] c = Cast<to=6>(a) [test] y = Cast<to=9>(c) }"""
-
-
-def box(widget, name):
-    return widget.locator(f'[data-kind="node"][data-name="{name}"]')
-
-
-def group(widget, label):
-    return widget.locator('[data-kind="group"]', has=widget.page.get_by_text(label, exact=True))
-
-
-def showing(lab, proto, name, more=""):
-    onnx.save(proto, lab.folder / f"{name}.onnx")
-    return f"import inspector\nw = inspector.show('{name}.onnx'{more})\nw"
-
-
-def evaluated(page, expression):
-    """In the notebook's kernel."""
-    return json.loads(
-        page.evaluate(
-            """async (code) => {
-                const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
-                const {content} = await kernel.requestExecute({code: "", user_expressions: {it: code}}).done;
-                const {data, evalue} = content.user_expressions.it;
-                return data?.["text/plain"].slice(1, -1) ?? evalue;
-            }""",
-            f"__import__('json').dumps({expression})",
-        )
-    )
 
 
 def test_overview_search_and_node_panel_on_a_real_model(lab, real):
@@ -62,7 +34,8 @@ def test_overview_search_and_node_panel_on_a_real_model(lab, real):
         widget.get_by_label("colour by").select_option("element type")
         expect(widget.locator(".oi-legend")).to_contain_text("int64")
         widget.get_by_label("colour by").select_option("own error")
-        expect(widget.locator(".oi-legend")).to_contain_text("up to 1e-06")
+        expect(widget.locator(".oi-legend")).to_contain_text("not compared")
+        expect(group(widget, "encoder")).to_contain_text("worst: error ")
 
         for query, hits in [("softmax", "6 hits"), ("gate_narrow", "1 hit"), ("cpu unsqueeze layer.5", "8 hits")]:
             widget.get_by_label("search").fill(query)
@@ -119,9 +92,18 @@ def test_timeline_keyboard_text_diff_and_digits(lab):
         press(widget, "refusals")
         press(widget, "show the bool gate refusal")
         expect(box(widget, "narrow")).to_contain_text("! kept")
+        wait_for(widget, step=1)  # the refusal was made after that step
         press(widget, "findings")
         expect(widget.locator(".oi-timeline")).to_contain_text("Removed narrow")
-        for key, position in [("ArrowRight", 1), ("End", 2), ("ArrowLeft", 1), ("Home", 0), ("n", 2), ("Home", 0)]:
+        for key, position in [
+            ("ArrowLeft", 0),
+            ("ArrowRight", 1),
+            ("End", 2),
+            ("ArrowLeft", 1),
+            ("Home", 0),
+            ("n", 2),
+            ("Home", 0),
+        ]:
             page.keyboard.press(key)
             wait_for(widget, step=position)
         assert page.locator(".jp-Cell").count() == 1
@@ -187,7 +169,7 @@ def test_two_widgets_python_and_a_cell_that_runs_again(lab):
         wait_for(one, step=2)
 
         gc, threading = "__import__('gc')", "__import__('threading')"
-        kinds = "('Checker', 'LiveValues', 'DeviceTensor', 'Graph')"
+        kinds = "('SampleCheck', 'LiveValues', 'DeviceTensor', 'Graph')"
         census = f"[{gc}.collect() * 0, *(sum(type(o).__name__ == k for o in {gc}.get_objects()) for k in {kinds})]"
         counts = []
         for _ in range(3):
@@ -208,9 +190,10 @@ def test_exports_and_the_saved_notebook(lab):
         widget = page.locator(".onnx-inspector")
         press(widget, "last")
         wait_for(widget, verdict="changed", checked="true")
-        for what, name in [("SVG", "2.svg"), ("ONNX", "2.onnx"), ("ONNX", "2-2.onnx"), ("repro", "2-repro")]:
+        for what in ("repro", "SVG", "ONNX", "ONNX"):
             press(widget, f"export {what}")
-            expect(widget.get_by_role("status")).to_contain_text(f"shared-step-{name}")
+        for name in ("2.svg", "2.onnx", "2-2.onnx", "2-repro"):  # asked for at once, so none may cancel another
+            expect(widget.get_by_role("log")).to_contain_text(f"shared-step-{name}")
         assert "Step 2: changed" in "".join(ElementTree.parse(lab.folder / "shared-step-2.svg").getroot().itertext())
         assert [node.name for node in onnx.load(lab.folder / "shared-step-2.onnx").graph.node] == ["p", "sum", "test"]
         assert len(onnx.load(lab.folder / "shared-step-2-repro/model.onnx").graph.node) == 2
@@ -240,3 +223,7 @@ def test_a_pass_that_raises_shows_its_error_beside_the_steps_so_far(lab):
         widget = page.locator(".onnx-inspector")
         expect(widget.get_by_role("alert")).to_contain_text("stopped at step 2. It raised ZeroDivisionError")
         expect(widget.locator(".oi-counter")).to_have_text("step 0 of 1")
+        wait_for(widget, checked="true")
+        press(widget, "findings")
+        expect(widget.locator(".oi-banner")).to_have_text("A pass failed, so the check is incomplete.")
+        expect(widget).not_to_contain_text("No finding")

@@ -6,15 +6,11 @@ import pytest
 import inspector
 from inspector.regressions import GALLERY
 from tests.support.models import model
-from tests.support.widgets import after_message, settled
+from tests.support.widgets import after_message, boxes, settled
 
 SMALL = """(float[4] x) => (bool[4] y, float[4] z) { [p] a = Neg(x) [q] b = Neg(x) [sum] z = Add(a, b)
     [narrow] c = Cast<to=6>(a) [test] y = Cast<to=9>(c) }"""
 INPUTS = {"x": [0.5, 0.0, 2.0, -3.0]}
-
-
-def boxes(state):
-    return [{name for kind, name in panel["boxes"] if kind == "node"} for panel in state["_picture"]["panels"]]
 
 
 @pytest.fixture

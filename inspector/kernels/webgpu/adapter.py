@@ -7,6 +7,7 @@ import tempfile
 import threading
 from functools import cache
 
+from inspector.advice import inspector_command
 from inspector.errors import CannotRunError
 from inspector.kernels.webgpu import software
 from inspector.kernels.webgpu.device import Device
@@ -48,4 +49,5 @@ def _open() -> Device | str:
         logging.getLogger("wgpu").setLevel(logging.ERROR)  # it warns of every back end that it tries and lacks
         return Device(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
     except (RuntimeError, OSError, ValueError):
-        return "No WebGPU adapter was found. To get one, run `inspector doctor --install-software-gpu` and start again."
+        command = inspector_command("doctor", "--install-software-gpu")
+        return f"No WebGPU adapter was found. To get one, run `{command}` and start again."

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from inspector.advice import inspector_command
 from inspector.errors import CannotRunError
 from inspector.kernels.registry import UnsupportedError
 
@@ -33,7 +34,8 @@ class DeviceError(CannotRunError):
     """wgpu refused a shader or a call. `detail` is its own message, with its line breaks."""
 
     def __init__(self, detail: str) -> None:
-        super().__init__(f"WebGPU reported an error: {' '.join(detail.split())[:400]}. Run `inspector doctor`.")
+        said = " ".join(detail.split())[:400]
+        super().__init__(f"WebGPU reported an error: {said}. Run `{inspector_command('doctor')}`.")
         self.detail = detail
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from inspector.advice import install_command
 from inspector.errors import InspectorError
 
 _PACKAGES = ["mesa-lavapipe", "libvulkan-loader"]
@@ -27,7 +28,8 @@ def install() -> Path:
     try:
         import rattler
     except ImportError as error:
-        raise InspectorError("Installing the software adapter needs py-rattler. Run: pip install py-rattler") from error
+        command = install_command("py-rattler")
+        raise InspectorError(f"Installing the software adapter needs py-rattler. Run: {command}") from error
 
     async def fetch() -> None:
         records = await rattler.solve(["conda-forge"], _PACKAGES, virtual_packages=rattler.VirtualPackage.detect())

@@ -349,7 +349,15 @@ export interface TensorTable {
   indices: string[];
   inputs: { name: string; values: Spellings[] }[];
   /** By row and column, as in "before cpu". Either the tensor has a `type`, or each cell its own. */
-  cells: Partial<Record<string, { values: MarkedValue[]; type: string; more: boolean }>>;
+  cells: Partial<Record<string, Cell>>;
+}
+
+export interface Cell {
+  values: MarkedValue[];
+  type: string;
+  /** Than numpy's before the step. */
+  has_other_type: boolean;
+  more: boolean;
 }
 
 /** One element's shortest digits, exact digits and bits. */

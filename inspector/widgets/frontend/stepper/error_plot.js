@@ -51,11 +51,14 @@ function caption(widget, { conclusion, leads }) {
 function chart(widget, { series, ticks, axis }) {
   const [own, accumulated] = series.map(({ points }) => points);
   const selected = [...own, ...accumulated].filter(({ node }) => node === widget.get("selection"));
+  // Later nodes without any error are side branches, such as shape arithmetic. The line would zigzag down to them.
+  const firstError = accumulated.findIndex(({ y }) => y > 0);
+  const line = accumulated.filter(({ y }, i) => y > 0 || firstError < 0 || i < firstError);
   const svg = svgElement(
     "svg",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "plot of errors" },
     ticks.map(tick),
-    svgElement("polyline", { class: "oi-accumulated", points: accumulated.map(placeOf).join(" ") }),
+    svgElement("polyline", { class: "oi-accumulated", points: line.map(placeOf).join(" ") }),
     accumulated.map((point) => dot(point, "oi-accumulated", 1.5)),
     own.map((point) => (point.fault ? cross(point) : dot(point, "oi-own", 2.2))),
     selected.map((point) => dot(point, "oi-ring", 6)),

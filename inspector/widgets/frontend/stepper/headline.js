@@ -46,6 +46,10 @@ function bannerWithoutVerdict(widget) {
  */
 function conclusionBanner(widget, { findings, conclusion, is_open }) {
   if (findings.length === 0) {
+    const { steps, compares } = widget.get("_header");
+    if (steps === 0 && !compares && !is_open) {
+      return banner("plain", conclusion, "No pass changed the model, so there was nothing to check.");
+    }
     return banner(is_open ? "not-run" : "same", conclusion);
   }
   const [{ position, node, text }] = findings;

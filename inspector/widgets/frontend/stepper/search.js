@@ -23,13 +23,12 @@ export function focusSearch(widget) {
   input?.select();
 }
 
-/** The style sheet hides the hits unless the focus is here. */
 class Search {
   #widget;
   #input = field("search", { type: "search", placeholder: "search", title: "a node, tensor, operator or provider" });
   #hits = element("div", "oi-hits");
   #wantsFirstHit = false; // Enter may come before the hits do
-  element = list("search and its hits", "oi-search", item(this.#input), this.#hits);
+  element = list("hits", "oi-search", item(this.#input), this.#hits);
 
   /** @param {Widget} widget */
   constructor(widget) {
@@ -44,6 +43,9 @@ class Search {
     });
     // Some browsers do not focus a button that is clicked, and the hits would be gone before the click.
     this.#hits.addEventListener("mousedown", (event) => event.preventDefault());
+    this.element.addEventListener("focusin", () => this.#hideUnlessFocused());
+    // Later, as the focus also leaves for a moment when the hits are redrawn.
+    this.element.addEventListener("focusout", () => setTimeout(() => this.#hideUnlessFocused()));
     widget.watch(["_hits", "position"], () => this.#paint());
   }
 
@@ -51,6 +53,10 @@ class Search {
   get #found() {
     const found = this.#widget.current("_hits");
     return found?.query === this.#input.value && found.query.trim() ? found : null;
+  }
+
+  #hideUnlessFocused() {
+    this.#hits.hidden = !this.element.contains(document.activeElement);
   }
 
   /** @param {number} most */

@@ -78,7 +78,8 @@ function cellContent(found, digits, hasOwnIndices) {
     const made = markedValue(value, digits);
     return hasOwnIndices ? element("div", "", element("small", "oi-faint", value.index), " ", made) : made;
   });
-  const type = found.type && element("div", "oi-type", found.type, found.more && ", the first elements");
+  const mark = found.has_other_type ? element("b", "oi-differs oi-changed", `${found.type} ✕`) : found.type;
+  const type = found.type && element("div", "oi-type", mark, found.more && ", the first elements");
   return [type, strip(items, digits)];
 }
 
