@@ -12,7 +12,7 @@ Job = Callable[[], None]
 
 _URGENCIES = {
     **dict.fromkeys(["picture", "search", "_step_values", "_edited_values", "_node_values"], PICTURE),
-    **dict.fromkeys(["counts", "verdict", "edit", "node", "table", "plot"], VALUES),
+    **dict.fromkeys(["counts", "ahead", "verdict", "edit", "node", "table", "plot"], VALUES),
     **dict.fromkeys(["sweep", "errors", "sizes", "causes", "still"], BACKGROUND),
 }
 

@@ -23,6 +23,7 @@ from inspector.widgets.session import Session
 # By job, the fields of the viewpoint whose change outdates its result.
 _DEPENDS_ON = {
     "picture": {"position", "place", "sought", "colouring", "numbers"},
+    "ahead": {"position", "colouring", "numbers"},
     "counts": {"position"},
     "node": {"position", "selection"},
     "table": {"position", "table", "numbers"},
@@ -63,6 +64,8 @@ class Presenter:
             old, self.view = self.view, replace(self.view, **changes)
             changed = {name for name in changes if getattr(old, name) != changes[name]}
             self._refresh(*(kind for kind, fields in _DEPENDS_ON.items() if changed & fields))
+            if changed & {"colouring", "numbers"}:
+                self.jobs.publish("_ahead", {})
             if "position" in changed:
                 self.jobs.submit("causes", None)
                 self.judging.move_to(self.view.position)
@@ -119,6 +122,7 @@ class Presenter:
             view = self.view
             jobs = {
                 "picture": self._draw,
+                "ahead": self._draw_ahead if view.colouring not in ERRORS else None,
                 "counts": self._count,
                 "node": self._describe if view.selection is not None else None,
                 "table": self._tabulate if view.table else None,
@@ -138,7 +142,7 @@ class Presenter:
         if self._was_tracing:
             self.session.finish_tracing()
             self.jobs.publish("_header", panels.header(self.session))
-            self._refresh("node")
+            self._refresh("node", "ahead")
             self._mark_steps_in_overview()
         self.judging.check_all()
         self._mark_steps_in_overview()
@@ -152,6 +156,12 @@ class Presenter:
     def _draw(self, view: Viewpoint) -> None:
         self.jobs.publish("_picture", self.picture(view))
         self._measure_what_is_missing()
+
+    def _draw_ahead(self, view: Viewpoint) -> None:
+        """The steps on either side, so that the browser has the picture before the click."""
+        near = (each for each in (view.position + 1, view.position - 1) if 0 < each <= len(self.session.trace.steps))
+        pictures = {str(each): self.picture(replace(view, position=each, place=Place(), sought=None)) for each in near}
+        self.jobs.publish("_ahead", pictures)
 
     def _count(self, view: Viewpoint) -> None:
         self.jobs.publish("_counts", self._counts.at(self.session.trace, view.position))

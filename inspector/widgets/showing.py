@@ -9,6 +9,7 @@ from inspector.api.options import Columns, Options
 from inspector.api.traces import Trace, trace
 from inspector.drawing import layout
 from inspector.errors import InspectorError
+from inspector.graph.collector import without_cycle_collection
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
 from inspector.passes.catalogue import DEFAULT_PASSES
@@ -42,11 +43,14 @@ def show(
     The keyword arguments are those of `Trace.check`.
     """
     layout.helper.start()
-    from inspector.widgets.stepper import Stepper
+    with without_cycle_collection():
+        from inspector.widgets.stepper import Stepper
 
     subjects: Mapping[str, Any] = model if isinstance(model, Mapping) and model else {"": model}
     options = Options(inputs, dims, rtol, output_rtol, ort, on)
-    return Stepper({str(label): _session_of(each, passes, providers, options) for label, each in subjects.items()})
+    sessions = {str(label): _session_of(each, passes, providers, options) for label, each in subjects.items()}
+    with without_cycle_collection():
+        return Stepper(sessions)
 
 
 def cast_matrix() -> "CastMatrix":

@@ -24,11 +24,13 @@ from inspector.widgets.notebook import Still, WidgetWithStill, close_when_cell_r
 from inspector.widgets.own_numbers import measure_of
 from inspector.widgets.presenter import Presenter, Viewpoint
 from inspector.widgets.session import Session
+from inspector.widgets.worker import shared_scheduler
 from inspector.wording import count, listed
 
+_SECONDS_FOR_FIRST_PAINT = 0.3  # the work on a large model would slow the messages that bring it to the screen
 _RESULTS = (
     *("_picture", "_counts", "_sweep", "_verdict", "_edited", "_node", "_table", "_plot", "_hits", "_causes"),
-    *("_step_values", "_edited_values", "_node_values", "_failures"),
+    *("_step_values", "_edited_values", "_node_values", "_ahead", "_failures"),
 )
 
 
@@ -46,6 +48,7 @@ class Stepper(WidgetWithStill):
     _colourings = traitlets.List(list(COLOURINGS)).tag(sync=True)
     _header = traitlets.Dict().tag(sync=True)
     _picture = traitlets.Dict().tag(sync=True)
+    _ahead = traitlets.Dict().tag(sync=True)
     _counts = traitlets.Dict().tag(sync=True)
     _sweep = traitlets.Dict().tag(sync=True)
     _verdict = traitlets.Dict().tag(sync=True)
@@ -77,6 +80,8 @@ class Stepper(WidgetWithStill):
         self._presenter = presenter
         self.on_msg(self._receive)
         close_when_cell_runs_again(self)
+        if session.is_tracing:
+            shared_scheduler.pause(_SECONDS_FOR_FIRST_PAINT)
         presenter.start(is_drawn=True)
 
     @property
@@ -181,6 +186,8 @@ class Stepper(WidgetWithStill):
                 self._notice = ""
                 presenter.jobs.withdraw_failure("request")
                 try:
+                    for trait, value in message.get("after", {}).items():  # their own message may come later
+                        self.set_trait(trait, value)
                     self._obey(presenter, message)
                 except Exception as error:  # Jupyter would hide it
                     presenter.jobs.fail("request", error)

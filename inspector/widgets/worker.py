@@ -24,7 +24,12 @@ class Scheduler:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._busy: Counter[int] = Counter()
-        self._quiet_from = 0.0
+        self._quiet_from = self._resumes_at = 0.0
+
+    def pause(self, seconds: float) -> None:
+        """All but pictures."""
+        with self._lock:
+            self._resumes_at = time.monotonic() + seconds
 
     def enter(self, urgency: int) -> None:
         with self._lock:
@@ -40,10 +45,12 @@ class Scheduler:
         with self._lock:
             if urgency == BACKGROUND and time.monotonic() < self._quiet_from:
                 return True
+            if urgency != PICTURE and time.monotonic() < self._resumes_at:
+                return True
             return any(self._busy[higher] for higher in range(urgency))
 
 
-_scheduler = Scheduler()  # one for all widgets, as they share the interpreter
+shared_scheduler = Scheduler()  # one for all widgets, as they share the interpreter
 _running: ContextVar["Worker | None"] = ContextVar("running", default=None)
 
 
@@ -56,7 +63,9 @@ def is_superseded() -> bool:
 class Worker:
     """One job at a time. A newer job cancels the one before at its next checkpoint. An idle worker has no thread."""
 
-    def __init__(self, urgency: int, report: Callable[[Exception], None], scheduler: Scheduler = _scheduler) -> None:
+    def __init__(
+        self, urgency: int, report: Callable[[Exception], None], scheduler: Scheduler = shared_scheduler
+    ) -> None:
         self._urgency, self._report, self._scheduler = urgency, report, scheduler
         self._lock = threading.Lock()  # of the three below
         self._waiting: deque[Callable[[], None]] = deque()

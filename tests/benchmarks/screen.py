@@ -6,6 +6,8 @@ import time
 from pathlib import Path
 from tempfile import mkdtemp
 
+from playwright.sync_api import expect
+
 from tests.support.browser import free_port, lab_in, wait_for, wait_for_server
 from tests.support.large_models import saved_beside
 
@@ -28,7 +30,8 @@ def against_netron(real):
     with lab_in(Path(mkdtemp(dir=path.parent))) as lab:
         for i in range(3):
             with lab.running(lab.write(f"open{i}.ipynb", f"import inspector\ninspector.show({str(path)!r})")) as page:
-                wait_for(page.locator(".onnx-inspector"), step=0)
+                # On every frame: a locator looks only twice a second by then.
+                page.wait_for_function("document.querySelector('.onnx-inspector[data-step]')")
                 ours.append(time.perf_counter() - lab.started)
             lab.close_page()  # Netron starts on a new page too
             theirs.append(netron_seconds(lab, path))
@@ -84,6 +87,7 @@ def click_to_paint(real):
                 widget, times = page.locator(".onnx-inspector"), []
                 wait_for(widget, step=0)
                 slider = widget.get_by_role("slider")
+                expect(slider).to_be_enabled()
                 steps = int(slider.get_attribute("max"))
                 while len(times) < 40:
                     slider.fill(str(start := steps // 2 + len(times) if steps > 100 else 0))

@@ -97,7 +97,7 @@ def test_the_editor_keeps_what_is_typed_and_never_passes_an_old_result_for_a_new
         expect(after).to_have_count(4)
 
 
-def test_a_button_that_is_redrawn_while_it_is_pressed_still_gets_its_click(lab):
+def test_no_click_is_lost_to_a_redraw_or_to_the_order_of_messages(lab):
     with lab.running(lab.write("pressed.ipynb", showing(lab, model(GATE), "pressed", TWO_STEPS))) as page:
         widget = page.locator(".onnx-inspector")
         wait_for(widget, checked="true")
@@ -106,6 +106,13 @@ def test_a_button_that_is_redrawn_while_it_is_pressed_still_gets_its_click(lab):
         evaluated(page, "setattr(w, 'position', 1)")
         page.mouse.up()
         wait_for(widget, step=2)
+
+        press(widget, "causes")  # each move now asks for them, ahead of its own message
+        widget.evaluate(
+            "(widget) => ['first', 'next'].forEach((name) => widget.querySelector(`[title=${name}]`).click())"
+        )
+        wait_for(widget, step=1)
+        expect(widget.locator(".oi-results")).to_contain_text("Predicted from the kernel tables")
 
 
 def test_the_camera_stays_and_lists_take_keys_to_their_end(lab):

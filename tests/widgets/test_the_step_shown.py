@@ -96,6 +96,15 @@ def test_the_counts_are_those_of_each_step_by_whatever_way_it_is_reached(name):
         assert int(found["facts"][1].split()[0]) == len(graphs[position].copies)
 
 
+def test_the_pictures_sent_ahead_are_those_that_a_move_brings_and_never_in_old_colours():
+    with shown(nested(), NESTED_INPUTS, "cse") as widget:
+        for colouring in ("provider", "element type"):
+            after_message(widget, do="colour", by=colouring)
+            ahead = at(widget, 2)["_ahead"]
+            assert ahead == {"1": at(widget, 1)["_picture"], "3": at(widget, 3)["_picture"]}
+        assert after_message(widget, do="colour", by="own error")["_ahead"] == {}
+
+
 def test_the_heading_follows_the_step():
     with shown(GALLERY["cross-provider"].model, None, "cast@1.24") as widget:
         assert [at(widget, position)["_counts"]["facts"][1] for position in (0, 1, 0)] == [

@@ -9,7 +9,7 @@ export interface Model<Traits> {
   set<Name extends keyof Traits>(name: Name, value: Traits[Name]): void;
   save_changes(): void;
   on(event: `change:${keyof Traits & string}` | "comm_live_update", listener: () => void): void;
-  send(request: Request): void;
+  send(request: Request & { after: Partial<Traits> }): void;
   widget_manager?: JupyterLabManager;
 }
 
@@ -64,6 +64,8 @@ export interface StepperTraits extends PendingResults {
   _sides: { all: string[]; shown: string };
   _colourings: string[];
   _header: Header;
+  /** By position, the pictures of the steps beside the current one. */
+  _ahead: Partial<Record<number, Picture>>;
   _sweep: SweepUnderWay | SweepDone;
   _adapter: string;
   _notice: Sentence;

@@ -84,10 +84,10 @@ export function goToNode(widget, node) {
 }
 
 /**
- * The place of the last picture that Python sent.
+ * The place of the picture that is shown.
  * @param {Widget} widget
  * @returns {Destination}
  */
 export function lastPlace(widget) {
-  return widget.get("_picture").place ?? {};
+  return widget.picture?.place ?? {};
 }

@@ -27,20 +27,22 @@ export function timelinePart(widget) {
   const filters = element("span", "oi-filters");
   const strip = element("span", "oi-strip");
   const timeline = element("div", "oi-timeline");
-  widget.watch(["_header", "_sweep", "position", "filter", "hasKernel"], () => {
+  widget.watch(["_header", "_sweep", "filter", "hasKernel"], () => {
     const { compares, steps } = widget.get("_header");
-    const badges = widget.get("_sweep").badges ?? "";
-    fill(filters, filterSwitch(widget, badges));
-    fill(strip, badgeStrip(widget, badges));
-    if (widget.choices.filter === "all") {
-      fill(timeline, filtered(widget));
-    }
+    fill(filters, filterSwitch(widget, widget.get("_sweep").badges ?? ""));
     filters.hidden = compares;
     timeline.hidden = steps === 0 && widget.choices.filter === "all";
   });
-  // The lists do not depend on the step, and keep what was unfolded in them.
   widget.watch(["_header", "filter", "hasKernel"], () => fill(timeline, filtered(widget)));
-  widget.on("_sweep", () => widget.choices.filter === "findings" && fill(timeline, filtered(widget)));
+  widget.on("_sweep", () => widget.choices.filter !== "refusals" && fill(timeline, filtered(widget)));
+  // A move repaints only this much, as the rest takes time that grows with the number of steps.
+  widget.watch(["_header", "_sweep", "position", "filter", "hasKernel"], () => {
+    const current = widget.get("_header").row_of[widget.get("position") - 1];
+    fill(strip, badgeStrip(widget, widget.get("_sweep").badges ?? ""));
+    timeline
+      .querySelectorAll(".oi-kind")
+      .forEach((each, i) => each.setAttribute("aria-pressed", String(i === current)));
+  });
   return [row(filters, strip), timeline];
 }
 
@@ -118,12 +120,11 @@ function tallies(widget, badges) {
  * @param {number} index
  */
 function chip(widget, { first, count, byBadge }, index) {
-  const { rows, row_of } = widget.get("_header");
+  const { rows } = widget.get("_header");
   const marks = [...byBadge].map(([badge, number]) => {
     const { sign, tone } = BADGES[badge];
     return element("span", `oi-tally oi-${tone}`, number < count ? sign + withCommas(number) : sign);
   });
   const label = `${rows[index].pass} ▸ ${rows[index].kind} × ${withCommas(count)}`;
-  const made = button([label, marks], `go to ${label}`, () => goToStep(widget, first), "oi-chip");
-  return pressedIf(row_of[widget.get("position") - 1] === index, made);
+  return button([label, marks], `go to ${label}`, () => goToStep(widget, first), "oi-chip oi-kind");
 }

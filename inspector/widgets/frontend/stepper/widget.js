@@ -33,6 +33,11 @@ export class Widget {
   #held = null;
   /** @type {Map<Topic, (() => void)[]>} */
   #listeners = new Map();
+  /**
+   * A request can overtake a trait on its way to Python. So the next one takes along what was set before it.
+   * @type {Partial<StepperTraits>}
+   */
+  #setSinceRequest = {};
   #model;
 
   /**
@@ -63,6 +68,11 @@ export class Widget {
     return result.position === this.get("position") ? /** @type {Results[Name]} */ (result) : null;
   }
 
+  /** The picture of the current position, which may have been sent ahead. */
+  get picture() {
+    return this.current("_picture") ?? this.get("_ahead")[this.get("position")] ?? null;
+  }
+
   /**
    * @template {"position" | "selection" | "_table_query"} Name
    * @param {Name} name
@@ -70,6 +80,7 @@ export class Widget {
    */
   set(name, value) {
     if (this.choices.hasKernel) {
+      this.#setSinceRequest[name] = value;
       this.#model.set(name, value);
       this.#model.save_changes();
     }
@@ -78,7 +89,10 @@ export class Widget {
   /** @param {Request} request */
   send(request) {
     if (this.choices.hasKernel) {
-      this.#model.send(request);
+      const set = Object.entries(this.#setSinceRequest);
+      const current = set.filter(([name, value]) => this.get(/** @type {keyof StepperTraits} */ (name)) === value);
+      this.#setSinceRequest = {};
+      this.#model.send({ ...request, after: Object.fromEntries(current) });
     }
   }
 

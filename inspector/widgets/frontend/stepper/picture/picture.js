@@ -16,14 +16,16 @@ export function picturePart(widget) {
   const crumbs = element("span", "oi-crumbs");
   const colouring = colourMenu(widget);
   const legend = element("div", "oi-legend");
+  let painted = ""; // one that was sent ahead comes again
   widget.on("selection", () => panels.showSelection());
   widget.watch(["position", "_picture"], () => {
-    const picture = widget.current("_picture");
+    const { picture } = widget;
     // The old picture stays, dimmed, until the new one comes.
     for (const part of [panels.element, caption, crumbs, legend]) {
       part.classList.toggle("oi-stale", !picture);
     }
-    if (picture) {
+    if (picture && JSON.stringify(picture) !== painted) {
+      painted = JSON.stringify(picture);
       panels.show(picture);
       fill(caption, sentence(picture.caption), picture.place.mode === "overview" && picture.panels.length > 0 && HINT);
       fill(crumbs, waysOut(widget, picture));

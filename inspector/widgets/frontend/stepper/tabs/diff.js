@@ -12,12 +12,12 @@ const LINE_CLASSES = { "-": "oi-changed", "+": "oi-same" };
 export const diffTab = {
   label: (widget) => (widget.get("position") > 0 ? "text diff" : null),
   content(widget) {
-    const text = widget.current("_picture")?.text;
+    const text = widget.picture?.text;
     return text && textDiff(text);
   },
   updates: {
     _picture({ widget, repaint }) {
-      if (widget.current("_picture")) {
+      if (widget.picture) {
         repaint();
       }
     },
