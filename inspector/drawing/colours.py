@@ -26,7 +26,7 @@ MARKS = {
 # Tints of Okabe and Ito's colours, which colour-blind readers can tell apart.
 _BLUE, _ORANGE, _GREEN, _PINK, _YELLOW, _GREY = "#a9d8f4", "#fad48b", "#a3e0cc", "#ecc3da", "#f7f1a0", "#e0e0e0"
 _TYPE_FILLS = {"float": _BLUE, "float16": _PINK, "int64": _ORANGE, "bool": _YELLOW, "int8": _GREEN, "uint8": _GREEN}
-_FAULT = Swatch(9, "fault", "#f08a9b")
+_FAULT = Swatch(9, "finding", "#f08a9b")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Palette:
 
     colouring: str = PROVIDER
     measure: Measure | None = None
-    faults: Collection[str] = ()  # the names of the nodes that are at fault
+    faults: Collection[str] = ()  # the names of the nodes that a comparison's findings name
 
     def swatch(self, graph: Graph, node: Node) -> Swatch:
         if self.measure:

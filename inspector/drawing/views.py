@@ -61,8 +61,8 @@ def step_views(step: Step) -> tuple[View, View]:
         tensor
         for name in names
         if marks[name] == REWIRED
-        for tensor in after.nodes[name].inputs
-        if tensor not in before.nodes[name].inputs
+        for slot, tensor in enumerate(after.nodes[name].inputs)
+        if tensor and before.nodes[name].inputs[slot : slot + 1] != (tensor,)
     ]
     names += (node.name for node in map(after.producer, sources) if node)
     for name in list(names):

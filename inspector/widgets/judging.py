@@ -55,8 +55,7 @@ class Judging:
             if later or (is_done and positions):
                 self._go_to_step((later or positions)[0])
             elif is_done:
-                conclusion = panels.summary(self._session)["conclusion"]
-                self._jobs.publish("_notice", f"There is nowhere to go. {conclusion}")
+                self._jobs.publish("_notice", "There is no step or node at fault to go to.")
 
     def edit(self, position: int, texts: Mapping[str, str]) -> None:
         if position == self._position and (verdict := self.verdict):

@@ -9,6 +9,7 @@ from inspector.comparing.comparison import Comparison, NodeComparison
 from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR
 from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
+from inspector.findings import Finding
 from inspector.reports.comparisons import comparison_conclusion
 from inspector.wording import count, number, printable
 
@@ -27,9 +28,14 @@ class NodeErrors:
     def nodes(self) -> dict[str, NodeComparison]:
         return self.comparison.nodes if self.comparison else {}
 
+    @property
+    def findings(self) -> list[Finding[NodeComparison]]:
+        return self.comparison.findings if self.comparison else []
+
     @cached_property
     def faults(self) -> frozenset[str]:
-        return frozenset(name for name, node in self.nodes.items() if node.is_at_fault)
+        """The nodes that a finding names. Where float16 is too narrow, they may have no error."""
+        return frozenset(name for finding in self.findings for name in finding.nodes)
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
@@ -47,6 +53,7 @@ def plot(errors: NodeErrors) -> Payload:
     scale = _LogScale.around(values)
     return {
         "conclusion": comparison_conclusion(errors.comparison) if errors.comparison else errors.obstacle,
+        "first_finding": errors.findings[0].sentence if errors.findings else "",
         "axis": f"{count(len(order), 'node')}, in the order in which they run",
         "ticks": scale.ticks(has_infinite=math.inf in values),
         "series": [
@@ -76,7 +83,7 @@ class _LogScale:
 
     def ticks(self, has_infinite: bool) -> list[tuple[float, str]]:
         step = math.ceil((self.highest - self.lowest) / _MOST_TICKS)
-        powers = [(self.height(10.0**each), f"1e{each}") for each in range(self.highest, self.lowest - 1, -step)]
+        powers = [(self.height(10.0**each), number(10.0**each)) for each in range(self.highest, self.lowest - 1, -step)]
         return [(0.0, "none"), *powers, *([(1.0, "infinite")] if has_infinite else [])]
 
 

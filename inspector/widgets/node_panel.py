@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.backends.columns import own_results, why_no_own_results
-from inspector.comparing.comparison import NodeComparison
+from inspector.comparing.comparison import FLOAT32, NodeComparison
 from inspector.drawing.boxes import tail
 from inspector.drawing.text_diff import value_text
 from inspector.drawing.values import Payload
@@ -44,6 +44,7 @@ class NodeRun:
     labels: dict[str, str] = field(default_factory=dict)  # likewise
     remarks: list[str] = field(default_factory=list)
     sources: list[list[str]] = field(default_factory=list)  # of the kernels that ran, each after its title
+    in_float32: Mapping[str, Value] = field(default_factory=dict)  # its outputs, if float16 parts from float32 here
 
 
 def facts(session: Session, position: int, found: Location) -> Payload:
@@ -52,6 +53,7 @@ def facts(session: Session, position: int, found: Location) -> Payload:
     bodies = [(tail(scope.rpartition("/")[2]), calls, scope) for scope in node.subgraphs]
     bodies += [(f"{tail(node.op)}()", (*calls, node.name), MAIN)] if is_call(graph, node) else []
     touches = [] if calls else session.touches.get(node.name, [])
+    findings = errors.findings if (errors := session.errors.get(found.position)) else []
     absence = f"It is not in the model {when(position)}. All of this is from the model {when(found.position)}."
     return {
         "position": position,
@@ -70,6 +72,7 @@ def facts(session: Session, position: int, found: Location) -> Payload:
         "bodies": [
             {"label": label, "place": {"mode": OVERVIEW, "calls": c, "scope": scope}} for label, c, scope in bodies
         ],
+        "findings": [each.sentence for each in findings if node.name in each.nodes and each.kind != "backend"],
         "errors": list(_errors(_compared(session, found))),
     }
 
@@ -105,7 +108,7 @@ def _errors(found: NodeComparison | None) -> Iterator[str]:
             "accumulated error": found.accumulated,
         }
         measured = ", ".join(f"{label} {number(error)}" for label, error in measures.items() if error is not None)
-        yield f"{found.status}{f': {measured}' if measured else ''}. {found.why}"
+        yield f"numpy against WebGPU: {found.status}{f', with {measured}' if measured else ''}. {found.why}"
         yield from (outcome.why for outcome in found.columns.values())
 
 
@@ -122,7 +125,7 @@ def run(session: Session, found: Location) -> NodeRun:
         except InspectorError as error:
             return NodeRun(node, remarks=[f"It was not run. {error}"])
         ran.remarks += ["From the first run of its subgraph."] if node.scope != MAIN else []
-    ran.inputs = inputs
+    ran.inputs, ran.in_float32 = inputs, compared.values.get(FLOAT32, {}) if compared else {}
     for backend in (session.experiment.reference, *session.experiment.backends):
         with recorded_shaders() as shaders:
             result = backend.run(Fragment.of_node(graph, node), inputs)
@@ -148,6 +151,9 @@ def pairs_of(ran: NodeRun) -> Pairs:
     pairs: Pairs = {}
     for tensor in filter(None, ran.node.outputs):
         heading = f"output {printable(tensor, 60)}"
+        if tensor in ran.in_float32 and CPU in ran.results:
+            both = {"as written": ran.results[CPU][tensor], "all in float32": ran.in_float32[tensor]}
+            pairs[f"{heading}, on numpy against float32"] = both
         if values := [(ran.labels[name], each[tensor]) for name, each in ran.results.items() if tensor in each]:
             pairs[heading] = dict(values[:2])
             pairs |= {f"{heading}, on {label}": dict([values[0], (label, value)]) for label, value in values[2:]}

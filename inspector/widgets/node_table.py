@@ -19,7 +19,7 @@ from inspector.wording import in_bytes, number, printable
 
 NODE, OPERATOR, PROVIDER, SIZE = "node", "operator", "provider", "size"
 
-_AT_FAULT = "at fault"
+_WITH_A_FINDING = "with a finding"
 _ERROR_FILTERS = {
     f"{column} above {number(least)}": (column, least)
     for column in (OWN_ERROR, ACCUMULATED_ERROR)
@@ -76,7 +76,7 @@ def node_table(session: Session, position: int, query: TableQuery, users: Measur
         "filters": {
             "operator": sorted({printable(node.op) for _, node in nodes}),
             "provider": sorted({provider_of(name).label for name in {node.provider for _, node in nodes}}),
-            "error": [_AT_FAULT, *_ERROR_FILTERS],
+            "error": [_WITH_A_FINDING, *_ERROR_FILTERS],
             "size": list(_SIZE_FILTERS),
         },
     }

@@ -116,7 +116,7 @@ def test_the_table_is_sorted_and_filtered():
         assert rows(widget, provider="CPU", words="b/") == ["b/last"]
         assert rows(widget, operator="Relu") == ["a/first"]
         assert rows(widget, sort="own error", descending=True)[0] == "a/wrong"
-        assert rows(widget, error="at fault") == rows(widget, error="own error above 0.01") == ["a/wrong"]
+        assert rows(widget, error="with a finding") == rows(widget, error="own error above 0.01") == ["a/wrong"]
         assert rows(widget, error="accumulated error above 0") == ["a/wrong", "b/wide", "b/last"]
 
 
@@ -129,7 +129,7 @@ def test_colouring_by_error_leads_to_the_worst_node_and_plots_where_the_error_ju
         assert list(points) == list(errors) and points["a/first"]["y"] == 0
         heights = {label: height for height, label in plot["ticks"]}
         decades = math.log10(errors["a/wrong"].accumulated) + 1
-        expected = heights["1e-1"] + decades * (heights["1e0"] - heights["1e-1"])
+        expected = heights["0.1"] + decades * (heights["1"] - heights["0.1"])
         assert points["a/wrong"]["y"] == pytest.approx(expected, abs=1e-3)
 
 

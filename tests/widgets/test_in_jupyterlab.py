@@ -122,7 +122,7 @@ def test_the_matrix_of_chains_is_clickable(lab):
         expect(chain).to_have_class("oi-kept")
         press(widget, "1.25")
         expect(chain).to_have_class("oi-unsafe")
-        expect(widget.locator(".oi-banner")).to_contain_text("In 1.25 it is fused, but has a witness.")
+        expect(widget.locator(".oi-banner")).to_contain_text("ONNX Runtime 1.25: fused, but has a witness.")
         press(widget, "from int8")
         expect(widget.get_by_label("int8→int32→bool", exact=True)).to_have_class("oi-fused")
         expect(widget.locator(".oi-banner")).to_have_text("Click a chain from int8, or choose another source type.")

@@ -209,7 +209,7 @@ def test_a_comparison_opens_coloured_by_error_and_leads_to_the_node(lab):
     code = "import inspector.regressions\ninspector.show(inspector.regressions.GALLERY['dequantize-blocked'].check())"
     with lab.running(lab.write("compare.ipynb", code)) as page:
         widget = page.locator(".onnx-inspector")
-        expect(widget.locator(".oi-legend")).to_contain_text("fault")
+        expect(widget.locator(".oi-legend")).to_contain_text("above 0.01finding")
         expect(widget).to_contain_text("cannot show a bug in ONNX Runtime's shaders")
         press(widget, "next finding")
         expect(widget.locator(".oi-explorer")).to_contain_text("4 of 8 differ")

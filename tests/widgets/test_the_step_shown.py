@@ -75,7 +75,7 @@ def test_each_side_of_a_step_wears_its_own_errors():
         state = at(widget, 1)
         assert drawn(state, 0)["n"][1][2] == "WebGPU · no error"
         assert drawn(state, 1)["n"][1][2].startswith("WebGPU · error 0.")
-        assert state["_node"]["errors"][0].startswith("fault")
+        assert state["_node"]["errors"][0].startswith("numpy against WebGPU: fault")
         assert (state["_plot"]["position"], state["_table"]["rows"][0]["fault"]) == (1, True)
         assert not any(row["fault"] for row in at(widget, 0)["_table"]["rows"])
 
@@ -149,6 +149,16 @@ def test_a_finding_in_a_kernel_is_not_titled_same():
         state = at(widget, 1)
         assert (state["_sweep"]["badges"], state["_verdict"]["status"]) == ("x", "same")
         assert (state["_verdict"]["tone"], state["_verdict"]["title"]) == ("changed", "CPU kernel at fault")
+
+
+def test_the_node_at_which_float16_is_too_narrow_shows_that_finding():
+    text = "(float16[2] x) => (y) { [square] s = Mul(x, x) [root] y = Sqrt(s) }"
+    with shown(inspector.compare(model(text), {"x": [300.0, 2.0]})) as widget:
+        state = after_message(widget, do="next finding")
+        assert state["_node"]["findings"][0].startswith("float16 is too narrow")
+        assert drawn(state)["square"][1][-1] == "✕ finding"
+        tables = state["_node_values"]["summary"]["tables"]
+        assert [table["rows"][0]["cells"][0]["text"] for table in tables] == ["inf", "90000.0"]
 
 
 def test_a_rule_that_names_its_operator_in_the_wrong_case_is_no_all_clear():

@@ -89,7 +89,7 @@ function explanation({ chains, releases, release, types, source, chain, kinds })
   return element(
     "div",
     `oi-banner oi-${{ unsafe: "changed", fused: "same" }[kind] ?? "plain"}`,
-    element("strong", "", `In ${releases[release].label} it is ${kinds[kind].meaning}. `),
+    element("strong", "", `ONNX Runtime ${releases[release].label}: ${kinds[kind].meaning}. `),
     sentence(chains[chain]),
     element("div", "", fates.join(" · ")),
   );

@@ -215,6 +215,7 @@ export interface TableRow {
 export interface ErrorPlot {
   position: number;
   conclusion: Sentence;
+  first_finding: Sentence;
   axis: string;
   ticks: [height: number, label: string][];
   /** Own error, then accumulated error. */
@@ -396,6 +397,8 @@ export interface NodeFacts {
   steps: number[];
   next_touch: number | null;
   bodies: Link[];
+  /** Those of a comparison that name it, and that `errors` would not show. */
+  findings: Sentence[];
   errors: Sentence[];
   /** These two follow once the node has run. */
   remarks?: Sentence[];

@@ -19,8 +19,8 @@ export function errorPlotPart(widget) {
     if (part.hidden || !plot) {
       fill(part, !part.hidden && widget.awaiting("errors", "Comparing numpy with WebGPU, node by node…"));
     } else {
-      const hasPoints = plot.series.some(({ points }) => points.length > 0);
-      fill(part, caption(widget, plot), hasPoints && chart(widget, plot));
+      const hasCourse = plot.series.some(({ points }) => points.length > 1 && points.some(({ y }) => y > 0));
+      fill(part, caption(widget, plot, hasCourse), hasCourse && chart(widget, plot));
     }
   });
   return part;
@@ -29,18 +29,20 @@ export function errorPlotPart(widget) {
 /**
  * @param {Widget} widget
  * @param {ErrorPlot} plot
+ * @param {boolean} withLeads
  */
-function caption(widget, { conclusion, leads }) {
+function caption(widget, { conclusion, first_finding, leads }, withLeads) {
   const chips = leads.map(([node, role]) => {
     const label = `${role}: ${node.length > LONGEST_NAME ? "…" : ""}${node.slice(-LONGEST_NAME)}`;
     return button(label, `go to the ${role}`, () => goToNode(widget, node), "oi-chip");
   });
   const position = widget.get("position");
+  const text = widget.get("_header").compares ? conclusion : `${conclusion} ${first_finding}`; // or it is the headline
   const subject = `numpy against WebGPU, ${position > 0 ? `after step ${position}` : "as loaded"}: `;
   return element(
     "figcaption",
     "",
-    row(element("span", "", element("strong", "", subject), sentence(conclusion)), chips),
+    row(element("span", "", element("strong", "", subject), sentence(text)), withLeads && chips),
   );
 }
 
@@ -66,7 +68,7 @@ function chart(widget, { series, ticks, axis }) {
   const readout = element("span", "oi-readout", selected.map(({ text }) => text).join(" · ") || axis);
   listen(widget, svg, [...own, ...accumulated], readout);
   const keys = series.map(({ label }, i) => element("span", `oi-key oi-key-${i}`, element("b", "", SIGNS[i]), label));
-  return [svg, row(keys, own.some(({ fault }) => fault) && element("span", "oi-key", "✕ at fault"), readout)];
+  return [svg, row(keys, own.some(({ fault }) => fault) && element("span", "oi-key", "✕ finding"), readout)];
 }
 
 /**

@@ -64,7 +64,9 @@ function smallTables({ tables = [], labels }, digits) {
       index,
       ...cells.map((cell) => element("span", cell.differs ? "oi-differs" : "", cell[digits])),
     ]);
-    return table("oi-small", [labels[i]], rows);
+    const made = table("oi-small", null, rows);
+    made.prepend(element("caption", "", labels[i]));
+    return made;
   });
 }
 

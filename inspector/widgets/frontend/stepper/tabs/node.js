@@ -58,6 +58,7 @@ function nodePanel(widget, node) {
     "oi-node-panel",
     heading(widget, node),
     node.absence && banner("plain", "", node.absence),
+    node.findings.map((text) => banner("changed", "✕ finding", text)),
     sentence(node.place, "div"),
     node.errors.map((line) => sentence(line, "div")),
     touches(widget, node),

@@ -23,7 +23,7 @@ export function twoByTwo(tensor, columns, digits) {
     return contextRow(layout, name, texts);
   });
   const hasIndices = tensor.indices.length > 0 && tensor.indices[0] !== "[]";
-  return element(
+  const made = element(
     "table",
     "oi-table oi-two-by-two",
     element("caption", "", element("code", "", tensor.name), ` ${tensor.type}`),
@@ -32,6 +32,10 @@ export function twoByTwo(tensor, columns, digits) {
     inputs,
     ROWS.map((row) => valueRow(layout, row)),
   );
+  // One width for every row, so that they line up, and no more than the longest needs, so that they seldom wrap.
+  const lengths = Array.from(made.querySelectorAll(".oi-values > *"), (each) => each.textContent.length);
+  made.style.setProperty("--longest", `${Math.max(0, ...lengths) + 1}ch`);
+  return made;
 }
 
 /**
