@@ -26,7 +26,7 @@ def number(value: float) -> str:
 def exact(value: Any) -> str:
     """An element of a tensor, in enough digits to name it in its own type. numpy writes a float16 1000 as 1e+03."""
     if isinstance(value, str | bytes):
-        return printable(repr(value), 60)
+        return printable(repr(str(value) if isinstance(value, str) else bytes(value)), 60)  # not np.str_('a')
     if not (parts := re.fullmatch(r"(-?[\d.]+)e([+-]\d+)", str(value))):
         return str(value).replace("nan", "NaN")
     return str(float(value)) if 1 <= abs(float(value)) < _LARGEST_SPELT_OUT else f"{parts[1]}e{int(parts[2])}"

@@ -33,6 +33,6 @@ with tempfile.TemporaryDirectory() as folder, lab_in(Path(folder)) as lab:
         pass
     with pictured(lab, "node", "minilm_f16", down_to=".oi-explorer") as widget:
         widget.get_by_label("colour by").select_option("own error")
-        widget.get_by_text("No node is at fault").wait_for()
+        widget.locator(".oi-plot svg").wait_for()
         widget.locator(".oi-node-rows:not(.oi-stale) tr", has_text="MatMul").first.click()
         widget.locator(".oi-heat").wait_for()

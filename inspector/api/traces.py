@@ -130,6 +130,5 @@ def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers 
     def sweep(graph: core.Graph) -> Sweep:
         return as_sweep(steps_between(graph, target.record, reference))
 
-    return Trace(
-        run_passes(source.record, [Pass("diff", sweep, provenance=provenance, is_repeatable=False)]), reference
-    )
+    maker = Pass("diff", sweep, provenance=provenance, sees_functions=True, is_repeatable=False)
+    return Trace(run_passes(source.record, [maker]), reference)

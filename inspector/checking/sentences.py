@@ -13,6 +13,8 @@ from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, DIFFERS, NOT_RUN, ROUNDING, SAME, StepStatus
 from inspector.wording import listed, number, quoted
 
+SAMPLED_TRIPS = "In a Loop or Scan, only the first three trips and the last were checked."
+
 
 def explain(region: Region, result: TwoByTwo) -> tuple[StepStatus, str]:
     """The status that one run of the region gives, and its sentence."""
@@ -58,6 +60,15 @@ def webgpu_sentence(columns: Mapping[str, Outcome]) -> str:
     return "WebGPU agrees with numpy, before and after."
 
 
+def has_sampled_trips(verdict: Verdict) -> bool:
+    """Whether a trip that was not checked could still make it a finding."""
+    graph, scope = verdict.step.before, verdict.region and verdict.region.scope
+    if not scope or verdict.proved or verdict.is_finding:
+        return False
+    owners = (graph.model.bodies[each].owner for each in graph.model.bodies[scope].path)
+    return any(not graph.nodes[owner].is_op("If") for owner in owners if owner)
+
+
 def sentences(verdict: Verdict) -> list[str]:
     """The verdict first, then how it is known."""
     lines = [verdict.why]
@@ -68,6 +79,7 @@ def sentences(verdict: Verdict) -> list[str]:
         )
     if verdict.status != NOT_RUN or verdict.awaits_outputs:
         lines.append(f"Checked on {verdict.experiment.inputs.label}.")
+        lines += [SAMPLED_TRIPS] if has_sampled_trips(verdict) else []
     on_webgpu = webgpu_sentence(verdict.columns)
     lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
     lines += (outcome.why for outcome in verdict.further_columns.values())

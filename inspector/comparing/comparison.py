@@ -35,6 +35,7 @@ class NodeComparison:
     accumulated: float | None = None
     incoming: float | None = None  # the largest accumulated error of its inputs
     from_float32: float | None = None
+    runs_left_out: int = 0  # of a node in a loop
     cpu_kernel: str | None = None
     webgpu_kernel: str | None = None
     columns: dict[str, Outcome] = field(default_factory=dict)  # of the further back ends, by name

@@ -62,6 +62,7 @@ class AsWritten(HostInterpreter):
         results = super().compute_from(node, inputs, trips)
         found = self.nodes.setdefault(node.name, NodeComparison(node.name, node.op))
         self.runs[node.name] += 1
+        found.runs_left_out = max(0, self.runs[node.name] - _SAMPLED_RUNS)
         if self.runs[node.name] > _SAMPLED_RUNS or any(node.outputs[len(results) :]):
             return results  # a node that lists too many outputs is about to be refused
         expected = self.as_run(Fragment.of_node(self.graph, node, trips), {**inputs, **named(node, results)})

@@ -57,9 +57,13 @@ def share_of(tensor: str, chosen: Array) -> str:
 
 
 def _examples(chosen: Array, errors: Array | None) -> tuple[int, ...]:
-    first = np.flatnonzero(chosen)[:MOST_EXAMPLES].tolist()
-    largest = [] if errors is None else [int(np.where(chosen, errors, -1).argmax())]
-    return tuple(dict.fromkeys([*largest, *first]))[:MOST_EXAMPLES]
+    places = np.flatnonzero(chosen)
+    if errors is not None:
+        sizes = errors.reshape(-1)[places]
+        cut = max(0, sizes.size - MOST_EXAMPLES)
+        is_large = sizes >= np.partition(sizes, cut)[cut]
+        places = places[is_large][np.argsort(-sizes[is_large], kind="stable")]
+    return tuple(places[:MOST_EXAMPLES].tolist())
 
 
 def compare_all(

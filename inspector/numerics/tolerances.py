@@ -63,7 +63,9 @@ class Tolerances:
         arrays = {name: array for name, value in values.items() if isinstance(array := on_host(value), np.ndarray)}
         # A narrow input loses nothing: only what is computed in a type is rounded to it.
         computed = [tensor, *(name for node in nodes for name in node.outputs)]
-        narrowest = _narrowest(ElementType.of(arrays[name].dtype) for name in computed if name in arrays)
+        members = [each for name in computed if isinstance(values.get(name), list) for each in values[name]]
+        held = [*(arrays[name] for name in computed if name in arrays), *map(on_host, members)]
+        narrowest = _narrowest(ElementType.of(each.dtype) for each in held if isinstance(each, np.ndarray))
         # Both sets of kernels accumulate narrow floats in float.
         accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
         # Independent roundings add up like the root of their number.
@@ -72,13 +74,13 @@ class Tolerances:
         absolute: Array | float = 0.0
         for node in nodes:
             room, result = room_for(graph, node, values), arrays.get(node.outputs[0])
-            if node.outputs[0] == tensor and np.shape(room.terms) in ((), arrays[tensor].shape):
+            if node.outputs[0] == tensor and tensor in arrays and np.shape(room.terms) in ((), arrays[tensor].shape):
                 own, absolute = own + accumulated * room.growth, accumulated * room.terms
             else:
                 size = magnitude(result) if result is not None else 0.0
                 inherited += accumulated * (room.growth + (magnitude(np.asarray(room.terms)) / size if size else 0))
         relative = own + min(inherited, _AT_OUTPUTS[narrowest])
-        if 1 < roundings <= _LARGEST_SHAKEN:
+        if 1 < roundings <= _LARGEST_SHAKEN and tensor in arrays:
             # Capped, as a rounding that tips a Floor over must not excuse a fault of that size.
             sizes = np.abs(arrays[tensor].astype(np.float64))
             cap = _AT_OUTPUTS[narrowest] * min(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.checking.report import Report
-from inspector.checking.sentences import sentences, webgpu_sentence
+from inspector.checking.sentences import SAMPLED_TRIPS, has_sampled_trips, sentences, webgpu_sentence
 from inspector.checking.verdict import Verdict
 from inspector.findings import Finding
 from inspector.grouping import grouped
@@ -52,6 +52,7 @@ def report_remarks(report: Report) -> list[str]:
     return [
         *_sound_lines(report),
         *capped([[_risk_line(kind)] for kind in grouped(risks, lambda each: each.region and each.region.signature)]),
+        *([SAMPLED_TRIPS] if any(map(has_sampled_trips, report.verdicts)) else []),
         *kernel_notes(report.trace.start, report.kernels),
         *([report.outputs.why] if report.outputs else []),
     ]

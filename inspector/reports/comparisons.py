@@ -41,6 +41,8 @@ def comparison_conclusion(comparison: Comparison) -> str:
         return "Nothing was compared with WebGPU."
     if unchecked := comparison.unchecked:
         return f"No node is at fault, but {count(len(unchecked), 'WebGPU node')} not compared."
+    if left_out := sum(node.runs_left_out for node in comparison.nodes.values()):
+        return f"No node is at fault, but {count(left_out, 'later run')} of nodes in loops not compared."
     return "No node is at fault."
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from inspector.evaluation.functions import is_call
 from inspector.grouping import grouped
 from inspector.reports.common import capped, graph_line, times
 from inspector.rewriting.proposals import Refusal, kind_of_refusal
@@ -31,7 +32,19 @@ def trace_heading(trace: Trace) -> list[str]:
 def trace_notes(trace: Trace) -> list[str]:
     makers = grouped(trace.passes, lambda each: each.provenance)
     lines = [f"{', '.join(each.name for each in kind)}: {kind[0].provenance}." for kind in makers]
-    return [*lines, *(each.note for each in trace.passes if each.note), *trace.remarks]
+    return [*lines, *(each.note for each in trace.passes if each.note), *trace.remarks, *unseen_functions(trace)]
+
+
+def unseen_functions(trace: Trace) -> list[str]:
+    graph, blind = trace.start, [each.name for each in trace.passes if not each.sees_functions]
+    if not blind or not graph.model.functions:
+        return []
+    calls = sum(is_call(graph, node) for node in graph.nodes.values())
+    remark = (
+        f"{', '.join(blind)} did not look inside {count(calls, 'call')} of the model's own functions. ONNX Runtime "
+        "inlines them before its passes: use the pass `ort`, or onnx.inliner.inline_local_functions first."
+    )
+    return [remark] if calls else []
 
 
 def refusal_lines(refusals: Iterable[Refusal]) -> list[str]:

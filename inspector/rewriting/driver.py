@@ -10,7 +10,7 @@ from inspector.errors import InspectorError
 from inspector.graph.attributes import normalised
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
-from inspector.graph.nodes import Node
+from inspector.graph.nodes import Node, Reason
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.operators.inference import infer_outputs
 from inspector.progress import checkpoint
@@ -20,6 +20,8 @@ from inspector.rewriting.records import Step, Trace
 from inspector.rewriting.rule_operators import check_operators
 from inspector.source_lines import line_text, users_error, where_raised
 from inspector.wording import quoted
+
+_INHERITED = Reason("kernel", "a rewrite gave it the provider of the node that it replaces")
 
 
 class PassError(InspectorError):
@@ -127,6 +129,8 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
             new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
         if new.written and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node
             new = new.but(written=new.written if new.subgraphs else None, flaw=None)
+        if new.reason and any(old.reason is new.reason and old.op != new.op for old in rewrite.replace):
+            new = new.but(reason=_INHERITED)  # the old one speaks of another operator
         new = new.but(provider=None, reason=None) if new.provider and new.is_op("Constant") else new
         nodes[new.name] = new if new.name in graph.nodes and new.index >= 0 else replace(new, index=next(indices))
     return nodes

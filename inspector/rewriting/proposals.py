@@ -78,6 +78,7 @@ class Pass:
     note: str | None = None  # something the user should know about this pass
     provenance: str = "made by the inspector's own pass"
     is_users: bool = False  # it may raise, or never end
+    sees_functions: bool = False  # it may rewrite the bodies of the model's own functions
     is_repeatable: bool = True  # it can be run on another model
     tool: str | None = None  # "ort" if ONNX Runtime does this too, or "module:function" if a script can import it
     fallback: str | None = None  # the back end that runs the operators which only this pass's tool knows

@@ -59,7 +59,7 @@ def _as_pass(given: Any, reference: Numpy) -> Pass:
             partial(_through_diff, function=given, reference=reference),
             f"{module}:{name}" if importable else None,
         )
-        return Pass(name, sweep, provenance=_observed_in(name, module), is_users=True, tool=tool)
+        return Pass(name, sweep, provenance=_observed_in(name, module), is_users=True, sees_functions=True, tool=tool)
     raise InspectorError(
         f"Unknown pass {given!r:.80}. Give a name, an inspector.rule, an instance of an onnx-ir pass, "
         "onnxscript rewrite rules, or a function from ModelProto to ModelProto."
@@ -70,7 +70,11 @@ def _ir_pass(name: str, module: str, run: Callable[[Any], Any], reference: Numpy
     from inspector.tools.ir_recording import sweep_ir  # onnx-ir is an extra
 
     return Pass(
-        name, partial(sweep_ir, run=run, reference=reference), provenance=_observed_in(name, module), is_users=True
+        name,
+        partial(sweep_ir, run=run, reference=reference),
+        provenance=_observed_in(name, module),
+        is_users=True,
+        sees_functions=True,
     )
 
 

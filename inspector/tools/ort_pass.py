@@ -30,7 +30,15 @@ _RULES = (
 
 
 def ort_pass() -> Pass:
-    return Pass("ort", _sweep, _NOTE, f"observed in {client.required_name()}", tool="ort", fallback=ORT_CPU.name)
+    return Pass(
+        "ort",
+        _sweep,
+        _NOTE,
+        f"observed in {client.required_name()}",
+        sees_functions=True,
+        tool="ort",
+        fallback=ORT_CPU.name,
+    )
 
 
 def _sweep(graph: Graph) -> Sweep:

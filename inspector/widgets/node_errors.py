@@ -29,6 +29,10 @@ class NodeErrors:
         return self.comparison.nodes if self.comparison else {}
 
     @property
+    def conclusion(self) -> str:
+        return comparison_conclusion(self.comparison) if self.comparison else self.obstacle
+
+    @property
     def findings(self) -> list[Finding[NodeComparison]]:
         return self.comparison.findings if self.comparison else []
 
@@ -52,7 +56,7 @@ def plot(errors: NodeErrors) -> Payload:
     values = [value for measure in errors.measures.values() for value in measure.numbers.values()]
     scale = _LogScale.around(values)
     return {
-        "conclusion": comparison_conclusion(errors.comparison) if errors.comparison else errors.obstacle,
+        "conclusion": errors.conclusion,
         "first_finding": errors.findings[0].sentence if errors.findings else "",
         "axis": f"{count(len(order), 'node')}, in the order in which they run",
         "ticks": scale.ticks(has_infinite=math.inf in values),

@@ -23,6 +23,7 @@ from inspector.kernels.registry import NUMPY
 from inspector.kernels.webgpu.device import recorded_shaders
 from inspector.operators.schemas import attrs_with_defaults, formal_names
 from inspector.placement.copies import copy_to
+from inspector.placement.kernel_tables import missing_kernel
 from inspector.placement.providers import CPU, provider_of
 from inspector.rewriting.records import Trace
 from inspector.widgets.explorers import Pairs
@@ -54,17 +55,14 @@ def facts(session: Session, position: int, found: Location) -> Payload:
     bodies += [(f"{tail(node.op)}()", (*calls, node.name), MAIN)] if is_call(graph, node) else []
     touches = [] if calls else session.touches.get(node.name, [])
     findings = errors.findings if (errors := session.errors.get(found.position)) else []
-    absence = f"It is not in the model {when(position)}. All of this is from the model {when(found.position)}."
     return {
         "position": position,
         "name": node.name,
         "label": printable(node.name),
         "in_file": printable(in_file) if in_file != node.name else "",
         "op": printable(".".join(filter(None, [node.domain, node.op]))),
-        "place": f"On {provider_of(node.provider).label}: {printable(node.reason.text, 400)}."
-        if node.reason
-        else "A constant.",
-        "absence": absence if found.position != position else "",
+        "place": _place(graph, node),
+        "origin": _origin(position, found, touches),
         "attributes": [[printable(key), value_text(value), key not in node.attrs] for key, value in attrs.items()],
         "tensors": list(_tensors(graph, node)),
         "steps": touches,
@@ -75,6 +73,23 @@ def facts(session: Session, position: int, found: Location) -> Payload:
         "findings": [each.sentence for each in findings if node.name in each.nodes and each.kind != "backend"],
         "errors": list(_errors(_compared(session, found))),
     }
+
+
+def _place(graph: Graph, node: Node) -> str:
+    if is_call(graph, node):
+        return "A call of the model's own function. The nodes inside it have their own providers."
+    if node.reason is None:
+        return "A constant."
+    label = provider_of(node.provider).label
+    if node.provider and node.reason.cause == "kernel" and (missing := missing_kernel(graph, node, node.provider)):
+        return f"A step has left it on {label}, although {printable(missing.text, 400)}."
+    return f"On {label}: {printable(node.reason.text, 400)}."
+
+
+def _origin(position: int, found: Location, touches: list[int]) -> str:
+    if found.position != position:
+        return f"It is not in the model {when(position)}. All of this is from the model {when(found.position)}."
+    return "This is the node after the step. Go back one step for how it was." if position in touches else ""
 
 
 def _tensors(graph: Graph, node: Node) -> Iterator[Payload]:

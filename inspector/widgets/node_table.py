@@ -62,6 +62,7 @@ def node_table(session: Session, position: int, query: TableQuery, users: Measur
         "position": position,
         "query": vars(query),
         "is_measuring": sizes is None or (query.needs_errors and errors is None),
+        "conclusion": errors.conclusion if errors and query.needs_errors else "",
         "columns": columns,
         "total": len(rows),
         "of": len(nodes),

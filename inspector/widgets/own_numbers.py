@@ -1,6 +1,6 @@
 """The numbers that a user wants the nodes coloured by."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -17,7 +17,7 @@ from inspector.wording import count, listed, printable
 _LONGEST_LABEL = 24
 
 
-def measure_of(traces: Iterable[Trace], numbers: Mapping[str, Any], label: str) -> tuple[Measure, str]:
+def measure_of(trace: Trace, numbers: Mapping[str, Any], label: str) -> tuple[Measure, str]:
     """Also a remark on the names that are no node's. A name that several nodes have in the file is meant for all."""
     label = printable(str(label).strip(), _LONGEST_LABEL)
     if not label or label in (*COLOURINGS, NODE, OPERATOR, SIZE):
@@ -25,7 +25,7 @@ def measure_of(traces: Iterable[Trace], numbers: Mapping[str, Any], label: str) 
     if not hasattr(numbers, "items") or not (given := dict(numbers.items())):
         raise InspectorError('`colour_by` takes numbers by the names of nodes, as in {"conv1": 0.3}.')
     values = {name: _as_float(name, value) for name, value in given.items()}
-    in_file = {name: written for trace in traces for name, written in _names(trace).items()}
+    in_file = _names(trace)
     keys = {name: name if name in values else written for name, written in in_file.items()}
     by_node = {name: values[key] for name, key in keys.items() if key and key in values}
     used = {keys[name] for name in by_node}

@@ -17,7 +17,7 @@ from inspector.placement.providers import CPU, WEBGPU
 from inspector.reports.checks import backend_lines, report_conclusion, report_remarks
 from inspector.reports.comparisons import comparison_conclusion, comparison_remarks
 from inspector.reports.placement import size_of, whose_placement
-from inspector.reports.traces import trace_notes
+from inspector.reports.traces import trace_notes, unseen_functions
 from inspector.rewriting.proposals import kind_of_refusal
 from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, INCOMPLETE
@@ -45,6 +45,7 @@ def header(session: Session) -> Payload:
         "refused": len(trace.refusals),
         "notes": [*trace_notes(trace), whose_placement(graph)] if graph.model.placed_by else trace_notes(trace),
         "failure": trace.failure,
+        "caveat": " ".join(unseen_functions(trace)),
     }
 
 
@@ -129,7 +130,7 @@ def _report_summary(report: Report) -> Payload:
             {
                 "position": finding.steps[0] + 1,
                 "count": len(finding.steps),
-                "text": f"{finding.evidence[0].step.why} {finding.sentence}",
+                "text": f"{finding.evidence[0].step.why.removesuffix('.')}. {finding.sentence}",
                 "next_step": finding.next_step,
             }
             for finding in report.findings

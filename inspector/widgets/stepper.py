@@ -69,10 +69,10 @@ class Stepper(WidgetWithStill):
     def __init__(self, sessions: Mapping[str, Session]) -> None:
         """With several sessions there is a switch."""
         self._sessions = dict(sessions)
-        self._numbers: dict[str, Measure] = {}
+        self._numbers_by_side: dict[str, dict[str, Measure]] = {side: {} for side in sessions}
         self._exporter = sharing.Exporter(self._show_exports)
         side, session = next(iter(sessions.items()))
-        view = Viewpoint(colouring=OWN_ERROR if session.comparison else PROVIDER)
+        view = Viewpoint(colouring=_first_colouring(session))
         self._presenter: Presenter | None = None
         presenter = Presenter(session, Jobs(self, self._lock), view)
         sides = {"all": list(sessions), "shown": side}
@@ -104,7 +104,7 @@ class Stepper(WidgetWithStill):
     def colour_by(self, numbers: Mapping[str, float], label: str = "value") -> None:
         """Colours nodes by numbers of your own, by name. Larger is worse, and a group takes its worst member."""
         self._await_steps()
-        measure, remark = measure_of((session.trace for session in self._sessions.values()), numbers, label)
+        measure, remark = measure_of(self._open.session.trace, numbers, label)
         with self._lock:
             self._numbers[measure.label] = measure
             self._colourings, self._notice = [*COLOURINGS, *self._numbers], remark
@@ -126,6 +126,11 @@ class Stepper(WidgetWithStill):
         if self._presenter is None:
             raise InspectorError("This widget is closed. Run its cell again.")
         return self._presenter
+
+    @property
+    def _numbers(self) -> dict[str, Measure]:
+        """The user's, by label. Another side may be another model, with the same names."""
+        return self._numbers_by_side[self._sides["shown"]]
 
     def _await_steps(self) -> None:
         session = self._open.session
@@ -236,6 +241,8 @@ class Stepper(WidgetWithStill):
     def _switch(self, side: str) -> None:
         """It opens on the other side's conclusion: a step of that side with the same number is another step."""
         old, session = self._open, self._sessions[side]
+        if old.view.numbers:
+            self._colour(_first_colouring(session))
         old.jobs.close()
         view = replace(old.view, position=0, selection=None, place=Place(), sought=None)
         self._presenter = Presenter(session, Jobs(self, self._lock), view)
@@ -243,7 +250,7 @@ class Stepper(WidgetWithStill):
             for trait in _RESULTS:
                 setattr(self, trait, {})
             self._sides, self._header = self._sides | {"shown": side}, panels.header(session)
-            self.selection, self.position = None, 0
+            self.selection, self.position, self._colourings = None, 0, [*COLOURINGS, *self._numbers]
         self._presenter.start()
 
     # The still picture
@@ -264,3 +271,7 @@ class Stepper(WidgetWithStill):
     def _still_is_outdated(self, change: Any) -> None:
         if self._presenter and self._handle and "checked" not in change["new"]:
             self._presenter.jobs.submit("still", self._update_still)
+
+
+def _first_colouring(session: Session) -> str:
+    return OWN_ERROR if session.comparison else PROVIDER

@@ -208,3 +208,14 @@ def test_an_export_that_fails_says_so_and_spoils_no_other(tmp_path, monkeypatch)
             widget._handle_custom_msg({"do": "export"} | message, [])
         assert [line["state"] for line in settled(widget)["_exports"]] == ["failed", "written", "written"]
         assert sorted(path.suffix for path in tmp_path.iterdir()) == [".onnx", ".svg"]
+
+
+def test_the_users_numbers_stay_with_the_side_that_they_were_given_for():
+    with shown({"one": model(CHAIN), "other": model(CHAIN)}, X, []) as widget:
+        widget.colour_by({"shape": 1}, "ms")
+        state = after_message(widget, do="switch", side="other")
+        assert (state["_picture"]["colouring"], "ms" in state["_colourings"] + state["_table"]["columns"]) == (
+            "provider",
+            False,
+        )
+        assert "ms" in after_message(widget, do="switch", side="one")["_colourings"]

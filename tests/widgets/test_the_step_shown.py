@@ -209,7 +209,7 @@ def test_a_node_that_the_step_shown_does_not_have_says_so():
     with shown(nested(), NESTED_INPUTS, "cast@1.25") as widget:
         widget.position, widget.selection = 1, "narrow"
         state = after_message(widget, do="go", place={"mode": "around", "node": "narrow"})
-        assert "not in the model after step 1" in state["_node"]["absence"]
+        assert "not in the model after step 1" in state["_node"]["origin"]
         assert state["_picture"]["caption"].endswith("not in the model after step 1: this is the model as loaded.")
 
 
@@ -238,3 +238,30 @@ def test_a_large_model_is_drawn_before_it_is_traced_and_python_need_not_wait(mon
     widget.close()
     with shown(nested(), NESTED_INPUTS) as widget:
         assert len(widget._sweep["badges"]) == widget._header["steps"] == expected
+
+
+@pytest.mark.parametrize(
+    ("op", "place"),
+    [("Neg", "On WebGPU: a rewrite gave it the provider"), ("Softsign", "A step has left it on WebGPU, although")],
+)
+def test_a_node_that_a_step_changes_has_no_reason_of_its_old_operator(op, place):
+    swap = inspector.rule("Abs")(lambda graph, node: inspector.Rewrite({node: replace(node, op=op)}, "Swapped"))
+    with shown(model("(float[2,3] x) => (y) { [n] y = Abs(x) }"), X, [swap]) as widget:
+        widget.selection = "n"
+        state = at(widget, 1)
+        assert state["_node"]["place"].startswith(place) and "after the step" in state["_node"]["origin"]
+        assert "Abs" not in widget.step.after.reasons["n"]
+        assert state["_sweep"]["findings"][0]["text"].startswith("Swapped. ")
+
+
+def test_an_all_clear_says_that_it_leaves_functions_out():
+    with shown(nested(), NESTED_INPUTS, "cse") as widget:
+        assert widget._header["caveat"].startswith("cse did not look inside 2 calls")
+    assert "did not look inside 2 calls" in repr(inspector.trace(nested(), "cse").check(NESTED_INPUTS))
+    assert "did not look" not in repr(inspector.diff(nested(), nested()))
+
+
+def test_the_values_shown_are_those_that_differ_most():
+    models = (model(f"(float[8] x) => (y) {{ y = {op}(x) }}") for op in ("Relu", "Abs"))
+    with shown(inspector.diff(*models), [-1.0, -2, -50, -3, -40, -60, -70, -80]) as widget:
+        assert at(widget, 1)["_verdict"]["tables"][0]["indices"] == ["[2]", "[4]", "[5]", "[6]", "[7]"]

@@ -108,6 +108,8 @@ export interface Header {
   refused: number;
   notes: Sentence[];
   failure: Sentence;
+  /** What an all-clear does not cover. */
+  caveat: Sentence;
 }
 
 export interface Counts {
@@ -198,6 +200,8 @@ export interface NodeTable {
   position: number;
   query: TableQuery;
   is_measuring: boolean;
+  /** Of the comparison, if the query rests on one. */
+  conclusion: Sentence;
   columns: string[];
   /** So many nodes pass the filters, `of` all. */
   total: number;
@@ -390,8 +394,8 @@ export interface NodeFacts {
   place: Sentence;
   /** Its name in the file, if that is not `name`. */
   in_file: string;
-  /** Says which step all this is from, if the one shown does not have the node. */
-  absence: Sentence;
+  /** Says which step all this is from, if the one shown changes the node or does not have it. */
+  origin: Sentence;
   attributes: [name: string, value: string, isDefault: boolean][];
   tensors: NodeTensor[];
   steps: number[];

@@ -46,11 +46,11 @@ function bannerWithoutVerdict(widget) {
  */
 function conclusionBanner(widget, { findings, conclusion, is_open }) {
   if (findings.length === 0) {
-    const { steps, compares } = widget.get("_header");
+    const { steps, compares, caveat } = widget.get("_header");
     if (steps === 0 && !compares && !is_open) {
-      return banner("plain", conclusion, "No pass changed the model, so there was nothing to check.");
+      return banner("plain", conclusion, `No pass changed the model, so there was nothing to check. ${caveat}`);
     }
-    return banner(is_open ? "not-run" : "same", conclusion);
+    return banner(is_open ? "not-run" : "same", conclusion, caveat);
   }
   const [{ position, node, text }] = findings;
   const made = banner("changed", conclusion, position ? `Step ${position}: ${text}` : text);

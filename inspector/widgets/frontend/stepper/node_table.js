@@ -1,6 +1,6 @@
 // The table of nodes beside the picture. Python sorts and filters it, as a model may have very many.
 
-import { button, element, field, fill, menu, offer, pressedIf, row } from "../elements.js";
+import { button, element, field, fill, menu, offer, pressedIf, row, sentence } from "../elements.js";
 import { item, list, moreButton } from "../lists.js";
 import { counted, withCommas } from "../wording.js";
 import { goToNode } from "./navigation.js";
@@ -11,6 +11,7 @@ import { goToNode } from "./navigation.js";
 /** @type {TableFilter[]} */
 const FILTERS = ["operator", "provider", "size", "error"];
 const COLUMNS_OF_TEXT = 3;
+const SIZE_IS = "Size is that of a node's outputs.";
 
 /** @param {Widget} widget */
 export function nodeTablePart(widget) {
@@ -59,10 +60,10 @@ function currentTable(widget) {
  * @param {Widget} widget
  * @param {NodeTable} shown
  */
-function statusText(widget, { total, of, is_measuring }) {
+function statusText(widget, { total, of, is_measuring, conclusion }) {
   const share = total === of ? counted(of, "node") : `${withCommas(total)} of ${counted(of, "node")}`;
-  const remark = is_measuring ? widget.awaiting("errors", "Measuring…") : "Size is that of a node's outputs.";
-  return `${share}, without Constants. ${remark}`;
+  const remark = is_measuring ? widget.awaiting("errors", "Measuring…") : conclusion || SIZE_IS;
+  return sentence(`${share}, without Constants. ${remark}`);
 }
 
 /** @param {Widget} widget */

@@ -57,7 +57,7 @@ function nodePanel(widget, node) {
     "div",
     "oi-node-panel",
     heading(widget, node),
-    node.absence && banner("plain", "", node.absence),
+    node.origin && banner("plain", "", node.origin),
     node.findings.map((text) => banner("changed", "✕ finding", text)),
     sentence(node.place, "div"),
     node.errors.map((line) => sentence(line, "div")),
