@@ -60,7 +60,7 @@ function chart(widget, { series, ticks, axis }) {
     "svg",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "plot of errors" },
     ticks.map(tick),
-    svgElement("polyline", { class: "oi-accumulated", points: line.map(placeOf).join(" ") }),
+    svgElement("polyline", { class: "oi-accumulated", points: stairs(line).map(placeOf).join(" ") }),
     accumulated.map((point) => dot(point, "oi-accumulated", 1.5)),
     own.map((point) => (point.fault ? cross(point) : dot(point, "oi-own", 2.2))),
     selected.map((point) => dot(point, "oi-ring", 6)),
@@ -94,6 +94,14 @@ function listen(widget, svg, points, readout) {
 /** @param {{ x: number, y: number }} point */
 function placeOf({ x, y }) {
   return [LEFT + x * (WIDTH - LEFT - MARGIN), HEIGHT - MARGIN - y * (HEIGHT - 2 * MARGIN)];
+}
+
+/**
+ * A slope would show a jump at one node as a slow rise over many.
+ * @param {PlotPoint[]} points
+ */
+function stairs(points) {
+  return points.flatMap((point, i) => (i > 0 ? [{ x: point.x, y: points[i - 1].y }, point] : [point]));
 }
 
 /** @param {[height: number, label: string]} entry */
