@@ -38,7 +38,7 @@ export function timelinePart(widget) {
   // A move repaints only this much, as the rest takes time that grows with the number of steps.
   widget.watch(["_header", "_sweep", "position", "filter", "hasKernel"], () => {
     const current = widget.get("_header").row_of[widget.get("position") - 1];
-    fill(strip, badgeStrip(widget, widget.get("_sweep").badges ?? ""));
+    paintBadges(widget, strip);
     timeline
       .querySelectorAll(".oi-kind")
       .forEach((each, i) => each.setAttribute("aria-pressed", String(i === current)));
@@ -61,18 +61,31 @@ function filterSwitch(widget, badges) {
 }
 
 /**
+ * The buttons stay and get new meanings: making them anew would be much of the cost of a click.
  * @param {Widget} widget
- * @param {string} badges
+ * @param {HTMLElement} strip
  */
-function badgeStrip(widget, badges) {
+function paintBadges(widget, strip) {
   const { steps } = widget.get("_header");
-  const position = widget.get("position");
+  const [position, badges] = [widget.get("position"), widget.get("_sweep").badges ?? ""];
   const first = Math.max(1, Math.min(position - Math.floor(BADGES_SHOWN / 2), steps - BADGES_SHOWN + 1));
-  return Array.from({ length: Math.min(steps, BADGES_SHOWN) }, (_, i) => {
-    const step = first + i;
-    const { sign, tone, meaning } = BADGES[badges[step - 1] ?? UNCHECKED];
-    const made = button(sign, `step ${step}: ${meaning}`, () => goToStep(widget, step), `oi-badge oi-${tone}`);
-    return pressedIf(step === position, made);
+  const length = Math.min(steps, BADGES_SHOWN);
+  if (strip.children.length !== length) {
+    const goTo = (/** @type {number} */ i) => goToStep(widget, Number(strip.dataset.first) + i);
+    fill(
+      strip,
+      Array.from({ length }, (_, i) => button("", "", () => goTo(i))),
+    );
+  }
+  strip.dataset.first = String(first);
+  strip.querySelectorAll("button").forEach((each, i) => {
+    const { sign, tone, meaning } = BADGES[badges[first + i - 1] ?? UNCHECKED];
+    each.title = `step ${first + i}: ${meaning}`;
+    each.setAttribute("aria-label", each.title);
+    if (each.textContent !== sign) {
+      Object.assign(each, { textContent: sign, className: `oi-badge oi-${tone}` });
+    }
+    pressedIf(first + i === position, each);
   });
 }
 
