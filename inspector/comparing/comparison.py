@@ -90,6 +90,11 @@ class Comparison:
         return [node.name for node in self.nodes.values() if any(each.is_finding for each in node.ort.values())]
 
     @property
+    def has_accumulated_errors(self) -> bool:
+        """If no node is placed on WebGPU, numpy is only compared with itself."""
+        return bool(self.graph.model.functions) or any(node.provider == WEBGPU for node in self.graph.nodes.values())
+
+    @property
     def amplifiers(self) -> list[str]:
         return [node.name for node in self.nodes.values() if node.is_amplifier]
 

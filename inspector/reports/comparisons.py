@@ -67,9 +67,7 @@ def _own_lines(comparison: Comparison) -> Iterator[str]:
 
 
 def _accumulated_lines(comparison: Comparison) -> Iterator[str]:
-    graph = comparison.graph
-    on_webgpu = graph.model.functions or any(node.provider == WEBGPU for node in graph.nodes.values())
-    if comparison.outputs and not on_webgpu:  # numpy would only be compared with itself
+    if comparison.outputs and not comparison.has_accumulated_errors:
         yield "Accumulated error: none to measure, as no node is placed on WebGPU."
     elif comparison.outputs:
         yield f"Accumulated error, each node on its provider: {_at_outputs(comparison.outputs)}."

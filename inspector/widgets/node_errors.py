@@ -46,7 +46,8 @@ class NodeErrors:
         """By colouring."""
         own = {name: node.own for name, node in self.nodes.items() if node.own is not None}
         accumulated = {name: node.accumulated for name, node in self.nodes.items() if node.accumulated is not None}
-        by_label = {OWN_ERROR: own, ACCUMULATED_ERROR: accumulated}
+        is_measured = self.comparison is not None and self.comparison.has_accumulated_errors
+        by_label = {OWN_ERROR: own, ACCUMULATED_ERROR: accumulated if is_measured else {}}
         return {label: Measure.of_errors(label, errors, "not compared") for label, errors in by_label.items()}
 
 

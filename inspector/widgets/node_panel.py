@@ -9,6 +9,7 @@ from typing import Any
 from inspector.backends.columns import own_results, why_no_own_results
 from inspector.comparing.comparison import FLOAT32, NodeComparison
 from inspector.drawing.boxes import tail
+from inspector.drawing.colours import ACCUMULATED_ERROR
 from inspector.drawing.text_diff import value_text
 from inspector.drawing.values import Payload
 from inspector.errors import CannotRunError, InspectorError
@@ -29,6 +30,7 @@ from inspector.rewriting.records import Trace
 from inspector.widgets.explorers import Pairs
 from inspector.widgets.locating import Location, when
 from inspector.widgets.navigation import OVERVIEW
+from inspector.widgets.node_errors import NodeErrors
 from inspector.widgets.session import Session
 from inspector.wording import listed, number, printable, quoted
 
@@ -71,7 +73,7 @@ def facts(session: Session, position: int, found: Location) -> Payload:
             {"label": label, "place": {"mode": OVERVIEW, "calls": c, "scope": scope}} for label, c, scope in bodies
         ],
         "findings": [each.sentence for each in findings if node.name in each.nodes and each.kind != "backend"],
-        "errors": list(_errors(_compared(session, found))),
+        "errors": list(_errors(errors, node.name)),
     }
 
 
@@ -115,13 +117,11 @@ def _compared(session: Session, found: Location) -> NodeComparison | None:
     return errors.nodes.get(found.node.name) if errors else None
 
 
-def _errors(found: NodeComparison | None) -> Iterator[str]:
-    if found:
-        measures = {
-            "own error": found.own,
-            "error of its inputs": found.incoming,
-            "accumulated error": found.accumulated,
-        }
+def _errors(errors: NodeErrors | None, name: str) -> Iterator[str]:
+    if errors and (found := errors.nodes.get(name)):
+        measures = {"own error": found.own}
+        if name in errors.measures[ACCUMULATED_ERROR].numbers:
+            measures |= {"error of its inputs": found.incoming, "accumulated error": found.accumulated}
         measured = ", ".join(f"{label} {number(error)}" for label, error in measures.items() if error is not None)
         yield f"numpy against WebGPU: {found.status}{f', with {measured}' if measured else ''}. {found.why}"
         yield from (outcome.why for outcome in found.columns.values())

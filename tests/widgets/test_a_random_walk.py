@@ -41,7 +41,7 @@ READ = """(widget) => {
     return {
         side: text(".oi-name [aria-pressed=true]"), position: Number(widget.querySelector("[type=range]").value),
         counts: text(".oi-counts"), caption: text(".oi-caption"), mode: all(".oi-panels")[0]?.dataset.mode,
-        sheets: all(".oi-sheet").map(boxes), colouring: all("[aria-label='colour by']")[0].value,
+        sheets: all(".oi-sheet").map(boxes), colouring: all(".oi-panels")[0]?.dataset.colouring,
         banner: text(".oi-headline .oi-banner"), verdict: widget.dataset.verdict, checked: widget.dataset.checked,
         badge: all(".oi-badge[aria-pressed=true]")[0]?.title, rows: all("tr[data-node]").map((it) => it.dataset.node),
         values: all(".oi-two-by-two").map((table) => ({
@@ -50,6 +50,7 @@ READ = """(widget) => {
             cells: Object.fromEntries(all("[data-cell]", table).map((cell) =>
                 [cell.dataset.cell, all(".oi-values span", cell).map((it) => it.title.split(",")[0])])),
         })),
+        chosen: all("[aria-label='colour by']")[0].value,
         edited: text(".oi-step-values .oi-banner"), alert: text("[role=alert]"), text: widget.innerText,
         prose: all("pre").reduce((rest, code) => rest.replace(code.innerText, ""), widget.innerText),
         stale: widget.querySelectorAll(".oi-stale:not(.oi-step-values, [hidden] *)").length,
@@ -172,18 +173,18 @@ def act(page, widget, draw):
     return f"{clicks} × {target}"
 
 
+def is_at_rest(screen):
+    is_waiting = screen["stale"] or UNDER_WAY.search(screen["text"]) or screen["chosen"] != screen["colouring"]
+    return screen["checked"] == "true" and not is_waiting
+
+
 def watch_until_still(page, widget, sides):
     """Every state on the way is checked too."""
     deadline, last = time.monotonic() + PATIENCE_MS / 1000, None
     while True:
         screen = widget.evaluate(READ)
         sides[screen["side"]].check(screen)
-        if (
-            screen == last
-            and screen["checked"] == "true"
-            and not screen["stale"]
-            and not UNDER_WAY.search(screen["text"])
-        ):
+        if screen == last and is_at_rest(screen):
             return screen
         assert time.monotonic() < deadline, f"It never comes to rest:\n{screen['text']}"
         last = screen

@@ -219,3 +219,11 @@ def test_the_users_numbers_stay_with_the_side_that_they_were_given_for():
             False,
         )
         assert "ms" in after_message(widget, do="switch", side="one")["_colourings"]
+
+
+def test_a_model_without_a_node_on_webgpu_has_no_accumulated_error_to_show():
+    with shown(model(CHAIN), X, [], "cpu") as widget:
+        widget.selection = "a/wrong"
+        state = after_message(widget, do="colour", by="accumulated error")
+        assert drawn(state)["a/wrong"][1][2] == "CPU · not compared"
+        assert "accumulated" not in state["_node"]["errors"][0] and state["_plot"]["series"][1]["points"] == []

@@ -84,7 +84,7 @@ inspector.show(proto, providers="cpu")"""
         shows(".oi-crumbs", "<b>model</b>")
         press(widget, "next")
         shows(".oi-caption", "<img src=x onerror=alert(1)>")
-        shows("caption", "<script>x</script>")
+        shows(".oi-two-by-two caption", "<script>x</script>")
         press(widget, "diff")
         shows(".oi-results", "[<img src=x onerror=alert(1)>] float <script>x</script>")
         widget.get_by_label("search").fill("<script")

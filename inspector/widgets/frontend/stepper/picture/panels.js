@@ -48,7 +48,7 @@ export class Panels {
     fill(this.element, figures);
     this.#followAnchor(oldCorners);
     this.#highlight("node", this.#widget.get("selection"));
-    this.element.dataset.mode = picture.place.mode;
+    Object.assign(this.element.dataset, { mode: picture.place.mode, colouring: picture.colouring });
     this.element.style.setProperty("--wanted", `${(viewport?.sheetSize.height ?? 0) + MARGIN}px`);
   }
 
