@@ -23,6 +23,14 @@ def number(value: float) -> str:
     return f"{float(f'{digits}e{exponent}') or 0:,g}"
 
 
+def in_digits(value: float, digits: int) -> str:
+    """So many significant ones, but all those of a whole part that is easy to read."""
+    if 10**digits <= abs(value) < _LARGEST_SPELT_OUT:
+        return f"{value:.0f}"
+    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa.replace("nan", "NaN")
+
+
 def exact(value: Any) -> str:
     """An element of a tensor, in enough digits to name it in its own type. numpy writes a float16 1000 as 1e+03."""
     if isinstance(value, str | bytes):
@@ -47,6 +55,10 @@ def quoted(name: str) -> str:
 def split_at_names(sentence: str) -> list[str]:
     """Plain text and quoted names in turn, without the backticks. The first part is plain."""
     return _QUOTED.split(sentence)
+
+
+def without_backticks(sentence: str) -> str:
+    return "".join(split_at_names(sentence))
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:

@@ -4,13 +4,12 @@ from collections import Counter
 
 from inspector.drawing.colours import FINDING, MARKS, Palette
 from inspector.drawing.scenes import MORE, NODE, TENSOR, Box, Frame, Key, Scene
-from inspector.drawing.values import in_digits
 from inspector.drawing.views import View
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Node
 from inspector.operators.schemas import formal_names
 from inspector.placement.copies import copy_to
-from inspector.wording import count, printable
+from inspector.wording import count, in_digits, printable
 
 _LONGEST_NAME = 30
 _MOST_INPUTS_DRAWN = 12

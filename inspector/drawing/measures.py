@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from inspector.evaluation.functions import nodes_inside
 from inspector.graph.core import Graph
@@ -12,7 +13,7 @@ from inspector.wording import number
 
 _FILLS = ("#f7f7f7", "#fff3cf", "#fedf94", "#fdb863", "#f58c50")  # they darken steadily, so hue is not needed
 _MISSING_FILL, _NOT_FINITE_FILL = "#cfd8dc", "#c9a7e4"
-_ERROR_BOUNDS = (0.0, 1e-6, 1e-4, 1e-2)
+ERROR_BOUNDS = (0.0, 1e-6, 1e-4, 1e-2)
 _WIDEST_LINEAR_SPAN = 100  # of positive numbers, as the largest over the smallest
 
 
@@ -33,7 +34,7 @@ class Measure:
 
     @staticmethod
     def of_errors(label: str, numbers: Mapping[str, float], missing: str) -> "Measure":
-        return Measure(label, numbers, _ERROR_BOUNDS, missing, is_error=True)
+        return Measure(label, numbers, ERROR_BOUNDS, missing, is_error=True)
 
     @staticmethod
     def of_numbers(label: str, numbers: Mapping[str, float]) -> "Measure":
@@ -55,7 +56,7 @@ class Measure:
             return Swatch(rank, f"above {number(self.bounds[-1])}", fill)
         return Swatch(rank, "none" if self.is_error and not rank else f"up to {number(self.bounds[rank])}", fill)
 
-    @property
+    @cached_property
     def classes(self) -> list[Swatch]:
         has_larger = self.is_error or any(math.inf > each > self.bounds[-1] for each in self.numbers.values())
         above = [math.nextafter(self.bounds[-1], math.inf)] if has_larger else []

@@ -19,7 +19,7 @@ from inspector.drawing.scenes import (
     Scene,
     text_width,
 )
-from inspector.wording import count, listed, printable, split_at_names
+from inspector.wording import count, listed, printable, without_backticks
 
 COPY_COLOUR = "#b04a00"
 _INK, _FAINT = "#1a1a1a", "#4d4d4d"
@@ -43,7 +43,7 @@ def sheet(panels: Sequence[tuple[str, str]], caption: Sequence[str]) -> str:
     widths = [float(part.attrib["width"]) for part in parts]
     width = max(_NARROWEST_SHEET, sum(widths) + _GAP * (len(parts) + 1))
     per_line = int((width - 2 * _GAP) / (0.56 * FONT_SIZE))
-    lines = [line for text in caption for line in textwrap.wrap(printable(_plain(text), 1000), per_line)]
+    lines = [line for text in caption for line in textwrap.wrap(printable(without_backticks(text), 1000), per_line)]
     top = _GAP + (len(lines) + 2 * (len(parts) > 1)) * LINE_HEIGHT
     root = svg_root(width, top + max((float(part.attrib["height"]) for part in parts), default=0) + _GAP)
     add_element(root, "rect", width="100%", height="100%", fill="#ffffff")
@@ -57,10 +57,6 @@ def sheet(panels: Sequence[tuple[str, str]], caption: Sequence[str]) -> str:
         root.append(part)
         left += part_width + _GAP
     return tostring(root, encoding="unicode")
-
-
-def _plain(sentence: str) -> str:
-    return "".join(split_at_names(sentence))
 
 
 def svg_root(width: float, height: float) -> Element:
@@ -155,7 +151,7 @@ def _draw_box(group: Element, kind: str, box: Box, place: Rectangle) -> None:
 def _draw_arrow(group: Element, arrow: Arrow, points: list[Point], tip: Point) -> None:
     colour = COPY_COLOUR if arrow.copies else "currentColor"
     start, *rest = (f"{x:.1f},{y:.1f}" for x, y in points)
-    add_element(group, "title", _plain(listed(sorted(arrow.tensors))))
+    add_element(group, "title", without_backticks(listed(sorted(arrow.tensors))))
     width = min(3.5, 1 + 0.5 * math.log2(len(arrow.tensors)) + 0.6 * bool(arrow.copies))
     add_element(group, "path", d=f"M{start}C{' '.join(rest)}", fill="none", stroke=colour, stroke_width=width)
     (x, y), (dx, dy) = points[-1], (tip[0] - points[-1][0], tip[1] - points[-1][1])
@@ -168,6 +164,7 @@ def _draw_copy(group: Element, arrow: Arrow, points: list[Point]) -> None:
     text = f"⇄ {len(arrow.copies)}" if others else f"⇄ {only}"
     a, b = points[(len(points) - 1) // 2], points[len(points) // 2]
     x, y, width = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, text_width(text) * 0.8 + 10
-    add_element(group, "title", f"{count(len(arrow.copies), 'copy', 'copies')}: {_plain(listed(sorted(arrow.copies)))}")
+    tensors = without_backticks(listed(sorted(arrow.copies)))
+    add_element(group, "title", f"{count(len(arrow.copies), 'copy', 'copies')}: {tensors}")
     add_element(group, "rect", x=x - width / 2, y=y - 6.5, width=width, height=13, rx=6.5, fill=COPY_COLOUR)
     add_element(group, "text", text, x=x, y=y + 3.3, fill="#ffffff", font_size=9.5, text_anchor="middle")

@@ -11,12 +11,11 @@ import numpy as np
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import BOOL, Array, ElementType
 from inspector.numerics.differences import type_of
-from inspector.wording import exact, printable
+from inspector.wording import exact, in_digits, printable
 
 MOST_IN_TABLE = 64
 _BINS, _MOST_WORST = 32, 6
 _MAP_ROWS, _MAP_COLUMNS = 32, 64
-_LARGEST_SPELT_OUT = 1e7
 
 Payload = dict[str, Any]  # plain data, for the browser or a template
 
@@ -37,14 +36,6 @@ def element(value: Any) -> Payload:
     fields = [bits[:sign], bits[sign : sign + info.nexp], bits[sign + info.nexp :]]
     in_full = str(Decimal(number)) if math.isfinite(number) and number else text
     return {"text": text, "exact": in_full, "bits": " ".join(filter(None, fields))}
-
-
-def in_digits(value: float, digits: int) -> str:
-    """So many significant ones, but all those of a whole part that is easy to read."""
-    if 10**digits <= abs(value) < _LARGEST_SPELT_OUT:
-        return f"{value:.0f}"
-    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-    return f"{mantissa}e{int(exponent)}" if exponent else mantissa.replace("nan", "NaN")
 
 
 def index_text(flat: int, shape: Sequence[int]) -> str:

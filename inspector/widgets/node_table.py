@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.drawing.colours import ACCUMULATED_ERROR, ERRORS, OWN_ERROR
-from inspector.drawing.measures import Measure, badness
+from inspector.drawing.colours import ERRORS
+from inspector.drawing.measures import ERROR_BOUNDS, Measure, badness
 from inspector.drawing.values import Payload
 from inspector.drawing.views import is_drawn
 from inspector.evaluation.functions import every_node
@@ -20,11 +20,7 @@ from inspector.wording import in_bytes, number, printable
 NODE, OPERATOR, PROVIDER, SIZE = "node", "operator", "provider", "size"
 
 _WITH_A_FINDING = "with a finding"
-_ERROR_FILTERS = {
-    f"{column} above {number(least)}": (column, least)
-    for column in (OWN_ERROR, ACCUMULATED_ERROR)
-    for least in (0.0, 1e-6, 1e-4, 1e-2)
-}
+_ERROR_FILTERS = {f"{column} above {number(least)}": (column, least) for column in ERRORS for least in ERROR_BOUNDS}
 _SIZE_FILTERS = {f"from {in_bytes(least)}": least for least in (10**3, 10**5, 10**6, 10**7)}
 
 _Row = dict[str, Any]  # by column; `None` is not known

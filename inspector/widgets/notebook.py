@@ -14,7 +14,7 @@ import traitlets
 from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle, display
 
-from inspector.wording import split_at_names
+from inspector.wording import without_backticks
 
 _VIEW = "application/vnd.jupyter.widget-view+json"
 # Without its kernel, JupyterLab puts an error where the widget was, which is the output before the still.
@@ -80,7 +80,7 @@ class WidgetWithStill(anywidget.AnyWidget):
 
     def _still_output(self) -> dict[str, Any]:
         still, key = self._picture_for_still(), f"oi-still-{self.model_id}"
-        text = "\n".join("".join(split_at_names(line)) for line in still.lines)
+        text = "\n".join(map(without_backticks, still.lines))
         source = f"data:image/svg+xml;base64,{base64.b64encode(still.svg.encode()).decode()}"
         image = f'<img alt="A still picture of the inspector. {html.escape(text)}" src="{source}">'
         page = f'<div class="oi-still {key}"><style>{_WITHOUT_KERNEL}</style>{image}</div>'
