@@ -92,7 +92,8 @@ class Comparison:
     @property
     def has_accumulated_errors(self) -> bool:
         """If no node is placed on WebGPU, numpy is only compared with itself."""
-        return bool(self.graph.model.functions) or any(node.provider == WEBGPU for node in self.graph.nodes.values())
+        in_functions = bool(self.graph.model.functions) and WEBGPU in self.graph.model.providers
+        return in_functions or any(node.provider == WEBGPU for node in self.graph.nodes.values())
 
     @property
     def amplifiers(self) -> list[str]:

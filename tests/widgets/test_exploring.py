@@ -227,3 +227,15 @@ def test_a_model_without_a_node_on_webgpu_has_no_accumulated_error_to_show():
         state = after_message(widget, do="colour", by="accumulated error")
         assert drawn(state)["a/wrong"][1][2] == "CPU · not compared"
         assert "accumulated" not in state["_node"]["errors"][0] and state["_plot"]["series"][1]["points"] == []
+
+
+def test_a_node_for_which_numpy_stood_in_is_not_said_to_have_no_error_on_webgpu():
+    with shown(model(CHAIN), X, []) as widget:
+        assert inspector.compare(model(CHAIN), X).record.stand_ins == {"b/wide"}
+        remarks = drawn(after_message(widget, do="colour", by="accumulated error"))
+        assert [remarks[name][1][2] for name in ("b/last", "b/wide")] == ["WebGPU · no error", "WebGPU · not compared"]
+
+
+def test_functions_on_the_cpu_alone_have_no_accumulated_error():
+    compared = inspector.compare(inspector.load(nested(), "cpu"), NESTED_INPUTS)
+    assert "Accumulated error: none to measure" in repr(compared)
