@@ -1,5 +1,6 @@
 """All that decides what a check or a comparison runs, and how it judges."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -14,10 +15,23 @@ from inspector.rewriting.records import Trace
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    inputs: ChosenInputs
+    inputs: ChosenInputs  # the sample in hand
     reference: Numpy = field(default_factory=Numpy)
     backends: tuple[Backend, ...] = ()  # each is a column beside the reference
     tolerances: Tolerances = field(default_factory=Tolerances)
+    samples: Sequence[ChosenInputs] = ()  # all of them, if there are several; each is read when it is asked for
+
+    @property
+    def sample_count(self) -> int:
+        return max(1, len(self.samples))
+
+    @property
+    def inputs_label(self) -> str:
+        """Of all the samples."""
+        return str(self.samples) if self.sample_count > 1 else self.inputs.label
+
+    def on_sample(self, index: int) -> "Experiment":
+        return self if index == self.inputs.index else replace(self, inputs=self.samples[index])
 
     @cached_property
     def on_numpy_alone(self) -> "Experiment":

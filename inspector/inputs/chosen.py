@@ -12,10 +12,14 @@ from inspector.inputs.given import Inputs, checked_inputs
 
 @dataclass(frozen=True, eq=False)
 class ChosenInputs:
+    """One sample."""
+
     values: Mapping[str, Value]
     label: str
     generator: InputGenerator | None = None
     obstacle: CannotRunError | None = None  # why none could be generated; it then stands for each value
+    index: int = 0  # among the samples; a variation keeps that of the sample that it varies
+    is_extreme: bool = False  # chosen to strain the arithmetic, so overflow and lost digits are no finding
 
     @property
     def are_users(self) -> bool:
