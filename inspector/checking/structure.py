@@ -1,7 +1,9 @@
 """What the graphs before and after say of a step, without running anything."""
 
 from dataclasses import dataclass
+from itertools import product
 
+from inspector.checking.interface import Narrowing, broken_calls, narrowing_of
 from inspector.checking.proofs import is_proved
 from inspector.checking.region import Region, region_of
 from inspector.errors import InspectorError
@@ -11,7 +13,7 @@ from inspector.operators.schemas import is_random
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.placement.providers import provider_of
 from inspector.rewriting.records import Step
-from inspector.wording import listed, quoted
+from inspector.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Structure:
     changed: str | None = None  # why it means something else, whatever the values say
     proved: bool = False
     lacks_kernel: bool = False  # that is why it is broken
+    narrowing: Narrowing | None = None  # the calls that the model no longer takes
 
 
 def structure_of(step: Step) -> Structure:
@@ -28,20 +31,15 @@ def structure_of(step: Step) -> Structure:
         region = region_of(step)
     except InspectorError as error:
         return Structure(None, str(error))
-    broken, changed = why_broken(step), merged_draws(region) or _lost_outputs(step)
-    proved = not broken and not changed and is_proved(region)
-    return Structure(region, broken, changed, proved, broken is not None and broken == _without_kernel(step))
+    broken, changed = why_broken(step), merged_draws(region) or broken_calls(step)
+    narrowing = narrowing_of(step)
+    proved = not (broken or changed or narrowing) and is_proved(region)
+    lacks_kernel = broken is not None and broken == _without_kernel(step)
+    return Structure(region, broken, changed, proved, lacks_kernel, narrowing)
 
 
 def why_broken(step: Step) -> str | None:
     return _dangling(step) or _mistyped(step) or _without_kernel(step)
-
-
-def _lost_outputs(step: Step) -> str | None:
-    """No value shows that the model has stopped giving one."""
-    lost = set(step.before.outputs) - set(step.after.outputs) if step.before.model is not step.after.model else ()
-    noun = "output" if len(lost) == 1 else "outputs"
-    return f"The model no longer has the {noun} {listed(sorted(lost))}." if lost else None
 
 
 def merged_draws(region: Region) -> str | None:
@@ -49,8 +47,9 @@ def merged_draws(region: Region) -> str | None:
     before, after = region.before, region.after
     lost = [node for node in before.nodes if is_random(before.graph, node) and node.name not in after.graph.nodes]
     reused = [node for node in after.nodes if is_random(after.graph, node) and node.name in before.graph.nodes]
-    if lost and reused:
-        return f"Two random draws are made one: {quoted(lost[0].name)} now repeats {quoted(reused[0].name)}."
+    for gone, kept in product(lost, reused):
+        if "seed" not in gone.attrs or gone.attrs["seed"] != kept.attrs.get("seed"):  # else they always drew alike
+            return f"Two random draws are made one: {quoted(gone.name)} now repeats {quoted(kept.name)}."
     return None
 
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from inspector.errors import NodeFailedError
+from inspector.errors import CannotRunError, NodeFailedError
 from inspector.evaluation.control_flow import Flow
 from inspector.evaluation.dispatch import REFERENCE, own_kernel, run_on_cpu, run_on_webgpu
 from inspector.evaluation.functions import body_of, is_call
@@ -70,6 +70,8 @@ class Interpreter:
             return values[name]
         weight = self.graph.initializers.get(name)
         tensor = weight.tensor if weight else self.graph.constant(name)
+        if tensor is None and name in self.graph.inputs:
+            raise CannotRunError(f"The first model has no input {quoted(name)}, so there is no value for it.")
         if tensor is None:
             raise NodeFailedError(f"{quoted(name)} is read, but nothing defines it. Undo the step that removed it.")
         return tensor
@@ -101,7 +103,8 @@ class Interpreter:
             return self.read(name, values)
 
         def random() -> np.random.Generator:
-            return np.random.default_rng([zlib.crc32(node.name.encode()), len(trips), *trips])
+            origin = f"seed {float(node.attrs['seed'])}" if "seed" in node.attrs else node.name
+            return np.random.default_rng([zlib.crc32(origin.encode()), len(trips), *trips])
 
         if self.runs_on_gpu(node):
             results, self.kernels[node.name] = run_on_webgpu(self.graph, node, read, random)

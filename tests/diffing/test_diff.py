@@ -120,7 +120,7 @@ def test_another_spelling_of_a_shape_is_no_finding():
         (model("(float[2] x) => (float[2] y, float[2] z) { y = Neg(x) z = Abs(x) }", 17), "same", "opset"),
         (model("(float[2] x) => (float[2] y) { y = Neg(x) }"), "changed", "no longer has the output `z`"),
         (model("(float16[2] x) => (float16[2] y, float16[2] z) { y = Neg(x) z = Abs(x) }"), "changed", "float16"),
-        (model("(float[2] x, float[2] k) => (float[2] y, float[2] z) { y = Neg(k) z = Abs(x) }"), "not-run", "`k`"),
+        (model("(float[2] x, float[2] k) => (float[2] y, float[2] z) { y = Neg(k) z = Abs(x) }"), "changed", "`k`"),
     ],
 )
 def test_a_change_of_the_interface_is_one_step(after, status, said):

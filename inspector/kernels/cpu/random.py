@@ -1,4 +1,4 @@
-"""Random operators. They draw from a generator tied to the node, so `seed` is accepted and has no effect."""
+"""Random operators. The interpreter ties their generator to `seed` or, lacking one, to the node."""
 
 import numpy as np
 from numpy.random import Generator
