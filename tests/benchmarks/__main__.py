@@ -21,6 +21,7 @@ BENCHMARKS = {
     "tracing": tracing.against_onnx_ir,
     "scale": tracing.at_64000_nodes,
     "repro": tracing.finding_and_reducing,
+    "check": tracing.check_against_first_release,
     "help": tracing.help_against_onnx,
     "opening": screen.against_netron,
     "stepping": screen.click_to_paint,

@@ -9,6 +9,7 @@ from onnx_ir.passes.common import CommonSubexpressionEliminationPass
 
 import inspector
 from tests.benchmarks.measuring import medians, peak_memory
+from tests.support.checkout import ROOT, package_at
 from tests.support.large_models import saved_beside
 
 
@@ -58,6 +59,21 @@ def finding_and_reducing(real):
 
     runs = [(cpu_seconds("--repro", path.parent / f"repro{i}"), cpu_seconds()) for i in range(3)]
     yield "CPU time of `check --repro` on minilm_gated, against `check`", *(sorted(each)[1] for each in zip(*runs)), "s"
+
+
+def check_against_first_release(real):
+    path = real("piper")
+    command = [sys.executable, "-m", "inspector", "check", path, "--inputs", path.with_suffix(".npz")]
+    checkouts = [ROOT, package_at("d04bf4f", path.parent / "first_release")]
+
+    def cpu_seconds(checkout):
+        start = os.times()
+        assert subprocess.run(command, cwd=checkout, stdout=subprocess.DEVNULL).returncode in (0, 3)
+        return sum(os.times()[2:4]) - sum(start[2:4])
+
+    _warming, *runs = ([*map(cpu_seconds, checkouts)] for _ in range(4))
+    times = (sorted(each)[1] for each in zip(*runs))
+    yield "CPU time of `check` on piper with its inputs, against commit d04bf4f", *times, "s"
 
 
 def help_against_onnx(_):
