@@ -44,6 +44,7 @@ class Narrowing:
 
     frozen: tuple[Frozen, ...]
     folded: Mapping[str, str]  # the defaults that can no longer be overridden: their keys, by name
+    misdeclared: str | None = None  # a declared shape that does not hold for every call; a runtime may trust it
 
     @property
     def text(self) -> str:
@@ -52,7 +53,7 @@ class Narrowing:
             sentences.append(f"The same goes for {listed(others)}.")
         if self.folded:
             sentences.append(f"A caller can no longer override {listed(self.folded)}.")
-        return " ".join(sentences)
+        return " ".join(filter(None, [*sentences, self.misdeclared]))
 
     def why_refused(self, inputs: ChosenInputs) -> str | None:
         """A sentence, if that is a finding on this sample. Generated inputs stand for any call."""
@@ -67,13 +68,22 @@ class Narrowing:
 
 def narrowing_of(step: Step) -> Narrowing | None:
     before, after = step.before, step.after
-    if before.model is after.model:
+    misdeclared = _misdeclared_shape(step)
+    if before.model is after.model and not misdeclared:
         return None
     old, new = named_inputs(before), named_inputs(after)
     kept = (Frozen(key, name, before.type(key), after.type(new[name])) for name, key in old.items() if name in new)
     frozen = tuple(each for each in kept if not fits(each.old.shape, each.new.shape))
     folded = {name: key for name, key in old.items() if name not in new and overridable(before, key)}
-    return Narrowing(frozen, folded) if frozen or folded else None
+    return Narrowing(frozen, folded, misdeclared) if frozen or folded or misdeclared else None
+
+
+def _misdeclared_shape(step: Step) -> str | None:
+    """ONNX Runtime loads such a model, but its optimisers fold a Shape by what is declared."""
+    for name, declared in () if step.patch.nodes else step.patch.types.items():
+        if not fits((actual := step.after.type(name)).shape, declared.shape):
+            return f"{quoted(name)} is declared {declared}, but it is {actual}. A runtime may trust the declaration."
+    return None
 
 
 def broken_calls(step: Step) -> str | None:

@@ -6,9 +6,8 @@ from itertools import product
 from inspector.checking.interface import Narrowing, broken_calls, narrowing_of
 from inspector.checking.proofs import is_proved
 from inspector.checking.region import Region, region_of
+from inspector.checking.validity import made_invalid
 from inspector.errors import InspectorError
-from inspector.graph.types import UNKNOWN
-from inspector.operators.inference import infer_outputs
 from inspector.operators.schemas import is_random
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.placement.providers import provider_of
@@ -39,7 +38,7 @@ def structure_of(step: Step) -> Structure:
 
 
 def why_broken(step: Step) -> str | None:
-    return _dangling(step) or _mistyped(step) or _without_kernel(step)
+    return made_invalid(step) or _without_kernel(step)
 
 
 def merged_draws(region: Region) -> str | None:
@@ -53,35 +52,9 @@ def merged_draws(region: Region) -> str | None:
     return None
 
 
-def _dangling(step: Step) -> str | None:
-    before, after = step.before, step.after
-    old_nodes = filter(None, map(before.nodes.get, step.patch.nodes))
-    for name in [*(name for node in old_nodes for name in node.outputs if name), *step.patch.initializers]:
-        if after.scope_of(name) is None:
-            if readers := after.readers(name):
-                return f"{quoted(readers[0].name)} still reads {quoted(name)}, a dangling name that nothing defines."
-            if after.is_output(name) and before.scope_of(name) in after.scopes():
-                return f"The output {quoted(name)} is a dangling name that nothing defines."
-    for node in filter(None, step.patch.nodes.values()):
-        known = before.nodes[node.name].inputs if node.name in before.nodes else ()
-        for name in node.inputs:
-            if name and name not in known and not after.is_visible(name, node.scope):
-                return f"{quoted(node.name)} reads {quoted(name)}, a dangling name that nothing in its scope defines."
-    return None
-
-
-def _mistyped(step: Step) -> str | None:
-    for name, declared in step.patch.types.items():
-        node = step.after.producer(name)
-        given = infer_outputs(step.after, node).get(name, UNKNOWN).element if node else None
-        if node and given not in (None, declared.element):
-            return (
-                f"A type error: {quoted(name)} is declared {declared.element}, but {quoted(node.name)} gives {given}."
-            )
-    return None
-
-
 def _without_kernel(step: Step) -> str | None:
+    if step.is_observed:  # a tool's result is placed afresh, so no node is held to a provider
+        return None
     for node in filter(None, step.patch.nodes.values()):
         if node.provider and (missing := missing_kernel(step.after, node, node.provider)):
             old = step.before.nodes.get(node.name)

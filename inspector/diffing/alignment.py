@@ -57,25 +57,24 @@ def aligned(source: Graph, target: Graph) -> Graph:
 
 
 def model_between(source: Graph, target: Graph) -> Model:
-    """One that is valid for every mixture of the two graphs' nodes."""
+    """One that is valid for every mixture of the two graphs' nodes. It has the source's inputs and outputs."""
     old, new, main = source.model, target.model, source.model.bodies[MAIN]
     proto = onnx.ModelProto()
     copy_fields(proto, old.proto, but={"graph", "opset_import", "functions"})
     proto.ir_version = max(4, old.proto.ir_version, new.proto.ir_version)
-    opsets = {**new.opsets, **old.opsets}
+    used = domains_used(source)
+    opsets = {**old.opsets, **new.opsets, **{domain: opset for domain, opset in old.opsets.items() if domain in used}}
     proto.opset_import.extend(onnx.helper.make_opsetid(*entry) for entry in opsets.items())
     functions = {(f.domain, f.name, f.overload): f for f in [*new.proto.functions, *old.proto.functions]}
     proto.functions.extend(functions.values())
-    copy_fields(proto.graph, main.proto, but={"node", "initializer", "sparse_initializer", "input", "value_info"})
-    inputs = {key: value for key, value in zip(main.inputs, main.proto.input) if _stays_input(source, target, key)}
-    proto.graph.input.extend(inputs.values())
-    bodies = {**new.bodies, **old.bodies, MAIN: replace(main, inputs=tuple(inputs), proto=proto.graph)}
+    copy_fields(proto.graph, main.proto, but={"node", "initializer", "sparse_initializer", "value_info"})
+    bodies = {**new.bodies, **old.bodies, MAIN: replace(main, proto=proto.graph)}
     return replace(old, proto=proto, opsets=opsets, bodies=bodies)
 
 
-def _stays_input(source: Graph, target: Graph, key: str) -> bool:
-    """Old files list every initializer as an input, and optimisers take them off that list."""
-    return target.is_input(key) or key not in source.initializers
+def domains_used(graph: Graph) -> set[str]:
+    in_functions = (entry.domain for function in graph.model.proto.functions for entry in function.opset_import)
+    return {*(node.domain for node in graph.nodes.values()), *in_functions}
 
 
 class _Keys:

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterator
 
 from inspector.graph.core import Graph, producers_first
+from inspector.graph.interface import named_inputs, named_outputs
 from inspector.graph.nodes import MAIN, Node
 from inspector.inputs.reading import required_inputs
 from inspector.operators.schemas import computation, given_inputs, outputs_present
@@ -14,12 +15,13 @@ _MOST_RIVALS = 16  # among more look-alikes than this, only an exact match count
 
 def function_of(graph: Graph, node: Node) -> Hashable:
     """Equal for nodes that differ in their wiring alone, and in what their subgraphs hold."""
-    slots = outputs_present(node), tuple(map(bool, given_inputs(node)))
+    slots = outputs_present(node), tuple(map(bool, given_inputs(node))), node.flaw
     if not node.subgraphs:
         return computation(graph, node), slots
     bodies = [graph.model.bodies[scope] for scope in node.subgraphs]
     plain = frozenset((name, value) for name, value in node.attrs.items() if "Subgraph" not in repr(value))
-    return node.domain, node.op, tuple(node.attrs), plain, slots, tuple((len(b.inputs), len(b.outputs)) for b in bodies)
+    sizes = tuple((len(body.inputs), len(body.outputs)) for body in bodies)
+    return node.domain, node.op, node.overload, tuple(node.attrs), plain, slots, sizes
 
 
 def written(graph: Graph, tensor: str) -> str:
@@ -62,7 +64,7 @@ class Matching:
     def _pair(self, new: str, old: str | None) -> bool:
         if not new or not old or new in self.tensors or old in self._taken:
             return False
-        if self.scopes.get(self._target.scope_of(new) or MAIN) != self._source.scope_of(old):
+        if (scope := self._target.scope_of(new)) is None or self.scopes.get(scope) != self._source.scope_of(old):
             return False
         if self._source.is_input(old) != self._target.is_input(new) and old not in self._source.initializers:
             return False
@@ -79,10 +81,11 @@ class Matching:
 
     def _match_interface(self) -> None:
         source, target = self._source, self._target
+        for named in (named_inputs, named_outputs):
+            known = named(source)
+            for name, new in named(target).items():
+                self._pair(new, known.get(name))
         for olds, news in [(required_inputs(source), required_inputs(target)), (source.outputs, target.outputs)]:
-            known = {written(source, old): old for old in olds}
-            for new in news:
-                self._pair(new, known.get(written(target, new)))
             if len(olds) == len(news):
                 renamed = [new for new in news if new not in self.tensors], [o for o in olds if o not in self._taken]
                 for new, old in zip(*renamed):

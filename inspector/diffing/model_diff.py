@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import onnx
 
 from inspector.backends.numpy import Numpy
-from inspector.diffing.alignment import aligned, model_between
+from inspector.diffing.alignment import aligned, domains_used, model_between
+from inspector.diffing.declarations import misdeclared, redeclared_outputs
+from inspector.diffing.interface_steps import Interface
 from inspector.diffing.matching import written
 from inspector.diffing.splitting import Splitter
 from inspector.graph.core import Graph, Patch
+from inspector.graph.interface import named_inputs, named_outputs
 from inspector.graph.nodes import Node, Written
+from inspector.graph.sources import Source
 from inspector.graph.tensors import Tensor
 from inspector.graph.writing import copy_fields
-from inspector.inputs.reading import required_inputs
 from inspector.operators.inference import read
 from inspector.placement.partition import place
 from inspector.rewriting.proposals import Observed
-from inspector.wording import count, listed
+from inspector.wording import count, listed, quoted
 
 _SMALLEST_SHARED = 1024  # inference reads smaller ones
 
@@ -30,14 +34,21 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
     and that is still to be yielded.
     """
     target = aligned(source, wanted)
-    for step in _steps(source, target, reference):
+    for step in chain(_steps(source, target, reference), _last_steps(source, target)):
         if last:
             yield last
         last = step
     if last:
-        yield _ending_in(target, last)
+        yield last if last.after.model is target.model else _ending_in(target, last)
+    elif redeclared := redeclared_outputs(source, target):
+        yield Observed(target, Patch(), "declarations", f"Only the declared shape of {listed(redeclared)} changes.")
     elif renamed := _renamed(source, target):
         yield Observed(target, Patch(), "new names", f"Only names change: {count(renamed, 'name')} in all.")
+
+
+def read_second(model: Source, first: Graph) -> Graph:
+    """Placed as the first is. If it is invalid, that is for a verdict to say."""
+    return place(read(model, keeps_flaws=True), first.model.providers)
 
 
 def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
@@ -53,7 +64,7 @@ def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
             shared[stored.name] = old
         else:
             slim.graph.initializer.append(stored)
-    graph = read(slim)
+    graph = read(slim, keeps_flaws=True)
     weights = {name: replace(graph.initializers[name], tensor=tensor) for name, tensor in shared.items()}
     graph = replace(graph.patched(Patch(initializers=weights)), model=replace(graph.model, label=source.model.label))
     return place(graph, source.model.providers)
@@ -63,27 +74,39 @@ def _steps(source: Graph, target: Graph, reference: Numpy) -> Iterator[Observed]
     if reason := _why_indivisible(source, target):
         yield _whole(source, target, reason)
         return
-    start = replace(source, model=model_between(source, target))
-    if fixed := [name for name in source.inputs if name not in start.inputs]:
-        them = "this initializer" if len(fixed) == 1 else "these initializers"
-        why = f"Took {listed(fixed)} off the inputs: a caller can no longer override {them}."
-        yield Observed(start, Patch(initializers={name: source.initializers[name] for name in fixed}), "inputs", why)
-    yield from Splitter(start, target, reference).steps()
+    interface = Interface(replace(source, model=model_between(source, target)), source, target)
+    yield from interface.opening_steps()
+    splitter = Splitter(interface.graph, target, reference)
+    yield from splitter.steps()
+    interface.graph = splitter.graph
+    yield from interface.closing_steps()
+
+
+def _last_steps(source: Graph, target: Graph) -> Iterator[Observed]:
+    """What only the target's own model can show."""
+    if wrong := misdeclared(source, target):
+        retyped = {name: known for name, known in wrong.items() if known.element != target.dtype(name)}
+        name = next(iter(retyped or wrong))
+        others = f", and {count(len(wrong) - 1, 'other tensor')} anew" if len(wrong) > 1 else ""
+        why = f"Declared {quoted(name)} as {wrong[name]}{others}."
+        yield Observed(target.with_types(retyped), Patch(types=wrong), "declarations", why)
 
 
 def _why_indivisible(source: Graph, target: Graph) -> str | None:
     old, new = source.model, target.model
-    used = {node.domain for node in source.nodes.values()} & {node.domain for node in target.nodes.values()}
+    used = domains_used(source) & domains_used(target)
     for domain in filter(used.__contains__, old.domains_at_other_opsets(new)):
         return f"its opset goes from {old.opsets[domain]} to {new.opsets[domain]}"
     if old.defines_functions_otherwise(new):
         return "a function's body changes"
-    if not set(required_inputs(source)).issuperset(required_inputs(target)) or {*source.outputs} != {*target.outputs}:
+    olds, news = ([*named_inputs(graph).items(), *named_outputs(graph).items()] for graph in (source, target))
+    keys = dict(news)
+    if any(keys.get(name, key) != key for name, key in olds) and not new.flaw:
         return "its inputs or outputs change"
-    if any(
-        target.dtype(name) not in (None, source.dtype(name)) for name in [*required_inputs(source), *source.outputs]
-    ):
-        return "the types of its inputs or outputs change"
+    for key in {key for _, key in olds} & {*keys.values()}:
+        was, now = (known.container or known.element for known in (source.type(key), target.type(key)))
+        if now not in (None, was):
+            return "the types of its inputs or outputs change"
     return None
 
 

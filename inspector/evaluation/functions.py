@@ -82,7 +82,8 @@ def _rename(graph: onnx.GraphProto, prefix: str) -> Iterator[tuple[str, str]]:
 
 def _fill_defaults(model: onnx.ModelProto) -> None:
     """The inliner does not."""
-    defaults = {(function.domain, function.name): function.attribute_proto for function in model.functions}
+    defaults = {(each.domain, each.name, each.overload): each.attribute_proto for each in model.functions}
     for node in [*model.graph.node, *(node for function in model.functions for node in function.node)]:
         given = {attribute.name for attribute in node.attribute}
-        node.attribute.extend(each for each in defaults.get((node.domain, node.op_type), ()) if each.name not in given)
+        known = defaults.get((node.domain, node.op_type, node.overload), ())
+        node.attribute.extend(each for each in known if each.name not in given)

@@ -35,6 +35,7 @@ class Model:
     providers: tuple[str, ...] = ()  # those it was placed on
     placed_by: str | None = None  # the runtime that placed it, if the placement is no prediction
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
+    flaw: str | None = None  # a sentence, if it is invalid and no node is to blame
 
     def domains_at_other_opsets(self, other: Model) -> list[str]:
         return sorted(domain for domain, opset in self.opsets.items() if other.opsets.get(domain, opset) != opset)

@@ -59,19 +59,19 @@ def schema_at(domain: str, op: str, opset: int) -> OpSchema | None:
 def check_functions(model: onnx.ModelProto) -> None:
     """onnx's inference and inliner recurse through calls, in C++."""
 
-    def calls(nodes: list[onnx.NodeProto]) -> set[tuple[str, str]]:
+    def calls(nodes: list[onnx.NodeProto]) -> set[tuple[str, str, str]]:
         for node in nodes:  # it grows
             nodes += (inner for each in node.attribute for graph in [each.g, *each.graphs] for inner in graph.node)
-        return {(node.domain, node.op_type) for node in nodes} & defined
+        return {(node.domain, node.op_type, node.overload) for node in nodes} & defined
 
-    defined = {(function.domain, function.name) for function in model.functions}
-    callees = {(function.domain, function.name): calls(list(function.node)) for function in model.functions}
-    depths: dict[tuple[str, str], int] = {}
+    defined = {(each.domain, each.name, each.overload) for each in model.functions}
+    callees = {(each.domain, each.name, each.overload): calls(list(each.node)) for each in model.functions}
+    depths: dict[tuple[str, str, str], int] = {}
     try:
         for key in TopologicalSorter(callees).static_order():
             depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)
     except CycleError as error:
-        ring = listed(str(name) for _, name in error.args[1][1:])
+        ring = listed(str(name) for _, name, _ in error.args[1][1:])
         calling = f"function {ring} calls itself" if len(error.args[1]) == 2 else f"functions {ring} call each other"
         raise InspectorError(f"The {calling}, which ONNX forbids. Use Loop to iterate.") from error
     if max(depths.values(), default=0) > limits.NESTING.value:

@@ -55,7 +55,7 @@ class Node:
     scope: str = MAIN
     index: int = -1  # file order, then order of creation; set when the node joins a graph
     written: Written | None = field(default=None, repr=False)
-    flaw: str | None = field(default=None, repr=False)  # how it breaks its operator's schema
+    flaw: str | None = field(default=None, repr=False)  # how it breaks its operator's schema, or the graph's wiring
 
     def but(self, **changes: Any) -> "Node":
         """A quick `dataclasses.replace`, for any field but `op`, `domain` and `attrs`."""
@@ -69,6 +69,11 @@ class Node:
     @property
     def written_name(self) -> str:
         return str(self.written.proto.name) if self.written else self.name
+
+    @property
+    def overload(self) -> str:
+        """Which of the model's functions of one name it calls."""
+        return self.written.proto.overload if self.written else ""
 
     @lazy
     def subgraphs(self) -> tuple[str, ...]:

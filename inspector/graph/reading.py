@@ -12,6 +12,7 @@ from inspector import limits
 from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Model
+from inspector.graph.cycles import without_cycles
 from inspector.graph.flaws import check_functions, check_text, flaw_of
 from inspector.graph.lazy import lazy
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
@@ -23,23 +24,33 @@ from inspector.wording import quoted
 _GRAPH, _GRAPHS = AttributeProto.GRAPH, AttributeProto.GRAPHS
 
 
-def read_untyped(source: Source) -> tuple[Graph, dict[str, onnx.TypeProto]]:
-    """The graph, and the types that the file declares."""
+def read_untyped(source: Source, keeps_flaws: bool = False) -> tuple[Graph, dict[str, onnx.TypeProto]]:
+    """The graph, and the types that the file declares.
+
+    With `keeps_flaws`, wrong wiring is no error but the `flaw` of a node or of the model: a tool's result is to be
+    judged. A name that dangles, closes a cycle or is defined again gets a key of its own, and is saved as it was.
+    """
     proto, path = open_model(source)
     opsets = {_domain(entry.domain): entry.version for entry in proto.opset_import}
     check_functions(proto)
-    reader = _Reader(proto.graph, path, opsets)
+    reader = _Reader(proto.graph, path, opsets, keeps_flaws)
     reader.read_body(proto.graph, None, (MAIN,), ChainMap())
     label = path.name if path else str(proto.graph.name or "model")
-    model = Model(label, path, proto, opsets, reader.bodies, reader.written_names)
-    return Graph.build(model, reader.nodes, reader.initializers), reader.declared
+    model = Model(label, path, proto, opsets, reader.bodies, reader.written_names, flaw=reader.flaw)
+    graph = Graph.build(model, reader.nodes, reader.initializers)
+    return without_cycles(graph) if keeps_flaws else graph, reader.declared
 
 
 class _Reader:
     """Flattens nested graphs, giving every node and tensor a key of its own."""
 
-    def __init__(self, main: onnx.GraphProto, model_path: Path | None, opsets: Mapping[str, int]) -> None:
-        self._model_path, self._opsets = model_path, opsets
+    def __init__(
+        self, main: onnx.GraphProto, model_path: Path | None, opsets: Mapping[str, int], keeps_flaws: bool
+    ) -> None:
+        self._model_path, self._opsets, self._keeps_flaws = model_path, opsets, keeps_flaws
+        self.flaw: str | None = None
+        self._stray: dict[str, str] = {}  # by key, what is wrong with a node that has it
+        self._defined: set[str] = set()
         self.nodes: list[Node] = []
         self.initializers: list[Initializer] = []
         self.bodies: dict[str, Body] = {}
@@ -64,13 +75,19 @@ class _Reader:
         for value in [*proto.value_info, *proto.output, *proto.input]:
             if value.name in keys.maps[0] and TensorType.from_proto(value.type) != TensorType():
                 self.declared[keys[value.name]] = value.type
-        inputs = tuple(keys[value.name] for value in proto.input)
-        outputs = tuple(_resolve(value.name, keys, "The graph's output list") for value in proto.output)
+        listed: set[str] = set()
+        inputs = tuple(self._once(keys[value.name], listed) for value in proto.input)
+        outputs = tuple(self._resolve(value.name, keys, "The graph's output list") for value in proto.output)
         self.bodies[scope] = Body(scope, inputs, outputs, owner, path, proto)
+        weights = []
         for name, stored in _weights(proto):
-            check_text(name)
-            weight = Initializer(keys[name], Tensor(stored, self._model_path), scope, len(self.initializers))
-            self.initializers.append(weight)
+            weights.append(key := self._once(keys[check_text(name)], self._defined))
+            self.initializers.append(Initializer(key, Tensor(stored, self._model_path), scope, len(self.initializers)))
+        self._defined |= listed
+        for key in filter(self._stray.__contains__, [*inputs, *weights, *outputs]):
+            name = quoted(self.written_names[key])
+            dangling = f"The output {name} is a dangling name that nothing defines."
+            self.flaw = dangling if key in outputs else f"{name} is defined twice."
         for position, node in enumerate(proto.node):
             self._read_node(node, position, path, keys)
 
@@ -79,7 +96,7 @@ class _Reader:
         if not (name and type(name) is str and self._node_names[name] == 1):
             name = self._made_up_key(proto, position, path[-1])
         op, domain, kinds = proto.op_type, _domain(proto.domain), []
-        if not isinstance(op, str) or not op:
+        if not isinstance(op, str) or not (op or self._keeps_flaws):
             raise InspectorError(f"Node {quoted(name)} names no operator. Export the model again.")
         attrs: dict[str, Any] = {}
         inner: list[tuple[str, onnx.GraphProto]] = []
@@ -96,8 +113,14 @@ class _Reader:
             else:
                 attrs[key] = decode(attribute, self._model_path)
         own = keys.maps[0]
-        inputs = tuple([own.get(t) or (t and _resolve(t, keys, f"Node {quoted(name)}")) for t in proto.input[:]])
+        inputs = tuple([own.get(t) or (t and self._resolve(t, keys, f"Node {quoted(name)}")) for t in proto.input[:]])
         outputs = tuple([tensor and own[tensor] for tensor in proto.output[:]])
+        flaw = flaw_of(
+            domain, op, self._opsets.get(domain, 0), (*map(bool, inputs),), (*map(bool, outputs),), (*kinds,)
+        )
+        if self._keeps_flaws:
+            outputs = tuple(key and self._once(key, self._defined) for key in outputs)
+            flaw = next(filter(None, map(self._stray.get, inputs + outputs)), flaw if op else "it names no operator")
         node = Node(
             name,
             op,
@@ -108,9 +131,7 @@ class _Reader:
             scope=path[-1],
             index=len(self.nodes),
             written=Written(proto, attrs),
-            flaw=flaw_of(
-                domain, op, self._opsets.get(domain, 0), (*map(bool, inputs),), (*map(bool, outputs),), (*kinds,)
-            ),
+            flaw=flaw,
         )
         self.nodes.append(node)
         for scope, graph in inner:
@@ -128,6 +149,8 @@ class _Reader:
         for name in _defined_by(proto):
             check_text(name)
             if name in keys:
+                if self._keeps_flaws:
+                    continue
                 raise InspectorError(f"Tensor {quoted(name)} is defined twice. Give each tensor a name of its own.")
             key, copy = name, len(self.bodies)
             while key in self._tensor_keys or (key != name and key in self._written_tensors):
@@ -138,15 +161,32 @@ class _Reader:
             keys[name] = key
         return keys
 
+    def _resolve(self, name: str, keys: ChainMap[str, str], reader: str) -> str:
+        for names in keys.maps:
+            if name in names:
+                return names[name]
+        if self._keeps_flaws:
+            return self._stray_key(check_text(name), f"it reads {quoted(name)}, a dangling name that nothing defines")
+        raise InspectorError(
+            f"{reader} reads {quoted(str(name))}, a dangling name: no node, input or initializer defines it. "
+            "Define it or correct the name."
+        )
 
-def _resolve(name: str, keys: ChainMap[str, str], reader: str) -> str:
-    for names in keys.maps:
-        if name in names:
-            return names[name]
-    raise InspectorError(
-        f"{reader} reads {quoted(str(name))}, a dangling name: no node, input or initializer defines it. "
-        "Define it or correct the name."
-    )
+    def _once(self, key: str, defined: set[str]) -> str:
+        """The key itself, unless it has been defined already."""
+        if key in defined:
+            name = self.written_names.get(key, key)
+            return self._stray_key(name, f"it defines {quoted(name)} a second time")
+        defined.add(key)
+        return key
+
+    def _stray_key(self, name: str, flaw: str) -> str:
+        key = f"{name}#{len(self._stray)}"
+        while key in self._tensor_keys or key in self._written_tensors:
+            key += "'"
+        self._tensor_keys.add(key)
+        self.written_names[key], self._stray[key] = name, flaw
+        return key
 
 
 def _weights(proto: onnx.GraphProto) -> Iterator[tuple[str, onnx.TensorProto | onnx.SparseTensorProto]]:

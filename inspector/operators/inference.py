@@ -19,9 +19,9 @@ from inspector.operators.schemas import schema_of
 _MOST_ELEMENTS_READ = 64
 
 
-def read(source: Source) -> Graph:
+def read(source: Source, keeps_flaws: bool = False) -> Graph:
     """With the types of its tensors."""
-    graph, declared = read_untyped(source)
+    graph, declared = read_untyped(source, keeps_flaws)
     return _past_own_schemas(graph.with_types(_inferred_by_onnx(graph, declared)))
 
 

@@ -27,7 +27,7 @@ def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
 def computation(graph: Graph, node: Node) -> Hashable:
     """Equal for two nodes that apply the same function to their inputs."""
     attrs = frozenset([(name, by_bits(value)) for name, value in attrs_with_defaults(graph, node).items()])
-    return node.domain, node.op, attrs
+    return node.domain, node.op, node.overload, attrs
 
 
 def outputs_present(node: Node) -> tuple[bool, ...]:

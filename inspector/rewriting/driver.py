@@ -63,7 +63,8 @@ def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refus
                 name = f"{maker.name}:{proposal.stage}" if proposal.stage else maker.name
             else:
                 (after, patch), source, name = _applied(graph, proposal, maker), proposal.source, maker.name
-            steps.append(Step(len(steps), maker, name, proposal.kind, proposal.why, graph, after, patch, source))
+            kind, why, is_observed = proposal.kind, proposal.why, isinstance(proposal, Observed)
+            steps.append(Step(len(steps), maker, name, kind, why, graph, after, patch, source, is_observed))
             graph = after
         try:
             proposal = sweep.send(graph)

@@ -20,6 +20,7 @@ class Step:
     after: Graph
     patch: Patch
     source: SourceLine | None = None  # where the rule proposed it
+    is_observed: bool = False  # another tool made it
 
     @property
     def removed(self) -> tuple[str, ...]:

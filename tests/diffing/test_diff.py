@@ -118,12 +118,10 @@ def test_another_spelling_of_a_shape_is_no_finding():
     ("after", "status", "said"),
     [
         (model("(float[2] x) => (float[2] y, float[2] z) { y = Neg(x) z = Abs(x) }", 17), "same", "opset"),
-        (model("(float[2] x) => (float[2] y) { y = Neg(x) }"), "changed", "no longer has the output `z`"),
         (model("(float16[2] x) => (float16[2] y, float16[2] z) { y = Neg(x) z = Abs(x) }"), "changed", "float16"),
-        (model("(float[2] x, float[2] k) => (float[2] y, float[2] z) { y = Neg(k) z = Abs(x) }"), "changed", "`k`"),
     ],
 )
-def test_a_change_of_the_interface_is_one_step(after, status, said):
+def test_another_opset_or_type_is_one_step(after, status, said):
     before = model("(float[2] x) => (float[2] y, float[2] z) { y = Neg(x) z = Abs(x) }")
     (verdict,) = assert_reaches(before, after).check({"x": [1.0, -2.0]})
     assert (verdict.status, said in repr(verdict)) == (status, True)
