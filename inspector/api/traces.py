@@ -10,7 +10,7 @@ from inspector.api.steps import Step, Verdict
 from inspector.backends.numpy import Numpy
 from inspector.checking import report
 from inspector.checking.checker import Checker
-from inspector.diffing.model_diff import steps_between
+from inspector.diffing.model_diff import read_second, steps_between
 from inspector.graph import core
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -123,7 +123,11 @@ def trace(graph: Graph | Source, passes: Passes | None = None, *, providers: Pro
 def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers | None = None) -> Trace:
     """The smallest independent rewrites that lead from one model to the other. Each side is placed afresh."""
     first = load(before, providers)
-    source, target = (load(each, first.record.model.providers) for each in (first, after))
+    source = load(first, first.record.model.providers)
+    if isinstance(after, Graph):
+        target = load(after, first.record.model.providers)
+    else:
+        target = Graph(read_second(after, first.record), Numpy())
     reference = target.reference if target.reference.fallback else source.reference
     provenance = f"observed in the second model, {printable(target.record.model.label)}"
 

@@ -13,6 +13,7 @@ from inspector.diffing.declarations import misdeclared, redeclared_outputs
 from inspector.diffing.interface_steps import Interface
 from inspector.diffing.matching import written
 from inspector.diffing.splitting import Splitter
+from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
 from inspector.graph.interface import named_inputs, named_outputs
 from inspector.graph.nodes import Node, Written
@@ -46,6 +47,7 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
         yield Observed(target, Patch(), "new names", f"Only names change: {count(renamed, 'name')} in all.")
 
 
+@without_cycle_collection()
 def read_second(model: Source, first: Graph) -> Graph:
     """Placed as the first is. If it is invalid, that is for a verdict to say."""
     return place(read(model, keeps_flaws=True), first.model.providers)

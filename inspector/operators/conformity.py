@@ -21,8 +21,8 @@ _ORTS_OWN = frozenset(
         *("MultilevelCropAndResize_TRT", "PyramidROIAlign_TRT"),
     }
 )
-_WITHDRAWN = ("Scatter", "Upsample")  # it still takes the other deprecated operators
-_WITH_ANY_ATTRIBUTE = ("LayerNormalization",)
+_TAKEN_THOUGH_DEPRECATED = "GroupNormalization"
+_WITH_ANY_ATTRIBUTE = "LayerNormalization"
 
 
 def why_invalid(graph: Graph, node: Node) -> str | None:
@@ -35,7 +35,7 @@ def why_invalid(graph: Graph, node: Node) -> str | None:
     if opset is None or node.domain not in _STANDARD_DOMAINS:
         return None
     schema = schema_at(node.domain, node.op, opset)
-    if schema is None or (schema.deprecated and node.op in _WITHDRAWN):
+    if schema is None or (schema.deprecated and not node.domain and node.op != _TAKEN_THOUGH_DEPRECATED):
         is_known = node.op in _ORTS_OWN or operator_of(node).schema
         return None if is_known else f"opset {opset} has no operator {printable(node.op)}"
     inputs, outputs = (tuple([_spelt(graph.type(name)) for name in names]) for names in (node.inputs, node.outputs))
@@ -66,7 +66,7 @@ def _against_schema(
     outputs: tuple[str | None, ...],
 ) -> str | None:
     for name in attrs:
-        if name not in schema.attributes and not name.startswith("__") and schema.name not in _WITH_ANY_ATTRIBUTE:
+        if name not in schema.attributes and not name.startswith("__") and schema.name != _WITH_ANY_ATTRIBUTE:
             return f"{schema.name} has no attribute {quoted(name)} in opset {opset}"
     bound: dict[str, str] = {}
     for verb, types, formals in [("take", inputs, schema.inputs), ("give", outputs, schema.outputs)]:

@@ -20,10 +20,6 @@ BEFORE = with_body("i = Identity(x) [first] r = Relu(i) [last] y = Neg(r)")
 SOUND = "[first] r = Relu(x) [last] y = Neg(r)"
 
 
-def made_by_a_tool(before, after):
-    return inspector.trace(before, [lambda _: after])
-
-
 @pytest.mark.parametrize(
     ("after", "said"),
     [
@@ -44,10 +40,10 @@ def made_by_a_tool(before, after):
 def test_what_ort_refuses_is_broken(after, said):
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         ort.session(after)
-    trace = made_by_a_tool(BEFORE, after)
-    (finding,) = trace.check(FEED).findings
-    assert (finding.status, said in finding.why) == ("broken", True)
-    assert refused_by_ort(trace.record)[0] == finding.step.index
+    for trace in (inspector.diff(BEFORE, after), inspector.trace(BEFORE, [lambda _: after])):
+        (finding,) = trace.check(FEED).findings
+        assert (finding.status, said in finding.why) == ("broken", True)
+        assert refused_by_ort(trace.record)[0] == finding.step.index
 
 
 def test_a_wrong_declaration_alone_is_a_step():
