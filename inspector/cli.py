@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 
@@ -111,9 +112,8 @@ def _placement(parser: _Parser) -> None:
 
 
 def _inputs(parser: _Parser) -> None:
-    parser.add_argument(
-        "--inputs", metavar="FILE", help=".npz, .npy, .json or a test_data_set folder; default: generated"
-    )
+    text = ".npz, .npy, .json, .pb or a folder of samples; may be repeated; what is left out is generated"
+    parser.add_argument("--inputs", type=Path, action="append", metavar="PATH", help=text)
     text = "size a symbolic dimension of generated inputs; may be repeated"
     parser.add_argument("--dim", type=_dimension, action="append", default=[], metavar="NAME=SIZE", help=text)
 

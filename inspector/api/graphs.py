@@ -18,8 +18,10 @@ from inspector.graph.collector import without_cycle_collection
 from inspector.graph.saving import save
 from inspector.graph.sources import Source
 from inspector.graph.writing import to_proto
-from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.chosen import ChosenInputs, choose_inputs
 from inspector.inputs.given import Inputs
+from inspector.inputs.reading import required_inputs
+from inspector.inputs.sources import are_sets_of_one_test, sample_sources
 from inspector.kernels.webgpu.adapter import device
 from inspector.operators.inference import read
 from inspector.placement.copies import Copy, copies
@@ -117,8 +119,8 @@ def run(
         raise InspectorError(f"Unknown provider {on!r} to run on. {choices(name, places)}")
     loaded = load(graph, kernels=kernels)
     model = loaded.record
-    chosen = choose_inputs(model, inputs, dims)
-    values, notes = chosen.required(), [f"Ran on {chosen.label}."] if chosen.generator and chosen.values else []
+    chosen, notes = _one_sample(model, inputs, dims)
+    values = chosen.required()
     if where == WEBGPU:
         device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
     interpreter = Interpreter(model, where, loaded.reference.fallback)
@@ -126,3 +128,21 @@ def run(
     outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
     outputs.notes = (*notes, *kernel_notes(model, interpreter.kernels))
     return outputs
+
+
+def _one_sample(
+    graph: core.Graph, inputs: Inputs | None, dims: Mapping[str, int] | None
+) -> tuple[ChosenInputs, list[str]]:
+    """With notes on what it is."""
+    notes = []
+    if isinstance(inputs, list | tuple) and not inputs and len(names := required_inputs(graph)) == 1:
+        inputs = {names[0]: inputs}  # an empty tensor; only a check could mistake that for samples that passed
+    if inputs is not None and len(sources := sample_sources(graph, inputs)) > 1:
+        if not (isinstance(inputs, str | os.PathLike) and are_sets_of_one_test(sources)):
+            raise InspectorError(f"`run` takes one sample, but {len(sources):,} are given. Call it once for each.")
+        inputs = sources[0].given
+        notes.append(f"Ran on {sources[0].name} alone, the first of {len(sources):,} samples.")
+    chosen = choose_inputs(graph, inputs, dims)
+    if chosen.generator and chosen.values:
+        notes.append(f"Ran on {chosen.label}.")
+    return chosen, notes

@@ -8,8 +8,9 @@ from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.columns import ORT_COLUMNS
 from inspector.errors import InspectorError
+from inspector.evaluation.fitting import fitting
 from inspector.graph.core import Graph
-from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.chosen import choose_samples
 from inspector.inputs.given import Inputs
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, WEBGPU
@@ -31,8 +32,9 @@ class Options:
         return all(value is None or value is False for value in vars(self).values())
 
     def experiment(self, graph: Graph, reference: Numpy) -> Experiment:
-        inputs, tolerances = choose_inputs(graph, self.inputs, self.dims), Tolerances(self.rtol, self.output_rtol)
-        return Experiment(inputs, reference, self._backends(), tolerances)
+        samples = choose_samples(graph, self.inputs, self.dims, fitting(reference.fallback))
+        tolerances = Tolerances(self.rtol, self.output_rtol)
+        return Experiment(samples[0], reference, self._backends(), tolerances, samples if len(samples) > 1 else ())
 
     def _backends(self) -> tuple[Backend, ...]:
         if not isinstance(self.on, Iterable | None):

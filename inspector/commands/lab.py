@@ -73,7 +73,8 @@ def _code(arguments: Namespace) -> str:
     passes = arguments.passes and [each.name for each in chosen_passes(arguments.passes)]
     choose_inputs(placed_model(arguments).record, arguments.inputs, dict(arguments.dim))
     providers = arguments.providers and arguments.providers.split(",")
-    inputs = arguments.inputs and _absolute(arguments.inputs)
+    paths = [_absolute(path) for path in arguments.inputs or ()]
+    inputs = paths[0] if len(paths) == 1 else paths
     placing = {"providers": providers, "overrides": dict(arguments.override), "ort": arguments.ort_placement}
     loading = _call("load", repr(_absolute(arguments.model)), **placing)
     showing = _call("show", "graph", inputs=inputs, passes=passes, dims=dict(arguments.dim))
@@ -84,5 +85,5 @@ def _call(function: str, first: str, **keywords: object) -> str:
     return f"inspector.{function}({', '.join([first, *(f'{k}={value!r}' for k, value in keywords.items() if value)])})"
 
 
-def _absolute(path: str) -> str:
+def _absolute(path: str | Path) -> str:
     return str(Path(path).expanduser().absolute())

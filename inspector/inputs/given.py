@@ -19,7 +19,7 @@ Inputs = Mapping[str, Any] | str | os.PathLike[str] | Sequence[Any] | Array
 
 
 def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
-    """Copies, so that a caller who changes an array later cannot change a verdict."""
+    """One sample, which may be partial. It is a copy, so that changing an array later cannot change a verdict."""
     is_path = isinstance(given, str | os.PathLike)
     inputs = read_inputs(graph, Path(given).expanduser()) if isinstance(given, str | os.PathLike) else given
     if not isinstance(inputs, Mapping):
@@ -30,9 +30,11 @@ def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
     for name in inputs:
         if name not in graph.inputs:
             raise InspectorError(f"The model has no input {name!r}. {choices(str(name), graph.inputs)}")
-    if missing := [name for name in required_inputs(graph) if name not in inputs]:
+    if not inputs and (missing := required_inputs(graph)):
         noun = "input" if len(missing) == 1 else "inputs"
-        raise InspectorError(f"No value is given for the {noun} {listed(missing)}. Give every input, or none.")
+        raise InspectorError(
+            f"No value is given for the {noun} {listed(missing)}. Give some, or no inputs to have all generated."
+        )
     values = {name: _checked(name, value, graph.type(name)) for name, value in inputs.items()}
     for name, value in values.items():
         _check_shape(name, value, graph.type(name))

@@ -23,6 +23,10 @@ def required_inputs(graph: Graph) -> list[str]:
     return [name for name in graph.inputs if name not in graph.initializers]
 
 
+def is_test_data_set(folder: Path) -> bool:
+    return any(folder.glob("input_[0-9]*.pb"))
+
+
 def read_inputs(graph: Graph, path: Path) -> Any:
     """A dict by name, or the one value that the file holds."""
     if path.is_dir():
@@ -61,9 +65,7 @@ def _arrays(data: bytes, path: Path) -> Any:
 
 
 def _test_data(graph: Graph, folder: Path) -> dict[str, Any]:
-    if (folder / "test_data_set_0").is_dir():
-        folder /= "test_data_set_0"
-    if not (folder / "input_0.pb").exists():
+    if not is_test_data_set(folder):
         raise InspectorError(f"The folder {folder} has no input_0.pb. Name a test_data_set folder, or an inputs file.")
     values, names = {}, required_inputs(graph)
     for i, name in enumerate([*names, *(name for name in graph.inputs if name not in names)]):
