@@ -27,3 +27,4 @@ class Finding(Generic[Evidence]):
     steps: tuple[int, ...] = ()
     column: str | None = None  # that differs from numpy
     culprit: str | None = None  # the user's numpy kernel, if that is wrong and the column is not
+    samples_showing: tuple[int, ...] = ()

@@ -23,3 +23,9 @@ NOTHING_FOUND: Final = 0
 FOUND: Final = 1
 BAD_INPUT: Final = 2
 INCOMPLETE: Final = 3
+
+
+def exit_status_of(has_finding: bool, is_complete: bool) -> int:
+    if has_finding:
+        return FOUND
+    return NOTHING_FOUND if is_complete else INCOMPLETE

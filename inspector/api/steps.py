@@ -7,6 +7,7 @@ from pathlib import Path
 
 from inspector.api.graphs import Graph
 from inspector.api.options import Columns, Options
+from inspector.api.results import Result
 from inspector.backends.ort.columns import of_ort
 from inspector.checking import verdict
 from inspector.checking.checker import Checker
@@ -63,13 +64,19 @@ class Step:
         return step_picture(self.record, [repr(self)])
 
 
-class Verdict:
+class Verdict(Result):
     """What one step does to the values. docs/verdicts.md says what each status means."""
+
+    record: verdict.Verdict
 
     def __init__(self, step: Step, record: verdict.Verdict) -> None:
         self.step, self.record = step, record
         self.status, self.webgpu, self.proved = record.status, record.webgpu, record.proved
-        self.is_finding = record.is_finding
+        self.is_finding, self.sample, self.samples_showing = (
+            record.is_finding,
+            record.sample,
+            list(record.samples_showing),
+        )
         self.columns = {name: outcome.status for name, outcome in record.further_columns.items()}
         self.ort = {name: outcome.status for name, outcome in of_ort(record.columns).items()}
 

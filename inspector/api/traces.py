@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from inspector.api.graphs import Graph, Providers, load
 from inspector.api.options import Columns, Options
+from inspector.api.results import Result
 from inspector.api.steps import Step, Verdict
 from inspector.backends.numpy import Numpy
 from inspector.checking import report
@@ -24,8 +25,10 @@ from inspector.tools.choosing import Passes, chosen_passes, reference_after
 from inspector.wording import printable
 
 
-class Report(Sequence[Verdict]):
+class Report(Result, Sequence[Verdict]):
     """One verdict per step, in order."""
+
+    record: report.Report
 
     def __init__(self, steps: Sequence[Step], record: report.Report) -> None:
         self.record = record

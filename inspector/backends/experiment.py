@@ -40,8 +40,7 @@ class Experiment:
     def values_along(self, trace: Trace) -> LiveValues:
         return LiveValues(trace, self.inputs.values, self.reference.fallback)
 
-    def tolerance(self, expected: Run, name: str, backend: Backend | None = None) -> Tolerance:
-        """How far the back end, or else numpy itself, may be from this exit of a run on numpy."""
-        if backend and not backend.is_ours:
-            return self.tolerances.for_other_runtime(expected, name, self.reference.fallback)
-        return self.tolerances.for_exit(expected, name, self.reference.fallback, on_gpu=backend is not None)
+    def tolerance(self, expected: Run, name: str, backend: Backend) -> Tolerance:
+        """How far the back end may be from this exit of a run on numpy."""
+        of_backend = self.tolerances.for_our_shaders if backend.is_ours else self.tolerances.for_other_runtime
+        return of_backend(expected, name, self.reference.fallback)

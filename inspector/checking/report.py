@@ -7,11 +7,22 @@ from functools import cached_property
 from inspector.backends.experiment import Experiment
 from inspector.checking.sentences import headline, sentences
 from inspector.checking.verdict import Verdict
+from inspector.checking.whole_models import WholeModels
+from inspector.errors import InspectorError
 from inspector.evaluation.dispatch import REFERENCE
 from inspector.findings import Finding, FindingKind
 from inspector.grouping import grouped
 from inspector.rewriting.records import Trace
-from inspector.statuses import FOUND, INCOMPLETE, NOTHING_FOUND, StepStatus
+from inspector.statuses import (
+    CHANGED,
+    NOT_RUN,
+    ROUNDING,
+    SAME,
+    StepStatus,
+    exit_status_of,
+)
+
+_WORST_LAST = (SAME, ROUNDING, NOT_RUN, CHANGED)
 
 
 @dataclass(frozen=True)
@@ -20,6 +31,34 @@ class OutputCheck:
 
     status: StepStatus
     why: str
+    largest: float = 0.0
+
+    @property
+    def severity(self) -> tuple[int, float]:
+        """Among samples that change the outputs, the first counts."""
+        return _WORST_LAST.index(self.status), self.largest if self.status == ROUNDING else 0.0
+
+
+def output_check(models: WholeModels, verdicts: Sequence[Verdict]) -> OutputCheck | None:
+    """`None` if every step gives the same bits: the check has then held the outputs against that already."""
+    if all(each.status == SAME for each in verdicts):
+        return None
+    try:
+        difference = models.difference(0, len(verdicts))
+    except InspectorError as error:
+        return OutputCheck(NOT_RUN, f"The model's outputs could not be compared. {error}")
+    label = verdicts[0].experiment.inputs.label
+    if difference.status == CHANGED and not any(each.is_finding for each in verdicts):
+        why = f"On {label}, the model's outputs hold values that ONNX leaves undefined, and cannot be compared whole."
+        return OutputCheck(NOT_RUN, why)
+    if any(each.lacks_kernel for each in verdicts):
+        label += " and our own kernels, which need no session"
+    by_status = {
+        SAME: f"On {label}, the model's outputs keep their bits.",
+        ROUNDING: f"On {label}, the model's outputs stay within tolerance: {difference.text}.",
+        CHANGED: f"On {label}, the model's outputs change in {difference.text}.",
+    }
+    return OutputCheck(difference.status, by_status[difference.status], difference.largest)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,11 +77,20 @@ class Report:
     def open_steps(self) -> int:
         return sum(verdict.is_open for verdict in self.verdicts)
 
+    @cached_property
+    def left_out(self) -> list[str]:
+        """What keeps the check from being complete."""
+        kinds = grouped((each for each in self.verdicts if each.left_out), lambda each: each.why)
+        lines = [f"Step {kind[0].step.index + 1}{_and_more(kind)}: {kind[0].why}" for kind in kinds]
+        return [*lines, self.trace.failure] if self.trace.failure else lines
+
+    @property
+    def complete(self) -> bool:
+        return not self.left_out
+
     @property
     def exit_status(self) -> int:
-        if self.findings:
-            return FOUND
-        return INCOMPLETE if self.open_steps or self.trace.failure else NOTHING_FOUND
+        return exit_status_of(bool(self.findings), self.complete)
 
     @property
     def reference_operators(self) -> list[str]:
@@ -71,7 +119,12 @@ def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
         tuple(verdict.step.index for verdict in alike),
         column.backend.name if column else None,
         column.culprit if column else None,
+        first.samples_showing,
     )
+
+
+def _and_more(alike: Sequence[Verdict]) -> str:
+    return f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
 
 
 def _nodes_in_question(verdict: Verdict) -> list[str]:

@@ -1,44 +1,68 @@
 """Holds a region after a step against the region before it, both on numpy."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inspector.backends.experiment import Experiment
+from inspector.checking.undefined import undefined_exits
 from inspector.evaluation.runs import Run
 from inspector.evaluation.values import on_host
-from inspector.graph.types import Array, ElementType
+from inspector.graph.types import ElementType
 from inspector.numerics.differences import MOST_EXAMPLES, Difference, compare_all, relative_error, share_of
-from inspector.numerics.tolerances import Tolerance, Tolerances
-from inspector.operators.operator import operator_of
-from inspector.statuses import CHANGED
-from inspector.wording import exact
+from inspector.numerics.meaning import Sides
+from inspector.numerics.tolerances import Tolerances
+from inspector.statuses import CHANGED, ROUNDING
+from inspector.wording import exact, listed
 
 _UNDEFINED_NOTES = {
     True: ", leaving aside values that ONNX left undefined before the step",
     False: "; some of these ONNX left undefined before the step, as a Cast was out of range",
 }
-
-
 _MOST_PARTING = 3
 
 
-def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool) -> Difference:
+@dataclass(frozen=True)
+class Rows:
+    difference: Difference
+    is_excused: bool = False  # values differ that are not held against the step, and may spoil the model's outputs
+    untested: str = ""  # why these values could not have shown a fault
+
+
+def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool) -> Rows:
     """With `defined_only`, elements whose result ONNX already left open before the step are not compared."""
-
-    def tolerance(name: str) -> Tolerance:
-        return experiment.tolerance(old, name) | experiment.tolerance(new, name)
-
-    old_open, new_open = _undefined(old), _undefined(new)
-    difference = compare_all(old.results, new.results, tolerance, old_open if defined_only else None)
+    sides = Sides(old, new, experiment.tolerances, experiment.reference.fallback)
+    is_strained = experiment.inputs.is_extreme and sides.has_arithmetic
+    tolerance = sides.tolerance_of_meaning if is_strained else sides.tolerance
+    old_open, new_open = (undefined_exits(run, experiment.reference) for run in (old, new))
     for name, opened in new_open.items():
         if np.shape(old.results[name]) == opened.shape and (lost := opened & ~old_open.get(name, np.False_)).any():
             was = old.results[name][lost].flat[0]
             text = f"{share_of(name, lost)}: {exact(was)} becomes undefined, as a Cast is now out of range"
-            return Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist()))
+            return Rows(Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist())))
+    difference = compare_all(old.results, new.results, tolerance, old_open if defined_only else None)
+    is_excused = is_strained and difference.status == ROUNDING
     if old_open and compare_all(old.results, new.results, tolerance, None if defined_only else old_open) != difference:
-        return replace(difference, text=f"{difference.text}{_UNDEFINED_NOTES[defined_only]}")
-    return difference
+        difference = replace(difference, text=f"{difference.text}{_UNDEFINED_NOTES[defined_only]}")
+        is_excused = is_excused or defined_only
+    if difference.status == CHANGED:
+        return Rows(difference)
+    untested = _why_empty(old, new)
+    if defined_only and (lost_exits := [name for name, mask in old_open.items() if mask.all()]):
+        untested = f"On these inputs, ONNX leaves every value of {listed(lost_exits)} undefined."
+    return Rows(difference, is_excused, untested)
+
+
+def _why_empty(old: Run, new: Run) -> str:
+    """A tensor that is empty whatever the inputs has nothing more to show."""
+
+    def is_empty_here(run: Run, tensor: str) -> bool:
+        return getattr(run.values[tensor], "size", 1) == 0 and 0 not in (run.fragment.graph.type(tensor).shape or ())
+
+    exits = [name for name in old.results if all(is_empty_here(run, run.fragment.exits[name]) for run in (old, new))]
+    inputs = [name for name in old.fragment.inputs if name in old.values]
+    empty = exits or (inputs if all(is_empty_here(old, name) for name in inputs) else [])
+    return f"On these inputs, {listed(empty)} {'is' if len(empty) == 1 else 'are'} empty." if empty else ""
 
 
 def first_to_part(before: Run, after: Run, tolerances: Tolerances) -> tuple[tuple[str, float], ...]:
@@ -55,18 +79,3 @@ def first_to_part(before: Run, after: Run, tolerances: Tolerances) -> tuple[tupl
             errors.append((name, error))
     limit = tolerances.at_outputs_in(after.fragment.graph.dtype(name) for name in inner)
     return tuple(([each for each in errors if each[1] > limit] or errors)[:_MOST_PARTING])
-
-
-def _undefined(run: Run) -> dict[str, Array]:
-    """For the exits that have any, the elements that rest on a Cast out of range."""
-    masks: dict[str, Array] = {}
-    for node in run.fragment.nodes:
-        found = [masks[name] for name in node.inputs if name in masks]
-        operator = operator_of(node)
-        if operator.undefined:
-            found.append(operator.undefined(node, on_host(run.values[node.inputs[0]])))
-        for name in filter(None, node.outputs) if any(mask.any() for mask in found) else ():
-            shape = np.shape(on_host(run.values[name]))
-            traceable = operator.is_exact and operator.takes_any_values
-            masks[name] = np.logical_or.reduce(found) if traceable else np.ones(shape, bool)
-    return {name: masks[tensor] for name, tensor in run.fragment.exits.items() if tensor in masks}

@@ -6,14 +6,13 @@ from inspector.backends.columns import Outcome
 from inspector.checking.proofs import only_gains_precision
 from inspector.checking.region import Region
 from inspector.checking.structure import Structure
+from inspector.checking.trips import TRIPS_ON_BACKENDS
 from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.verdict import Verdict
 from inspector.placement.providers import WEBGPU
 from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, DIFFERS, NOT_RUN, ROUNDING, SAME, StepStatus
 from inspector.wording import listed, number, quoted
-
-SAMPLED_TRIPS = "In a Loop or Scan, only the first three trips and the last were checked."
 
 
 def explain(region: Region, result: TwoByTwo) -> tuple[StepStatus, str]:
@@ -60,15 +59,6 @@ def webgpu_sentence(columns: Mapping[str, Outcome]) -> str:
     return "WebGPU agrees with numpy, before and after."
 
 
-def has_sampled_trips(verdict: Verdict) -> bool:
-    """Whether a trip that was not checked could still make it a finding."""
-    graph, scope = verdict.step.before, verdict.region and verdict.region.scope
-    if not scope or verdict.proved or verdict.is_finding:
-        return False
-    owners = (graph.model.bodies[each].owner for each in graph.model.bodies[scope].path)
-    return any(not graph.nodes[owner].is_op("If") for owner in owners if owner)
-
-
 def sentences(verdict: Verdict) -> list[str]:
     """The verdict first, then how it is known."""
     lines = [verdict.why]
@@ -77,9 +67,10 @@ def sentences(verdict: Verdict) -> list[str]:
             "We know of the missing kernel from ONNX Runtime's tables. "
             "Any values on numpy and WebGPU come from our own kernels, which need no session."
         )
-    if verdict.status != NOT_RUN or verdict.awaits_outputs:
-        lines.append(f"Checked on {verdict.experiment.inputs.label}.")
-        lines += [SAMPLED_TRIPS] if has_sampled_trips(verdict) else []
+    if verdict.status != NOT_RUN or verdict.awaits_outputs or verdict.unentered:
+        lines.append(_checked_on(verdict))
+    if verdict.trips > TRIPS_ON_BACKENDS + 1 and not verdict.blames_step and verdict.webgpu != NOT_RUN:
+        lines.append(f"Of its {verdict.trips:,} trips, the back ends ran the first {TRIPS_ON_BACKENDS} and the last.")
     on_webgpu = webgpu_sentence(verdict.columns)
     lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
     lines += (outcome.why for outcome in verdict.further_columns.values())
@@ -93,7 +84,13 @@ def sentences(verdict: Verdict) -> list[str]:
     if verdict.proved:
         lines.append("The step is proved for every input.")
     if verdict.witness and not (verdict.witness.breaks and verdict.status == BROKEN):  # that would only say it again
-        reachable = verdict.is_finding or set(verdict.witness.inputs).issubset(verdict.step.before.inputs)
-        lead = "Witness" if reachable else "Possible, not shown reachable"
-        lines.append(f"{lead}: {verdict.witness.text}.")
-    return list(filter(None, lines))
+        lines.append(verdict.witness_sentence)
+    return list(filter(None, [*lines, verdict.narrowing]))
+
+
+def _checked_on(verdict: Verdict) -> str:
+    experiment, showing = verdict.experiment, len(verdict.samples_showing)
+    if experiment.sample_count == 1 or not showing:
+        return f"Checked on {experiment.inputs.label}."
+    share = f"{showing:,} of {experiment.sample_count:,} samples"
+    return f"It shows on {share}{': ' if showing == 1 else ', first on '}{experiment.inputs.label}."

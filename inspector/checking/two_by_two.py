@@ -39,6 +39,9 @@ class TwoByTwo:
     why: str = ""  # if the numpy column did not run to the end
     parting: tuple[tuple[str, float], ...] = ()  # the first inner tensors that differ, with their errors
     outcomes: Mapping[Cell, Outcome] = field(default_factory=dict)  # of each other cell against numpy's in its row
+    is_excused: bool = False  # see `Rows`
+    untested: str = ""  # likewise
+    entered: frozenset[tuple[Row, str]] = frozenset()  # the subgraphs of the region's own nodes that ran
 
     @cached_property
     def cells(self) -> Mapping[Cell, dict[str, Value]]:
@@ -77,21 +80,22 @@ def run_region(
             break
         runs[row] = run
     else:
-        difference = compare_rows(runs["before"], runs["after"], experiment, defined_only)
+        rows = compare_rows(runs["before"], runs["after"], experiment, defined_only)
         parting = first_to_part(runs["before"], runs["after"], experiment.tolerances)
-        result = TwoByTwo(status=difference.status, difference=difference, parting=parting)
+        result = TwoByTwo(status=rows.difference.status, difference=rows.difference, parting=parting)
+        result = replace(result, is_excused=rows.is_excused, untested=rows.untested)
     backends = experiment.backends if runs else ()
     return replace(
         result,
         inputs=inputs,
         on_numpy={row: run.results for row, run in runs.items()},
         kernels={name: kernel for run in runs.values() for name, kernel in run.kernels.items()},
+        entered=frozenset((row, scope) for row in _ROWS if row in runs for scope in runs[row].entered),
         outcomes={(row, b.name): _outcome(b, region, row, runs, experiment) for row in _ROWS for b in backends},
     )
 
 
-def worst_by_column(results: Iterable[TwoByTwo]) -> dict[str, Outcome]:
-    outcomes = (outcome for result in results for outcome in result.outcomes.values())
+def worst_by_column(outcomes: Iterable[Outcome]) -> dict[str, Outcome]:
     columns = grouped(outcomes, lambda outcome: outcome.backend.name)
     return {column[0].backend.name: worst_outcome(column).without_values() for column in columns}
 

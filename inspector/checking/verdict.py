@@ -1,17 +1,26 @@
 """The verdict on one step."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from inspector.backends.columns import Outcome
 from inspector.backends.experiment import Experiment
-from inspector.checking.region import Region
+from inspector.checking.region import Region, Row
 from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.witnesses import Witness
 from inspector.evaluation.live_values import LiveValues
 from inspector.placement.providers import WEBGPU
 from inspector.rewriting.records import Step
-from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ColumnStatus, StepStatus
+from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ColumnStatus, StepStatus, exit_status_of
+
+
+@dataclass(frozen=True)
+class Unentered:
+    """Subgraphs of the region's own Ifs and Loops that did not run, and the verdict on the rest."""
+
+    scopes: frozenset[tuple[Row, str]]
+    status: StepStatus
+    why: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +42,22 @@ class Verdict:
     harmful_rounding: bool = False  # a finding, although each value that leaves the region is within tolerance
     parting: tuple[tuple[str, float], ...] = ()
     lacks_kernel: bool = False  # it is broken in ONNX Runtime only
+    narrowing: str = ""  # which calls the model no longer takes, if these inputs are not among them
+    has_unknown_effect: bool = False  # it rounds, and the model's outputs could not be compared
+    trips: int = 0  # how often the region ran, if it lies in a Loop or Scan
+    is_excused: bool = False  # values differ that are not held against it, so the outputs cannot judge it
+    is_unreached: bool = False  # it is not run, and other inputs could test it
+    unentered: Unentered | None = None
+    samples_showing: tuple[int, ...] = ()  # of a finding
+
+    @property
+    def sample(self) -> int:
+        """The one on which it was reached: for a finding, the first that shows it."""
+        return self.experiment.inputs.index
+
+    def overruled(self, status: StepStatus, why: str) -> "Verdict":
+        """As a finding, which leaves nothing open."""
+        return replace(self, status=status, why=why, unentered=None, is_unreached=False, has_unknown_effect=False)
 
     @property
     def webgpu(self) -> ColumnStatus:
@@ -57,9 +82,37 @@ class Verdict:
 
     @property
     def is_risk(self) -> bool:
-        return self.witness is not None and not self.is_finding
+        return (self.witness is not None or bool(self.narrowing)) and not self.is_finding
+
+    @property
+    def risk(self) -> str | None:
+        if not self.is_risk:
+            return None
+        return self.narrowing or self.witness_sentence
+
+    @property
+    def witness_sentence(self) -> str:
+        if self.witness is None:
+            return ""
+        is_reachable = self.is_finding or set(self.witness.inputs).issubset(self.step.before.inputs)
+        return f"{'Witness' if is_reachable else 'Possible, not shown reachable'}: {self.witness.text}."
 
     @property
     def is_open(self) -> bool:
         """Neither run nor proved."""
         return self.status == NOT_RUN and not self.proved
+
+    @property
+    def left_out(self) -> str | None:
+        """Why it earns no all-clear."""
+        if self.is_open or (self.has_unknown_effect and not self.is_finding):
+            return self.why
+        return None
+
+    @property
+    def complete(self) -> bool:
+        return self.left_out is None
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status_of(self.is_finding, self.complete)

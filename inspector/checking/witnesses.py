@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from inspector.checking.two_by_two import run_region
 from inspector.evaluation.values import on_host
 from inspector.graph.types import FLOATING, NUMERIC, Array, ElementType, Shape, Value
 from inspector.inputs.generated import tiled_edges
+from inspector.numerics.tolerances import Tolerances
 from inspector.operators.operator import operator_of
 from inspector.statuses import BROKEN, CHANGED
 from inspector.wording import quoted
@@ -44,7 +45,13 @@ def find_witness(region: Region, real: Mapping[str, Value], experiment: Experime
         elif found := chain_witness(before, after):
             shape = arrays[start].shape if start in arrays else _declared_shape(region, start)
             return Witness(arrays | {start: _filled(found.value, shape)}, f"{quoted(start)} = {found}")
-    return None if only_casts else _search(region, arrays, experiment.on_numpy_alone)
+    if only_casts:
+        return None
+    # So many sets are tried that rounding is not measured: a witness is beyond even the tolerance of outputs.
+    loose = experiment.tolerances.at_outputs_in(s.graph.dtype(n) for s in region.sides.values() for n in s.producers)
+    tolerances = Tolerances(loose if experiment.tolerances.region is None else experiment.tolerances.region)
+    inputs = replace(experiment.inputs, is_extreme=False)
+    return _search(region, arrays, replace(experiment.on_numpy_alone, inputs=inputs, tolerances=tolerances))
 
 
 def _search(region: Region, real: Mapping[str, Array], experiment: Experiment) -> Witness | None:

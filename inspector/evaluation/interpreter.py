@@ -50,6 +50,7 @@ class Interpreter:
     watch: Callable[[str, Values], None] | None = None
     forced: Collection[str] = ()  # subgraphs to enter whatever their condition says
     kernels: dict[str, str] = field(default_factory=dict)  # whose kernel ran each node
+    entered: set[str] = field(default_factory=set)  # the subgraphs that ran, those in functions too
 
     def outputs(self, inputs: Values) -> dict[str, Value]:
         plan = plan_of(self.graph)
@@ -127,7 +128,7 @@ class Interpreter:
             if self.on == WEBGPU and fragment.copies_exits:
                 value = from_a_shader(name, value)
             exits[name] = Computed(on_host(value), self._origin(fragment.producers.get(tensor), value))
-        return Run(fragment, exits, self.kernels, values)
+        return Run(fragment, exits, self.kernels, values, self.entered)
 
     def _origin(self, producer: Node | None, value: Value) -> Origin:
         if isinstance(value, DeviceTensor) and value.was_computed:
@@ -138,6 +139,7 @@ class Interpreter:
     def _flow(self, node: Node, values: Values, trips: Trips) -> list[Value]:
         def run_body(scope: str, arguments: Sequence[Value], trip: Trips) -> list[Value]:
             body = self.graph.model.bodies[scope]
+            self.entered.add(scope)
             inner: Values = ChainMap(dict(zip(body.inputs, arguments)), values)
             self.run(self.graph.order(scope), inner, trips + trip)
             if self.watch:

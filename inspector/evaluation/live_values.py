@@ -5,7 +5,7 @@ downstream of the nodes that differ, so checking every step costs a few runs of 
 """
 
 from collections import Counter, OrderedDict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -62,22 +62,39 @@ class LiveValues:
         return {name: interpreter.read(name, values) for name in tensors}
 
     def samples(self, position: int, scope: str, tensors: Collection[str], force: bool = False) -> list[Values]:
-        """The tensors as a subgraph sees them, in some of its runs. `force` enters it whatever its condition says."""
+        """As `visit`, for the first runs of the subgraph and the last."""
+        found: list[Values] = []
+
+        def keep(values: Values) -> None:
+            found[SAMPLED_TRIPS - 1 :] = [values]
+
+        self.visit(position, scope, tensors, keep, force)
+        return found
+
+    def visit(
+        self, position: int, scope: str, tensors: Collection[str], see: Callable[[Values], None], force: bool = False
+    ) -> None:
+        """Shows the tensors as a subgraph has them, in each of its runs. `force` enters it whatever its condition."""
         if scope == MAIN:
-            return [self.at(position, tensors)]
+            return see(self.at(position, tensors))
         graph = self.trace.graph_at(position)
         body = graph.model.bodies[scope]
-        found: list[Values] = []
 
         def watch(finished: str, values: Values) -> None:
             if finished == scope:
-                found[SAMPLED_TRIPS - 1 :] = [{name: interpreter.read(name, values) for name in tensors}]
+                see({name: interpreter.read(name, values) for name in tensors})
 
         interpreter = Interpreter(graph, CPU, self._fallback, watch, body.path if force else (), self.kernels)
         owner = graph.lifted(graph.nodes[body.owner or ""], MAIN)
         outer = [name for name in tensors if graph.scope_of(name) == MAIN]
         interpreter.results(owner, self.at(position, [*graph.reads(owner), *outer]))
-        return found
+        return None
+
+    def forget(self) -> None:
+        """Frees the memory. What is asked for later is computed again."""
+        self._cache.clear()
+        self._computed.clear()
+        self._bytes = 0
 
     def _results(self, interpreter: Interpreter, node: Node, values: Values) -> dict[str, Value]:
         failure = _first_failure(values, interpreter.graph.reads(node))

@@ -1,6 +1,6 @@
 """What a back end is asked to run, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -57,12 +57,13 @@ class Computed:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A fragment that ran to its end. Only our own back ends tell `kernels` and `values`."""
+    """A fragment that ran to its end. Only our own back ends tell `kernels`, `values` and `entered`."""
 
     fragment: Fragment
     exits: Mapping[str, Computed]
     kernels: Mapping[str, str] = field(default_factory=dict)  # whose kernel ran each node
     values: Mapping[str, Value] = field(default_factory=dict)  # all that the nodes read and wrote
+    entered: Collection[str] = ()  # the subgraphs that ran
 
     @lazy
     def results(self) -> dict[str, Value]:

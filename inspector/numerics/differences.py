@@ -9,6 +9,7 @@ import numpy as np
 
 from inspector.casts.semantics import different_bits
 from inspector.graph.types import Array, ElementType, TensorType
+from inspector.numerics.noise import distance_between, is_numeric
 from inspector.numerics.tolerances import SMALLEST_NORMAL, Tolerance, magnitude
 from inspector.statuses import CHANGED, ROUNDING, SAME, Closeness
 from inspector.wording import exact, number, quoted
@@ -29,7 +30,7 @@ class Difference:
 def compare(
     tensor: str, old: Any, new: Any, tolerance: Callable[[str], Tolerance], ignored: Array | None = None
 ) -> Difference:
-    """The tolerance costs something to work out, so it is asked for only if floats differ."""
+    """The tolerance costs something to work out, so it is asked for only if numbers differ."""
     if not isinstance(old, np.ndarray) or not isinstance(new, np.ndarray):
         return _compare_containers(tensor, old, new, tolerance)
     if (old.dtype, old.shape) != (new.dtype, new.shape):
@@ -38,9 +39,11 @@ def compare(
     if not differs.any():
         return Difference(tensor, SAME)
     far, largest, errors = differs, 0.0, None
-    if ElementType.of(old.dtype).is_floating:
-        errors = _errors(old, new)
-        far, largest = differs & beyond(old, new, tolerance(tensor)), float(errors[differs].max())
+    if is_numeric(old) and ((allowed := tolerance(tensor)).covers_integers or ElementType.of(old.dtype).is_floating):
+        errors = distance_between(old, new)
+        far, largest = differs & allowed.exceeded(old, new), float(errors[differs].max())
+        if allowed.still_far and far.any():
+            far = allowed.still_far(old, new, far)
         if not far.any():
             text = f"{quoted(tensor)} differs by at most {number(largest)}"
             return Difference(tensor, ROUNDING, text, largest, _examples(differs, errors))
@@ -85,16 +88,6 @@ def severity(difference: Difference) -> tuple[int, float]:
     return _SEVERITY[difference.status], difference.largest
 
 
-def beyond(old: Array, new: Array, tolerance: Tolerance) -> Array:
-    """For floats whose bits differ. An infinity or a NaN is close to nothing else."""
-    with np.errstate(all="ignore"):
-        sizes = np.abs(old.astype(np.float64))
-        allowed = tolerance.relative * (sizes + magnitude(old)) + tolerance.absolute
-    errors = _errors(old, new)
-    # If it is exact, even the sign of a zero counts.
-    return np.asarray(np.isinf(errors) | (errors > allowed) | tolerance.is_exact)
-
-
 def relative_error(old: Any, new: Any) -> float:
     """The largest difference, each against the element's size plus the tensor's magnitude: up to 2, or infinite."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -118,12 +111,6 @@ def type_of(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return str(TensorType(ElementType.of(value.dtype), value.shape))
     return f"a sequence of {len(value)}" if isinstance(value, list) else "no tensor"
-
-
-def _errors(old: Array, new: Array) -> Array:
-    with np.errstate(all="ignore"):
-        errors = np.abs(old.astype(np.float64) - new.astype(np.float64))
-    return np.where(np.isnan(errors), np.inf, errors)
 
 
 def _compare_containers(tensor: str, old: Any, new: Any, tolerance: Callable[[str], Tolerance]) -> Difference:

@@ -1,8 +1,8 @@
 """How far two floating tensors may differ and still count as rounding. docs/verdicts.md gives the reasons."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import ml_dtypes
 import numpy as np
@@ -13,32 +13,51 @@ from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
 from inspector.graph.walking import needed_in_main
-from inspector.numerics.rounding import room_for, sensitivity
+from inspector.numerics.in_float64 import Errors
+from inspector.numerics.noise import Noise, distance_between, is_numeric, unexplained
+from inspector.numerics.rounding import room_for
 from inspector.operators.operator import operator_of
 
-_EPSILONS = 4
+EPSILONS = 4
 _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
-_LARGEST_SHAKEN = 64  # nodes
 _SAMPLE = 1 << 14
 SMALLEST_NORMAL = 2.0**-126
 
 
 @dataclass(frozen=True, eq=False)
 class Tolerance:
-    """`b` is close to `a` where |a - b| ≤ relative · (|a| + the tensor's magnitude) + absolute."""
+    """`b` is close to `a` where |a - b| ≤ relative · (|a| + the tensor's magnitude) + of_own_size · |a| + absolute."""
 
     relative: float
     absolute: Array | float = 0.0
+    of_own_size: float = 0.0
+    # Measures, which costs more runs. Given `a`, `b` and which elements are not close, it keeps the truly far ones.
+    still_far: Callable[[Array, Array, Array], Array] | None = None
+    covers_integers: bool = False
 
     @property
     def is_exact(self) -> bool:
-        return self.relative == 0 and not np.any(self.absolute)
+        return self.relative == self.of_own_size == 0 and not np.any(self.absolute) and not self.still_far
+
+    def allowed(self, old: Array) -> Array:
+        with np.errstate(all="ignore"):
+            allowed = (self.relative + self.of_own_size) * np.abs(old.astype(np.float64)) + self.absolute
+        return np.asarray(allowed + (self.relative * magnitude(old) if self.relative else 0))
+
+    def exceeded(self, old: Array, new: Array) -> Array:
+        """For numbers whose bits differ. An infinity or a NaN is close to nothing else."""
+        errors = distance_between(old, new)
+        if not ElementType.of(old.dtype).is_floating:
+            return np.asarray(errors > self.absolute if np.any(self.absolute) else old != new)
+        # If it is exact, even the sign of a zero counts.
+        return np.asarray(np.isinf(errors) | (errors > self.allowed(old)) | self.is_exact)
 
     def __or__(self, other: "Tolerance") -> "Tolerance":
-        """The wider of the two."""
-        return Tolerance(max(self.relative, other.relative), np.maximum(self.absolute, other.absolute))
+        """The wider of two that measure nothing."""
+        relative, of_own_size = max(self.relative, other.relative), max(self.of_own_size, other.of_own_size)
+        return Tolerance(relative, np.maximum(self.absolute, other.absolute), of_own_size)
 
 
 @dataclass(frozen=True)
@@ -53,63 +72,83 @@ class Tolerances:
             if value is not None and not (isinstance(value, int | float) and 0 <= value < math.inf):
                 raise InspectorError(f"A tolerance cannot be {value!r}. Give a number, 0 or more.")
 
-    def for_exit(self, run: Run, name: str, fallback: Fallback | None, on_gpu: bool = False) -> Tolerance:
-        """For a value that leaves a run on numpy."""
-        graph, nodes, values, tensor = run.fragment.graph, run.fragment.nodes, run.values, run.fragment.exits[name]
-        if on_gpu and all(operator_of(node).is_exact for node in nodes):
+    def estimated(self, run: Run, name: str) -> Tolerance:
+        """From the types and the operators alone, for a value that leaves a run on numpy."""
+        roundings = max(1, sum(not operator_of(node).is_exact for node in run.fragment.nodes))
+        narrow = Tolerance(EPSILONS * epsilon(narrowest_in(run, name)) * math.sqrt(roundings))
+        return narrow | _of_accumulators(run, name)
+
+    def for_our_shaders(self, run: Run, name: str, fallback: Fallback | None) -> Tolerance:
+        """They compute narrow floats in float and round once, as numpy does."""
+        if all(operator_of(node).is_exact for node in run.fragment.nodes):
             return Tolerance(0.0)
         if self.region is not None:
             return Tolerance(self.region)
-        arrays = {name: array for name, value in values.items() if isinstance(array := on_host(value), np.ndarray)}
-        # A narrow input loses nothing: only what is computed in a type is rounded to it.
-        computed = [tensor, *(name for node in nodes for name in node.outputs)]
-        members = [each for name in computed if isinstance(values.get(name), list) for each in values[name]]
-        held = [*(arrays[name] for name in computed if name in arrays), *map(on_host, members)]
-        narrowest = _narrowest(ElementType.of(each.dtype) for each in held if isinstance(each, np.ndarray))
-        # Both sets of kernels accumulate narrow floats in float.
-        accumulated = _EPSILONS * _epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
-        # Independent roundings add up like the root of their number.
-        roundings = max(1, sum(not operator_of(node).is_exact for node in nodes))
-        own, inherited = _EPSILONS * _epsilon(narrowest), _EPSILONS * _epsilon(narrowest) * (math.sqrt(roundings) - 1)
-        absolute: Array | float = 0.0
-        for node in nodes:
-            room, result = room_for(graph, node, values), arrays.get(node.outputs[0])
-            if node.outputs[0] == tensor and tensor in arrays and np.shape(room.terms) in ((), arrays[tensor].shape):
-                own, absolute = own + accumulated * room.growth, accumulated * room.terms
-            else:
-                size = magnitude(result) if result is not None else 0.0
-                inherited += accumulated * (room.growth + (magnitude(np.asarray(room.terms)) / size if size else 0))
-        relative = own + min(inherited, _AT_OUTPUTS[narrowest])
-        if 1 < roundings <= _LARGEST_SHAKEN and tensor in arrays:
-            # Capped, as a rounding that tips a Floor over must not excuse a fault of that size.
-            sizes = np.abs(arrays[tensor].astype(np.float64))
-            cap = _AT_OUTPUTS[narrowest] * min(
-                np.max(sizes, where=np.isfinite(sizes), initial=0), 1.0 + magnitude(sizes)
-            )
-            absolute = absolute + np.minimum(_EPSILONS * sensitivity(run, tensor, fallback), cap)
-        if on_gpu:
-            # Below its smallest normal number, a narrow float's steps stop shrinking.
-            step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
-            return Tolerance(max(relative, _GPU_EPSILONS * _epsilon(FLOAT)), absolute + step)
-        return Tolerance(relative, absolute)
+        narrowest, inside = narrowest_in(run, name), _of_accumulators(run, name)
+        noise = Noise(run, fallback, Errors(in_operands=EPSILONS * epsilon(FLOAT)))
+        # Below its smallest normal number, a narrow float's steps stop shrinking.
+        step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
+        relative = max(inside.relative, _GPU_EPSILONS * epsilon(FLOAT))
+
+        def still_far(old: Array, new: Array, suspects: Array) -> Array:
+            return unexplained(name, distance_between(old, new), suspects, [noise])
+
+        if not is_numeric(run.results[name]):
+            return Tolerance(relative, step) | self.estimated(run, name)
+        return Tolerance(relative, inside.absolute + step, EPSILONS * epsilon(narrowest), still_far)
 
     def for_other_runtime(self, run: Run, name: str, fallback: Fallback | None) -> Tolerance:
         """Other kernels may accumulate in float16 or use WGSL's coarse sin, so they get the tolerance of outputs."""
-        ours = self.for_exit(run, name, fallback, on_gpu=True)
+        ours = self.for_our_shaders(run, name, fallback)
         if self.region is not None or ours.is_exact:
             return ours
-        narrowest = _narrowest(map(run.fragment.graph.dtype, run.fragment.producers))
-        return Tolerance(max(ours.relative, _AT_OUTPUTS[narrowest]), ours.absolute)
+        loose = _AT_OUTPUTS[_narrowest(map(run.fragment.graph.dtype, run.fragment.producers))]
+        if all(
+            operator.is_exact or operator.is_exact_when_widened for operator in map(operator_of, run.fragment.nodes)
+        ):
+            return replace(ours, of_own_size=loose)  # no element has a part in another's rounding
+        return replace(ours, relative=max(ours.relative, loose))
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:
-        """By the narrowest float that the output is computed in. Passing through a type is not computing in it."""
-        outer = needed_in_main(graph, [output])
-        nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
-        computed = [name for node in nodes if not operator_of(node).is_exact for name in node.outputs]
-        return Tolerance(self.at_outputs_in(map(graph.dtype, [output, *computed])))
+        return Tolerance(self.at_outputs_in([computed_in(graph, output)]))
 
     def at_outputs_in(self, elements: Iterable[ElementType | None]) -> float:
         return _AT_OUTPUTS[_narrowest(elements)] if self.outputs is None else self.outputs
+
+
+def computed_in(graph: Graph, output: str) -> ElementType:
+    """The narrowest float that an output is computed in. Passing through a type is not computing in it."""
+    outer = needed_in_main(graph, [output])
+    nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
+    computed = [name for node in nodes if not operator_of(node).is_exact for name in node.outputs]
+    return _narrowest(map(graph.dtype, [output, *computed]))
+
+
+def narrowest_in(run: Run, name: str) -> ElementType:
+    """A narrow input loses nothing: only what is computed in a type is rounded to it."""
+    computed = [run.fragment.exits[name], *run.fragment.producers]
+    values = (run.values.get(each) for each in computed)
+    held = (on_host(member) for value in values for member in (value if isinstance(value, list) else [value]))
+    return _narrowest(ElementType.of(each.dtype) for each in held if isinstance(each, np.ndarray))
+
+
+def _of_accumulators(run: Run, name: str) -> Tolerance:
+    """What long sums may lose when they are added up in another order. Narrow floats are accumulated in float."""
+    graph, tensor, narrowest = run.fragment.graph, run.fragment.exits[name], narrowest_in(run, name)
+    unit = EPSILONS * epsilon(DOUBLE if narrowest == DOUBLE else FLOAT)
+    # Independent roundings add up like the root of their number.
+    growth = math.sqrt(max(1, sum(not operator_of(node).is_exact for node in run.fragment.nodes)))
+    absolute: Array | float = 0.0
+    for node in run.fragment.nodes:
+        room, result = room_for(graph, node, run.values), on_host(run.values.get(node.outputs[0]))
+        if not isinstance(result, np.ndarray):
+            continue
+        growth += room.growth
+        if node.outputs[0] == tensor and np.shape(room.terms) in ((), result.shape):
+            absolute = unit * room.terms
+        elif np.any(room.terms) and (size := magnitude(result)):
+            growth += magnitude(np.asarray(room.terms)) / size
+    return Tolerance(min(unit * growth, _AT_OUTPUTS[DOUBLE if narrowest == DOUBLE else FLOAT]), absolute)
 
 
 def magnitude(x: Array) -> float:
@@ -129,8 +168,8 @@ def magnitude(x: Array) -> float:
 
 
 def _narrowest(elements: Iterable[ElementType | None]) -> ElementType:
-    return max((element for element in elements if element and element in FLOATING), key=_epsilon, default=FLOAT)
+    return max((element for element in elements if element and element in FLOATING), key=epsilon, default=FLOAT)
 
 
-def _epsilon(element: ElementType) -> float:
+def epsilon(element: ElementType) -> float:
     return float(ml_dtypes.finfo(element.dtype).eps)

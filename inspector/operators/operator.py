@@ -1,5 +1,6 @@
 """The record of one operator, and the catalogue of all of them."""
 
+import math
 import sys
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -22,8 +23,13 @@ FIRST_INPUT, LATER_INPUTS, ALL_INPUTS = range(1), range(1, sys.maxsize), range(s
 class Room:
     """How far a node may be off beyond one rounding of its result, in units of its accumulator's rounding."""
 
-    growth: float = 0.0  # relative to the result: the root of the number of terms
+    growth: float = 0.0  # relative to the result: see `growth_of_sum`
     terms: Array | float = 0.0  # absolute, for each element: a sum may cancel to far less than its terms
+
+
+def growth_of_sum(terms: int) -> float:
+    """Errors of both signs add up like the root of their number. Equal terms all round one way, and add up in full."""
+    return max(math.sqrt(terms), terms / 32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +67,9 @@ class Operator:
     # How it rounds, and where it is defined.
     is_exact: bool = False  # every implementation must give the same bits
     is_exact_when_widened: bool = False  # float16 inputs, computed in float and rounded once, give the same bits
+    jumps: bool = False  # its float result is no continuous function of its inputs
+    quantises: bool = False  # its first result is rounded to a step that a scale sets
+    dequantises: bool = False
     room: Callable[[Operands], Room] | None = None
     undefined: Callable[[Node, Array], Array] | None = None  # for which elements of its first input
 

@@ -33,6 +33,7 @@ from inspector.reports.json_format import (
     OutcomeJson,
     OutputsJson,
     PlaceJson,
+    ResultJson,
     StepJson,
     StepsJson,
     TraceJson,
@@ -54,7 +55,7 @@ def check_json(report: Report) -> CheckJson:
     outputs = report.outputs
     return {
         **_trace(report.trace),
-        "inputs": report.experiment.inputs.label,
+        **_result(report),
         "adapter": adapter_name(),
         "reference_operators": report.reference_operators,
         "steps": list(map(_checked_step, report.verdicts)),
@@ -113,6 +114,16 @@ def unproved_json(unproved: Unproved) -> UnprovedJson:
     }
 
 
+def _result(result: Report) -> ResultJson:
+    return {
+        "inputs": result.experiment.inputs_label,
+        "samples": result.experiment.sample_count,
+        "complete": result.complete,
+        "left_out": result.left_out,
+        "exit_status": result.exit_status,
+    }
+
+
 def _trace(trace: Trace) -> TraceJson:
     return {
         "model": trace.start.model.label,
@@ -143,6 +154,7 @@ def _checked_step(verdict: Verdict) -> CheckedStepJson:
         "proved": verdict.proved,
         "witness": verdict.witness.text if verdict.witness else None,
         "verdict": " ".join(sentences(verdict)),
+        "sample": verdict.sample,
     }
 
 
@@ -154,6 +166,8 @@ def _finding(finding: Finding[Any]) -> FindingJson:
         "column": finding.column,
         "why": finding.sentence,
         "next_step": finding.next_step,
+        "sample": min(finding.samples_showing, default=0),
+        "samples_showing": finding.samples_showing,
     }
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from inspector.checking.report import Report
-from inspector.checking.sentences import SAMPLED_TRIPS, has_sampled_trips, sentences, webgpu_sentence
+from inspector.checking.sentences import webgpu_sentence
 from inspector.checking.verdict import Verdict
 from inspector.findings import Finding
 from inspector.grouping import grouped
@@ -17,7 +17,7 @@ from inspector.wording import count
 
 
 def report_text(report: Report) -> str:
-    lines = [*trace_heading(report.trace), f"Inputs: {report.experiment.inputs.label}.", *backend_lines(report), ""]
+    lines = [*trace_heading(report.trace), f"Inputs: {report.experiment.inputs_label}.", *backend_lines(report), ""]
     lines += capped([_finding_lines(finding) for finding in report.findings])
     return "\n".join(
         [*lines, *refusal_lines(report.trace.refusals), *report_remarks(report), report_conclusion(report)]
@@ -32,6 +32,8 @@ def report_conclusion(report: Report) -> str:
         return f"{found}."
     if report.open_steps:
         return f"No finding, but {count(report.open_steps, 'step')} neither run nor proved."
+    if not report.complete:
+        return "No finding, but what the rounding does to the model's outputs is unknown."
     return "No finding."
 
 
@@ -51,8 +53,7 @@ def report_remarks(report: Report) -> list[str]:
     risks = (verdict for verdict in report.verdicts if verdict.is_risk)
     return [
         *_sound_lines(report),
-        *capped([[_risk_line(kind)] for kind in grouped(risks, lambda each: each.region and each.region.signature)]),
-        *([SAMPLED_TRIPS] if any(map(has_sampled_trips, report.verdicts)) else []),
+        *capped([[_risk_line(kind)] for kind in grouped(risks, _kind_of_risk)]),
         *kernel_notes(report.trace.start, report.kernels),
         *([report.outputs.why] if report.outputs else []),
     ]
@@ -77,5 +78,9 @@ def _sound_lines(report: Report) -> Iterator[str]:
         yield line
 
 
+def _kind_of_risk(verdict: Verdict) -> Hashable:
+    return verdict.narrowing, verdict.region and verdict.region.signature
+
+
 def _risk_line(kind: list[Verdict]) -> str:
-    return f"risk{times(len(kind))}: {step_title(kind[0].step)}. {sentences(kind[0])[-1]}"
+    return f"risk{times(len(kind))}: {step_title(kind[0].step)}. {kind[0].risk}"

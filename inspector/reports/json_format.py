@@ -25,6 +25,8 @@ class FindingJson(TypedDict):
     column: str | None
     why: str
     next_step: str
+    sample: int
+    samples_showing: Sequence[int]
 
 
 class StepJson(_StepNamed):
@@ -40,6 +42,7 @@ class CheckedStepJson(StepJson):
     proved: bool
     witness: str | None
     verdict: str
+    sample: int
 
 
 class OutputsJson(TypedDict):
@@ -58,8 +61,15 @@ class StepsJson(TraceJson):
     steps: list[StepJson]
 
 
-class CheckJson(TraceJson):
+class ResultJson(TypedDict):
     inputs: str
+    samples: int
+    complete: bool
+    left_out: Sequence[str]
+    exit_status: int
+
+
+class CheckJson(TraceJson, ResultJson):
     adapter: str | None
     reference_operators: list[str]
     steps: list[CheckedStepJson]

@@ -40,7 +40,7 @@ def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, Two
         return {"problems": problems}, TwoByTwo()
     result = run_region(verdict.region, inputs, verdict.experiment)
     status, why = explain(verdict.region, result)
-    columns = worst_by_column([result])
+    columns = worst_by_column(result.outcomes.values())
     faulty = next((each for each in columns.values() if each.is_finding and status != CHANGED), None)
     others = [each.why for each in columns.values() if not each.backend.is_ours]
     ran = {

@@ -202,15 +202,3 @@ def test_a_sequence_that_leaves_a_region_is_held_to_a_tolerance(kind, after, sta
 def test_an_optional_that_changes_is_a_finding():
     models = (model(f"(float[3] x) => (y) {{ {body} }}") for body in ("y = Optional(x)", "a = Exp(x) y = Optional(a)"))
     assert [verdict.status for verdict in inspector.diff(*models).check({"x": [0.1, 0.7, 1.3]})] == ["changed"]
-
-
-@pytest.mark.parametrize(("trips", "left_out"), [(8, ""), (20, ", but 24 later runs of nodes in loops not compared")])
-def test_an_all_clear_says_which_trips_of_a_loop_it_rests_on(gpu, trips, left_out):
-    before, after = (
-        model(f"""(float[1] x) => (float[1] y) <int64 n = {{{trips}}}> {{ y = Loop(n, "", x)<
-            body = b (int64 i, bool c, float[1] s) => (bool d, float[1] t) {{ d = Identity(c) t = {op}(s) }}> }}""")
-        for op in ("Relu", "Abs")
-    )
-    report = inspector.diff(before, after).check([1.0])
-    assert all("only the first three trips and the last" in text for text in (repr(report), report[0].why))
-    assert repr(inspector.compare(before, [1.0])).endswith(f"No node is at fault{left_out}.")

@@ -14,8 +14,8 @@ def scaled(factor):
     return model(f"(float[2] x) => (float[2] y) <float k = {{{factor!r}}}> {{ y = Mul(x, k) }}")
 
 
-@pytest.mark.parametrize(("epsilons", "status"), [(7, "rounding"), (9, "changed")])
-def test_one_node_gets_4_epsilons_of_its_size_plus_the_magnitude(epsilons, status):
+@pytest.mark.parametrize(("epsilons", "status"), [(40, "rounding"), (90, "changed")])
+def test_a_constant_may_be_rounded_to_six_digits(epsilons, status):
     assert inspector.diff(scaled(1.0), scaled(1 + epsilons * EPSILON)).check([1.0, 1.0])[0].status == status
 
 

@@ -16,5 +16,7 @@ def _out_of_range(node: Node, x: Array) -> Array:
 define(
     Operator("Cast", moves=FIRST_INPUT, takes_any_values=True, is_exact=True, undefined=_out_of_range),
     Operator("CastLike", is_exact=True),
-    *map(Operator, ["QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"]),
+    Operator("QuantizeLinear", quantises=True),
+    Operator("DynamicQuantizeLinear", quantises=True),
+    Operator("DequantizeLinear", dequantises=True),
 )

@@ -1,8 +1,16 @@
 """Operators that treat every element alike."""
 
-from inspector.operators.operator import MICROSOFT, Operator, Room, define
+import numpy as np
+
+from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define
 
 _POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is large
+
+
+def _gelu_room(operands: Operands) -> Room:
+    """It is x/2 + x/2 · erf, and the two cancel where x is negative."""
+    return Room(terms=sum(np.abs(x.astype(np.float64)) for x in operands.inputs if x is not None))
+
 
 # IEEE 754 rounds these correctly, and rounding twice is harmless with 24 ≥ 2·11 + 2 bits.
 for _name in ("Add", "Sub", "Mul", "Div"):
@@ -13,14 +21,18 @@ define(Operator("Sqrt", is_exact_when_widened=True))
 for _name in ("Abs", "Neg", "Relu", "Max", "Min", "Where", "Equal", "Less", "Greater"):
     define(Operator(_name, takes_any_values=True, is_exact_when_widened=True))
 for _name in ("Floor", "Ceil"):
-    define(Operator(_name, is_exact_when_widened=True))
+    define(Operator(_name, is_exact_when_widened=True, jumps=True))
 
-for _name in ("And", "Or", "Xor", "Not", "GreaterOrEqual", "LessOrEqual", "Mod", "Sign"):
+for _name in ("And", "Or", "Xor", "Not", "GreaterOrEqual", "LessOrEqual"):
     define(Operator(_name, takes_any_values=True))
+for _name in ("Mod", "Sign"):
+    define(Operator(_name, takes_any_values=True, jumps=True))
 
 define(
-    *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Round", "Sin", "Sum", "Clip"]),
-    *map(Operator, ["Gelu", "HardSigmoid", "LeakyRelu", "Sigmoid", "Softplus", "Tanh"]),
-    Operator("FastGelu", MICROSOFT),
+    *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),
+    *map(Operator, ["HardSigmoid", "LeakyRelu", "Sigmoid", "Softplus", "Tanh"]),
+    *(Operator(name, jumps=True) for name in ["Round", "Hardmax", "ThresholdedRelu", "Shrink"]),
+    Operator("Gelu", room=_gelu_room),
+    Operator("FastGelu", MICROSOFT, room=_gelu_room),
     Operator("Pow", room=lambda _: Room(_POW_GROWTH)),
 )

@@ -1,19 +1,17 @@
 """Matrix products and convolutions."""
 
-import math
-
-from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define
+from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define, growth_of_sum
 
 
 def _matrix_room(operands: Operands) -> Room:
     first = operands.inputs[0]
     is_transposed = operands.node.attrs.get("transA") and first.ndim > 1
-    return Room(math.sqrt(first.shape[-2 if is_transposed else -1]), operands.on_magnitudes())
+    return Room(growth_of_sum(first.shape[-2 if is_transposed else -1]), operands.on_magnitudes())
 
 
 def _convolution_room(operands: Operands) -> Room:
     terms = operands.on_magnitudes()
-    return Room(math.sqrt(operands.inputs[1].size // max(1, terms.shape[1])), terms)
+    return Room(growth_of_sum(operands.inputs[1].size // max(1, terms.shape[1])), terms)
 
 
 define(

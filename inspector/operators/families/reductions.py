@@ -2,18 +2,18 @@
 
 import math
 
-from inspector.operators.operator import LATER_INPUTS, Operands, Operator, Room, define
+from inspector.operators.operator import LATER_INPUTS, Operands, Operator, Room, define, growth_of_sum
 
 
 def _sum_room(operands: Operands) -> Room:
     terms = operands.on_magnitudes()
     window = operands.node.attrs.get("kernel_shape", [operands.inputs[0].size // max(1, terms.size)])
-    return Room(math.sqrt(math.prod(window)), terms)
+    return Room(growth_of_sum(math.prod(window)), terms)
 
 
 def _running_sum_room(operands: Operands) -> Room:
     x, axis = operands.inputs
-    return Room(math.sqrt(x.shape[axis.item()]), operands.on_magnitudes())
+    return Room(growth_of_sum(x.shape[axis.item()]), operands.on_magnitudes())
 
 
 define(
