@@ -7,8 +7,9 @@ from pathlib import Path
 from inspector.api.graphs import Graph, load
 from inspector.api.kernels import Kernels
 from inspector.api.options import Columns, Options
+from inspector.api.results import Result
 from inspector.comparing import comparison
-from inspector.comparing.lockstep import compare_nodes
+from inspector.comparing.sampling import compare_nodes
 from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -17,8 +18,10 @@ from inspector.repros.column_cases import node_case
 from inspector.repros.folder import Repro, write_repro
 
 
-class Comparison:
+class Comparison(Result):
     """What `compare` found. docs/compare.md says how errors are measured."""
+
+    record: comparison.Comparison
 
     def __init__(self, record: comparison.Comparison) -> None:
         self.record = record

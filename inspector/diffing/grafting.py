@@ -36,7 +36,7 @@ def graft(
         if isinstance(old, Initializer):
             weights[old.name] = None
         else:  # it stays for as long as its other outputs are read
-            outputs = tuple(graph.unused_name(f"{name}_old") if name in defined else name for name in old.outputs)
+            outputs = tuple(_spare_name(name, graph, target) if name in defined else name for name in old.outputs)
             nodes[old.name] = replace(old, outputs=outputs)
     for part in parts:
         if isinstance(part, Initializer):
@@ -79,6 +79,13 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     if olds:
         return Observed(after, patch, f"{_ops(olds)} removed", f"Removed {_named(olds)}.{reading}")
     return Observed(after, patch, "rewirings", f"Rewired {listed(sorted(rewired))}.{reading}")
+
+
+def _spare_name(name: str, graph: Graph, target: Graph) -> str:
+    spare = graph.unused_name(f"{name}_old")
+    while target.scope_of(spare) is not None:
+        spare = graph.unused_name(f"{spare}'")
+    return spare
 
 
 def _redirects(before: Graph, rewired: Mapping[str, Node]) -> list[tuple[str, str]]:

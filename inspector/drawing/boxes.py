@@ -19,6 +19,9 @@ def scene_of(view: View, palette: Palette | None = None) -> Scene:
     graph, scene, palette = view.graph, Scene(view.title), palette or Palette()
     for tensor, mark in view.constants.items():
         add_tensor(scene, graph, tensor, f"{constant_text(graph, tensor)} · ", mark)
+    for port, mark in view.ports.items():
+        lines = tail(port.name), printable(f"{port.role} {port.place} · {port.declared}", 48), *_words(mark)
+        scene.boxes[TENSOR, f"{port.role} {port.name}"] = Box(lines, mark=mark, tooltip=printable(port.name))
     nodes = sorted(view.nodes, key=by_index)
     for node in nodes:
         frame = node.scope or None

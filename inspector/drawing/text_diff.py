@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from inspector.drawing.ports import changed_ports
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Subgraph
 from inspector.graph.tensors import Tensor
@@ -23,6 +24,8 @@ def diff_lines(step: Step) -> list[str]:
 
     def lines() -> Iterator[str]:
         sides = [("-", step.before), ("+", step.after)]
+        for sign, ports in zip("-+", changed_ports(step)):
+            yield from (f"{sign} {port.role} {port.place}: {port.declared} {port.name}" for port in ports)
         for name in step.patch.initializers:
             weights = ((sign, graph.initializers.get(name)) for sign, graph in sides)
             yield from (f"{sign} {name} = {value_text(weight.tensor)}" for sign, weight in weights if weight)

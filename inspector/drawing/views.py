@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from inspector.drawing.colours import ADDED, CHANGED, REMOVED, REWIRED
+from inspector.drawing.ports import Port, changed_ports
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.rewriting.records import Step
@@ -21,6 +23,7 @@ class View:
     marks: Mapping[str, str | None] = field(default_factory=dict)  # by node name
     constants: Mapping[str, str | None] = field(default_factory=dict)  # those drawn as boxes, with their marks
     title: str = ""
+    ports: Mapping[Port, str] = field(default_factory=dict)  # of the model, with their marks
 
 
 def neighbourhood(graph: Graph, marks: Mapping[str, str | None], hops: int) -> View:
@@ -71,12 +74,14 @@ def step_views(step: Step) -> tuple[View, View]:
             if node and len(names) < _MOST_PER_STEP and is_drawn(graph, node):
                 names += (each.name for each in _neighbours(graph, node))
 
-    def view(graph: Graph, title: str) -> View:
+    def view(graph: Graph, title: str, ports: Mapping[Port, str]) -> View:
         nodes = (node for node in map(graph.nodes.get, dict.fromkeys(names)) if node and is_drawn(graph, node))
         survivors = {name: None for name in sources if graph.constant(name) is not None}
-        return View(graph, tuple(nodes), marks, survivors | _marked_constants(graph, marks), title)
+        shown = dict(islice(ports.items(), _MOST_NEIGHBOURS))
+        return View(graph, tuple(nodes), marks, survivors | _marked_constants(graph, marks), title, shown)
 
-    return view(before, "before"), view(after, "after")
+    old_ports, new_ports = changed_ports(step)
+    return view(before, "before", old_ports), view(after, "after", new_ports)
 
 
 def _is_rewired(step: Step, name: str) -> bool:

@@ -73,6 +73,7 @@ def _outcome(generator: InputGenerator, sizes: Sizes, fallback: Fallback | None)
             except InspectorError as error:
                 # Another runtime does not tell a kernel that it lacks from inputs that it rejects.
                 is_rejected |= fallback is not None or not isinstance(error, CannotRunError)
+                is_rejected |= isinstance(error.__cause__, ValueError)  # by onnx.reference
         if results is None:
             lost.update(node.outputs)
             unrun += 1

@@ -61,9 +61,9 @@ def exits_in_float64(
     return {name: interpreter.read(tensor, values) for name, tensor in fragment.exits.items()}
 
 
-def is_fixed_point(node: Node, first_input: ElementType | None) -> bool:
+def is_fixed_point(node: Node, type_of: Callable[[str], ElementType | None]) -> bool:
     """A bias in the type of a quantised sum."""
-    return operator_of(node).dequantises and first_input is not None and first_input.dtype == np.int32
+    return operator_of(node).dequantises and type_of(node.inputs[0]) == ElementType.of(np.dtype(np.int32))
 
 
 @dataclass(kw_only=True)
@@ -96,7 +96,7 @@ class _InFloat64(Interpreter):
         results = self._on_doubles(node, inputs, trips) if is_ours else self._as_declared(node, inputs, trips)
         if self.draw is None or only_moves or operator.jumps:
             return results
-        if self.errors.in_fixed_point and is_fixed_point(node, self._type(node.inputs[0])):
+        if self.errors.in_fixed_point and is_fixed_point(node, self._type):
             one_up = self._on_doubles(node, {**inputs, node.inputs[0]: inputs[node.inputs[0]] + 1}, trips)
             return [results[0] + _FIXED_POINT_ERROR * (one_up[0] - results[0])]
         return [self._off(result, self._type(name)) for name, result in zip(node.outputs, results)]

@@ -92,7 +92,7 @@ class Sides:
 
 def _errors_against(other: Run) -> Errors:
     """What both sides hold was not rounded by the step."""
-    has_fixed_point = any(is_fixed_point(n, graph.dtype(n.inputs[0])) for graph, n in _nodes_of(other) if n.inputs)
+    has_fixed_point = any(is_fixed_point(node, graph.dtype) for graph, node in _nodes_of(other))
     return Errors(_absent_from(other), in_fixed_point=not has_fixed_point, moves_quantised=True)
 
 

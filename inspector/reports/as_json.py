@@ -68,7 +68,7 @@ def check_json(report: Report) -> CheckJson:
 def compare_json(comparison: Comparison) -> CompareJson:
     return {
         "model": comparison.graph.model.label,
-        "inputs": comparison.experiment.inputs.label,
+        **_result(comparison),
         "adapter": comparison.adapter,
         "note": WHOSE_KERNELS,
         "findings": [finding.sentence for finding in comparison.findings],
@@ -114,7 +114,7 @@ def unproved_json(unproved: Unproved) -> UnprovedJson:
     }
 
 
-def _result(result: Report) -> ResultJson:
+def _result(result: Report | Comparison) -> ResultJson:
     return {
         "inputs": result.experiment.inputs_label,
         "samples": result.experiment.sample_count,

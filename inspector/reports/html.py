@@ -18,7 +18,6 @@ from inspector.drawing.tables import value_pairs
 from inspector.drawing.text_diff import diff_lines
 from inspector.drawing.values import summary
 from inspector.findings import Finding
-from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.reports.checks import report_text
@@ -65,7 +64,7 @@ def report_page(report: Report) -> str:
 
 
 def comparison_page(comparison: Comparison) -> str:
-    sections = (_node_section(comparison.graph, finding) for finding in comparison.findings if finding.nodes)
+    sections = (_node_section(comparison, finding) for finding in comparison.findings if finding.nodes)
     return _page(comparison.graph.model.label, comparison_text(comparison), sections)
 
 
@@ -96,11 +95,12 @@ def _step_section(finding: Finding[Verdict]) -> _Section:
     return _Section(title, told, finding.next_step, step_picture(first.step), diff_lines(first.step), pairs)
 
 
-def _node_section(graph: Graph, finding: Finding[NodeComparison]) -> _Section:
+def _node_section(comparison: Comparison, finding: Finding[NodeComparison]) -> _Section:
     node, column = finding.evidence[0], finding.column or WEBGPU
+    graph, arrays = comparison.graph, comparison.evidence_of(finding).arrays
     label = node.columns[column].backend.label if column in node.columns else Wgsl.label if column == WEBGPU else column
-    pairs = {f"input {printable(name)}": {"value": array} for name, array in node.values.get("inputs", {}).items()}
-    for name, actual in node.values.get(column, {}).items():
-        pairs[printable(name)] = {node.cpu_kernel or Numpy.label: node.values[CPU][name], label: actual}
+    pairs = {f"input {printable(name)}": {"value": array} for name, array in arrays.get("inputs", {}).items()}
+    for name, actual in arrays.get(column, {}).items():
+        pairs[printable(name)] = {node.cpu_kernel or Numpy.label: arrays[CPU][name], label: actual}
     picture = node_picture(graph, node.name) if node.name in graph.nodes else ""
     return _Section(finding.sentence, [], finding.next_step, picture, (), pairs)

@@ -98,9 +98,8 @@ class ComparedNodeJson(TypedDict):
     columns: dict[str, OutcomeJson]
 
 
-class CompareJson(TypedDict):
+class CompareJson(ResultJson):
     model: str
-    inputs: str
     adapter: str | None
     note: str
     findings: list[str]

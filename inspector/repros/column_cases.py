@@ -43,14 +43,16 @@ def region_case(finding: Finding[Verdict], region: Region) -> Case:
 
 def node_case(comparison: Comparison, name: str | None) -> Case:
     """Of the finding at that node, by default the first."""
-    graph, experiment = comparison.graph, comparison.experiment
+    graph = comparison.graph
     finding = next((each for each in comparison.findings if each.nodes and name in (None, *each.nodes)), None)
     if finding is None:
         raise InspectorError(f"There is no finding {f'at {quoted(name)}' if name else 'at a node'}. See `findings`.")
     name = name or finding.nodes[0]
     if name not in graph.nodes:
         raise InspectorError(f"{quoted(name)} lies in a function. Inline it with onnx.inliner, and compare again.")
-    live, kept = experiment.values_along(Trace(graph)), comparison.nodes[name].values.get("inputs")
+    evidence = comparison.evidence_of(finding, name)
+    experiment = evidence.first.within(comparison.experiment)
+    live, kept = experiment.values_along(Trace(graph)), evidence.arrays.get("inputs")
 
     def values(names: Sequence[str]) -> dict[str, Array]:
         known = kept if kept and kept.keys() >= {*names} else live.at(0, names)

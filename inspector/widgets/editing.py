@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from inspector.checking.sentences import explain, webgpu_sentence
+from inspector.checking.structure import structure_of
 from inspector.checking.two_by_two import TwoByTwo, run_region, worst_by_column
 from inspector.checking.verdict import Verdict
 from inspector.drawing.tables import indices_to_show
@@ -14,7 +15,7 @@ from inspector.evaluation.values import on_host
 from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.inputs.typed import as_text, typed_tensor
 from inspector.numerics.differences import type_of
-from inspector.statuses import CHANGED
+from inspector.statuses import BROKEN, CHANGED, SAME
 from inspector.widgets.panels import column_title, two_by_two
 from inspector.wording import printable
 
@@ -40,8 +41,10 @@ def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, Two
         return {"problems": problems}, TwoByTwo()
     result = run_region(verdict.region, inputs, verdict.experiment)
     status, why = explain(verdict.region, result)
+    if status not in (CHANGED, BROKEN) and _is_wrong_on_any_values(verdict):
+        status, why = verdict.status, f"{why} The step is {verdict.status} whatever the values. {verdict.why}"
     columns = worst_by_column(result.outcomes.values())
-    faulty = next((each for each in columns.values() if each.is_finding and status != CHANGED), None)
+    faulty = next((each for each in columns.values() if each.is_finding and status not in (CHANGED, BROKEN)), None)
     others = [each.why for each in columns.values() if not each.backend.is_ours]
     ran = {
         "tone": CHANGED if faulty else status,
@@ -49,6 +52,13 @@ def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, Two
         "why": " ".join([why, webgpu_sentence(columns), *others]),
     }
     return {"problems": {}, "result": ran | two_by_two(result, status)}, result
+
+
+def _is_wrong_on_any_values(verdict: Verdict) -> bool:
+    """As where a kernel is missing, or the model's interface changes."""
+    structure = structure_of(verdict.step)
+    shows_in_no_value = verdict.status in (CHANGED, BROKEN) and verdict.values().status == SAME
+    return bool(structure.broken or structure.changed) or shows_in_no_value
 
 
 def _editable(verdict: Verdict) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from inspector.widgets.worker import BACKGROUND, PICTURE, VALUES, Worker, is_sup
 Job = Callable[[], None]
 
 _URGENCIES = {
-    **dict.fromkeys(["picture", "search", "_step_values", "_edited_values", "_node_values"], PICTURE),
+    **dict.fromkeys(["sample", "picture", "search", "_step_values", "_edited_values", "_node_values"], PICTURE),
     **dict.fromkeys(["counts", "ahead", "verdict", "edit", "node", "table", "plot"], VALUES),
     **dict.fromkeys(["sweep", "errors", "sizes", "causes", "still"], BACKGROUND),
 }

@@ -13,25 +13,36 @@ from inspector.progress import checkpoint
 from inspector.widgets import editing, panels
 from inspector.widgets.explorers import Explorers
 from inspector.widgets.jobs import Jobs
+from inspector.widgets.sample_view import WhichInputs
 from inspector.widgets.session import Session
 
 _SECONDS_BETWEEN_REPORTS = 0.3
 
 
 class Judging:
-    def __init__(self, session: Session, jobs: Jobs, explorers: Explorers, go_to_step: Callable[[int], None]) -> None:
-        self._session, self._jobs, self._explorers, self._go_to_step = session, jobs, explorers, go_to_step
-        self._position, self._is_seeking, self._reported_at = 0, False, 0.0
-        self._judged: Verdict | None = None
+    def __init__(
+        self,
+        session: Session,
+        jobs: Jobs,
+        explorers: Explorers,
+        go_to_step: Callable[[int], None],
+        follow_check: Callable[[], None],
+    ) -> None:
+        """`follow_check` is called when a verdict may have been reached on other inputs than those shown."""
+        self._session, self._jobs, self._explorers = session, jobs, explorers
+        self._go_to_step, self._follow_check = go_to_step, follow_check
+        self._position, self._inputs, self._is_seeking, self._reported_at = 0, WhichInputs(), False, 0.0
+        self._judged: tuple[int, WhichInputs, Verdict] | None = None
 
     @property
     def verdict(self) -> Verdict | None:
-        """On the step shown, once there is one."""
+        """On the step and the inputs shown, once there is one."""
         judged = self._judged
-        return judged if judged and judged.step.index + 1 == self._position else None
+        return judged[2] if judged and judged[:2] == (self._position, self._inputs) else None
 
-    def move_to(self, position: int) -> None:
-        self._position, self._is_seeking = position, False
+    def move_to(self, position: int, inputs: WhichInputs) -> None:
+        self._is_seeking &= position == self._position
+        self._position, self._inputs = position, inputs
         self.drop_edit()
         self._judge_soon()
 
@@ -40,6 +51,7 @@ class Judging:
         jobs.publish("_adapter", adapter_name() or _how_to_get_an_adapter())
         if session.report is None:
             session.check_all(self._report_progress)
+        self._follow_check()
         self._judge_soon()
         checkpoint()  # which waits for that, so that no finding is announced beside a verdict that denies it
         jobs.publish("_sweep", panels.summary(session) | {"badges": "".join(session.badges)})
@@ -67,14 +79,17 @@ class Judging:
 
     def _judge_soon(self) -> None:
         with self._jobs.lock:
-            self._jobs.submit("verdict", partial(self._judge, self._position) if self._position else None)
+            self._jobs.submit("verdict", partial(self._judge, self._position, self._inputs) if self._position else None)
 
-    def _judge(self, position: int) -> None:
-        judged, is_final = self._session.judge(position)
+    def _judge(self, position: int, inputs: WhichInputs) -> None:
+        judged, is_final = self._session.judge(position, inputs)
         result = judged.values()
-        self._judged = judged = replace(judged, values=lambda: result)
+        judged = replace(judged, values=lambda: result)
+        self._judged = position, inputs, judged
         shown = panels.verdict_of(judged, result, is_final) | {"inputs": editing.fields_of(judged)}
-        self._jobs.publish("_verdict", {"position": position, **shown})
+        remarks = panels.step_remarks(self._session, judged, inputs)
+        shown["details"] = [line for line in shown["details"] if all(line != each["text"] for each in remarks)]
+        self._jobs.publish("_verdict", {"position": position, "remarks": remarks, **shown})
         self._explorers.offer("_step_values", {"position": position}, value_pairs(result))
 
     def _run_edited(self, verdict: Verdict, texts: Mapping[str, str]) -> None:
@@ -83,10 +98,12 @@ class Judging:
         self._jobs.publish("_edited", subject | shown)
         self._explorers.offer("_edited_values", subject, value_pairs(result))
 
-    def _report_progress(self, checked: int) -> None:
+    def _report_progress(self, checked: int, sample: int) -> None:
         if time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
             self._reported_at, badges = time.monotonic(), "".join(self._session.badges)
-            self._jobs.publish("_sweep", {"checked": checked, "seeking": self._is_seeking, "badges": badges})
+            progress = {"checked": checked, "sample": sample, "seeking": self._is_seeking, "badges": badges}
+            self._follow_check()
+            self._jobs.publish("_sweep", progress)
             if self._is_seeking:
                 self.next_finding()
 

@@ -45,15 +45,9 @@ class NodeErrors:
     def measures(self) -> dict[str, Measure]:
         """By colouring."""
         own = {name: node.own for name, node in self.nodes.items() if node.own is not None}
-        by_label = {OWN_ERROR: own, ACCUMULATED_ERROR: self._accumulated()}
+        built_up = {name: node.accumulated for name, node in self.nodes.items() if node.accumulated is not None}
+        by_label = {OWN_ERROR: own, ACCUMULATED_ERROR: built_up}
         return {label: Measure.of_errors(label, errors, "not compared") for label, errors in by_label.items()}
-
-    def _accumulated(self) -> dict[str, float]:
-        """Where numpy stood in for a shader, an inherited error is real, but a lack of one says nothing of WebGPU."""
-        if not self.comparison or not self.comparison.has_accumulated_errors:
-            return {}
-        found = {name: node.accumulated for name, node in self.nodes.items() if node.accumulated is not None}
-        return {name: error for name, error in found.items() if error or name not in self.comparison.stand_ins}
 
 
 def plot(errors: NodeErrors) -> Payload:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.backends.columns import own_results, why_no_own_results
-from inspector.comparing.comparison import FLOAT32, NodeComparison
+from inspector.comparing.nodes import FLOAT32, NodeComparison
 from inspector.drawing.boxes import tail
 from inspector.drawing.colours import ACCUMULATED_ERROR
 from inspector.drawing.text_diff import value_text
@@ -31,6 +31,7 @@ from inspector.widgets.explorers import Pairs
 from inspector.widgets.locating import Location, when
 from inspector.widgets.navigation import OVERVIEW
 from inspector.widgets.node_errors import NodeErrors
+from inspector.widgets.sample_view import SampleView
 from inspector.widgets.session import Session
 from inspector.wording import listed, number, printable, quoted
 
@@ -50,13 +51,13 @@ class NodeRun:
     in_float32: Mapping[str, Value] = field(default_factory=dict)  # its outputs, if float16 parts from float32 here
 
 
-def facts(session: Session, position: int, found: Location) -> Payload:
+def facts(session: Session, sample: SampleView, position: int, found: Location) -> Payload:
     graph, node, calls = found.graph, found.node, found.calls
     attrs, in_file = attrs_with_defaults(graph, node), name_in_file(graph, node)
     bodies = [(tail(scope.rpartition("/")[2]), calls, scope) for scope in node.subgraphs]
     bodies += [(f"{tail(node.op)}()", (*calls, node.name), MAIN)] if is_call(graph, node) else []
     touches = [] if calls else session.touches.get(node.name, [])
-    findings = errors.findings if (errors := session.errors.get(found.position)) else []
+    findings = errors.findings if (errors := sample.errors.get(found.position)) else []
     return {
         "position": position,
         "name": node.name,
@@ -112,8 +113,8 @@ def _tensors(graph: Graph, node: Node) -> Iterator[Payload]:
             }
 
 
-def _compared(session: Session, found: Location) -> NodeComparison | None:
-    errors = session.errors.get(found.position)
+def _compared(sample: SampleView, found: Location) -> NodeComparison | None:
+    errors = sample.errors.get(found.position)
     return errors.nodes.get(found.node.name) if errors else None
 
 
@@ -127,21 +128,21 @@ def _errors(errors: NodeErrors | None, name: str) -> Iterator[str]:
         yield from (outcome.why for outcome in found.columns.values())
 
 
-def run(session: Session, found: Location) -> NodeRun:
+def run(sample: SampleView, found: Location) -> NodeRun:
     """On the values that reach the node on numpy."""
-    graph, node, compared = found.graph, found.node, _compared(session, found)
+    graph, node, compared = found.graph, found.node, _compared(sample, found)
     ran = NodeRun(node)
     if compared and compared.is_at_fault and "inputs" in compared.values:  # in a loop, the first trip may be sound
         inputs = compared.values["inputs"]
         ran.remarks += ["From the run of its subgraph in which it is at fault."] if node.scope != MAIN else []
     else:
         try:
-            inputs = _reaching(session, found)
+            inputs = _reaching(sample, found)
         except InspectorError as error:
             return NodeRun(node, remarks=[f"It was not run. {error}"])
         ran.remarks += ["From the first run of its subgraph."] if node.scope != MAIN else []
     ran.inputs, ran.in_float32 = inputs, compared.values.get(FLOAT32, {}) if compared else {}
-    for backend in (session.experiment.reference, *session.experiment.backends):
+    for backend in (sample.experiment.reference, *sample.experiment.backends):
         with recorded_shaders() as shaders:
             result = backend.run(Fragment.of_node(graph, node), inputs)
         if isinstance(result, Failure) or not (own := own_results(backend, result)):
@@ -175,14 +176,14 @@ def pairs_of(ran: NodeRun) -> Pairs:
     return pairs | {f"input {printable(name, 60)}": {"value": value} for name, value in (ran.inputs or {}).items()}
 
 
-def _reaching(session: Session, found: Location) -> dict[str, Value]:
+def _reaching(sample: SampleView, found: Location) -> dict[str, Value]:
     """The node's inputs, by way of the inputs of each call that it lies in."""
-    live, at = session.node_values, found.position
+    live, at = sample.node_values, found.position
     inputs: dict[str, Any] = {}
     for depth, (graph, name) in enumerate(zip(found.graphs, [*found.calls, found.node.name])):
         node = graph.nodes[name]
         if depth:
-            live, at = LiveValues(Trace(graph), inputs, session.experiment.reference.fallback), 0
+            live, at = LiveValues(Trace(graph), inputs, sample.experiment.reference.fallback), 0
         if not (samples := live.samples(at, node.scope, graph.reads(node))):
             raise CannotRunError(f"On these inputs the branch or body {quoted(node.scope)} is not taken.")
         inputs = dict(samples[0])

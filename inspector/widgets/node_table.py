@@ -13,8 +13,8 @@ from inspector.evaluation.sizes import static_bytes
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.placement.providers import provider_of
+from inspector.widgets.sample_view import SampleView
 from inspector.widgets.search import fit
-from inspector.widgets.session import Session
 from inspector.wording import in_bytes, number, printable
 
 NODE, OPERATOR, PROVIDER, SIZE = "node", "operator", "provider", "size"
@@ -44,13 +44,13 @@ class TableQuery:
         return self.sort in ERRORS or bool(self.error)
 
 
-def node_table(session: Session, position: int, query: TableQuery, users: Measure | None) -> Payload:
+def node_table(graph: Graph, sample: SampleView, position: int, query: TableQuery, users: Measure | None) -> Payload:
     """`users` holds the numbers that the picture is coloured by, if they are the user's."""
-    errors, sizes = session.errors.get(position), session.sizes.get(position)
+    errors, sizes = sample.errors.get(position), sample.sizes.get(position)
     measures = {**(errors.measures if errors else {}), **({users.label: users} if users else {})}
     faults, words = errors.faults if errors else frozenset(), query.words.casefold().split()
-    nodes = [each for each in every_node(session.trace.graph_at(position)) if is_drawn(*each)]
-    rows = [_row(graph, node, sizes or {}, measures) for graph, node in nodes if fit(graph, node, words)]
+    nodes = [each for each in every_node(graph) if is_drawn(*each)]
+    rows = [_row(holder, node, sizes or {}, measures) for holder, node in nodes if fit(holder, node, words)]
     rows = _sorted([row for row in rows if _passes(row, query, faults)], query)
     columns = [NODE, OPERATOR, PROVIDER, SIZE, *ERRORS, *([users.label] if users else [])]
     spell: dict[str, Callable[[Any], str]] = dict.fromkeys([NODE, OPERATOR, PROVIDER], printable) | {SIZE: in_bytes}

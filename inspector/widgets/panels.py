@@ -20,19 +20,21 @@ from inspector.reports.placement import size_of, whose_placement
 from inspector.reports.traces import trace_notes, unseen_functions
 from inspector.rewriting.proposals import kind_of_refusal
 from inspector.rewriting.records import Step
-from inspector.statuses import BROKEN, CHANGED, INCOMPLETE
+from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING
+from inspector.widgets.sample_view import SampleView, WhichInputs
 from inspector.widgets.session import Session
 from inspector.wording import printable
 
 
 def header(session: Session) -> Payload:
-    trace, graph = session.trace, session.trace.start
+    trace, graph, samples = session.trace, session.trace.start, session.experiment.sample_count
     rows: dict[tuple[str, str], int] = {}
     row_of = [rows.setdefault((step.pass_name, step.kind), len(rows)) for step in trace.steps]
     refusals = grouped(enumerate(trace.refusals), lambda entry: kind_of_refusal(entry[1]))
     return {
         "title": printable(graph.model.label),
-        "inputs": f"on {session.experiment.inputs.label}",
+        "inputs": f"on {session.experiment.inputs_label}" if samples > 1 else "",
+        "samples": samples,
         "compares": session.comparison is not None,
         "is_tracing": session.is_tracing,
         "steps": len(trace.steps),
@@ -68,6 +70,20 @@ def verdict_of(verdict: Verdict, result: TwoByTwo, is_final: bool) -> Payload:
         ],
         **two_by_two(result, verdict.status),
     }
+
+
+def step_remarks(session: Session, verdict: Verdict, shown: WhichInputs) -> list[Payload]:
+    """What stands beside the verdict, lest it be taken for more than it is."""
+    remarks = []
+    overall = session.report.verdicts[verdict.step.index] if session.report else verdict
+    if overall.is_finding and not verdict.is_finding and overall.sample != shown.sample:
+        text = f"On {overall.experiment.inputs.label}: {headline(overall)}"
+        remarks.append({"tone": CHANGED, "title": "a finding all the same", "text": text})
+    if overall.left_out and overall.left_out != headline(verdict):
+        remarks.append({"tone": NOT_RUN, "title": "left out", "text": overall.left_out})
+    if risk := overall.risk:
+        remarks.append({"tone": ROUNDING, "title": "risk", "text": risk})
+    return remarks
 
 
 def _title(verdict: Verdict) -> str:
@@ -111,7 +127,10 @@ def _comparison_summary(comparison: Comparison) -> Payload:
         "done": True,
         "conclusion": comparison_conclusion(comparison),
         "notes": comparison_remarks(comparison),
-        "is_open": comparison.exit_status == INCOMPLETE,
+        "is_open": not comparison.complete or bool(comparison.idle_backends),
+        "left_out": comparison.left_out,
+        "outputs": "",
+        "risks": 0,
         "findings": [
             {"node": next(iter(f.nodes), None), "count": len(f.nodes), "text": f.sentence, "next_step": f.next_step}
             for f in comparison.findings
@@ -121,11 +140,15 @@ def _comparison_summary(comparison: Comparison) -> Payload:
 
 
 def _report_summary(report: Report) -> Payload:
+    outputs = report.outputs.why if report.outputs else ""
     return {
         "done": True,
         "conclusion": report_conclusion(report),
-        "notes": [*backend_lines(report), *report_remarks(report)],
-        "is_open": report.exit_status == INCOMPLETE,
+        "notes": [line for line in (*backend_lines(report), *report_remarks(report)) if line != outputs],
+        "is_open": not report.complete,
+        "left_out": list(report.left_out),
+        "outputs": outputs,
+        "risks": sum(verdict.risk is not None for verdict in report.verdicts),
         "findings": [
             {
                 "position": finding.steps[0] + 1,
@@ -138,9 +161,9 @@ def _report_summary(report: Report) -> Payload:
     }
 
 
-def causes(session: Session, position: int) -> Payload:
+def causes(session: Session, sample: SampleView, position: int) -> Payload:
     """Why nodes are on the CPU, the costliest cause first."""
-    graph, experiment = session.trace.graph_at(position), session.experiment_at(position)
+    graph, experiment = session.trace.graph_at(position), sample.experiment_at(position)
     costs = costs_of(graph, experiment.inputs.values, experiment.reference.fallback)
     rows = [
         {"copies": len(cause.copies), "bytes": size_of(cause), "nodes": cause.nodes}
@@ -149,7 +172,7 @@ def causes(session: Session, position: int) -> Payload:
     ]
     return {
         "position": position,
-        "note": f"{whose_placement(graph)} Sizes are for {session.experiment.inputs.label}.",
+        "note": f"{whose_placement(graph)} Sizes are for {experiment.inputs.label}.",
         "rows": rows,
     }
 

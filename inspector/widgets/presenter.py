@@ -17,18 +17,23 @@ from inspector.widgets.locating import located
 from inspector.widgets.navigation import AROUND, OVERVIEW, Place
 from inspector.widgets.node_errors import plot
 from inspector.widgets.node_table import TableQuery, node_table
+from inspector.widgets.sample_view import SampleView, WhichInputs
 from inspector.widgets.search import search
 from inspector.widgets.session import Session
 
 # By job, the fields of the viewpoint whose change outdates its result.
 _DEPENDS_ON = {
-    "picture": {"position", "place", "sought", "colouring", "numbers"},
+    "sample": {"inputs"},
+    "picture": {"position", "place", "sought", "colouring", "numbers", "inputs"},
     "ahead": {"position", "colouring", "numbers"},
     "counts": {"position"},
-    "node": {"position", "selection"},
-    "table": {"position", "table", "numbers"},
-    "plot": {"position", "colouring"},
+    "node": {"position", "selection", "inputs"},
+    "table": {"position", "table", "numbers", "inputs"},
+    "plot": {"position", "colouring", "inputs"},
 }
+_OF_THE_INPUTS = ("_sample", "_verdict", "_node", "_table", "_plot", "_causes")  # the traits, but for the picture
+
+_Subject = tuple[SampleView, int]  # of a measurement: the inputs and the position
 
 
 @dataclass(frozen=True)
@@ -40,35 +45,48 @@ class Viewpoint:
     colouring: str = PROVIDER
     numbers: Measure | None = None  # the user's, if that is the colouring
     table: TableQuery | None = None  # `None` while the table is closed
+    picked: int | None = None  # the sample that the user has asked for at this step
+    inputs: WhichInputs = WhichInputs()  # noqa: RUF009 - it follows from the others
 
 
 class Presenter:
     """Each job works from one viewpoint, and its result names the position that it is for."""
 
     def __init__(self, session: Session, jobs: Jobs, view: Viewpoint) -> None:
-        self.session, self.jobs, self.view = session, jobs, view
+        self.session, self.jobs = session, jobs
+        self.view = self._with_its_inputs(view)
         self.explorers = Explorers(jobs)
-        self.judging = Judging(session, jobs, self.explorers, self.go_to_step)
+        self.judging = Judging(session, jobs, self.explorers, self.go_to_step, self.change)
         self._counts, self._was_tracing = Counts(), session.is_tracing
-        self._measuring: dict[str, int | None] = {}  # by job, the position that it works on
+        self._measuring: dict[str, _Subject | None] = {}  # by job
         self._node_run: node_panel.NodeRun | None = None
 
+    @property
+    def shown(self) -> SampleView:
+        return self.session.on(self.view.inputs)
+
     def start(self, is_drawn: bool = False) -> None:
-        self.judging.move_to(self.view.position)
+        self.judging.move_to(self.view.position, self.view.inputs)
+        self._mark_samples()
         self._refresh(*(kind for kind in _DEPENDS_ON if kind != "picture" or not is_drawn))
         self.jobs.submit("sweep", self._sweep)
 
     def change(self, **changes: Any) -> None:
-        """Of fields of the viewpoint."""
+        """Of fields of the viewpoint. Without any, it only follows what the check has found since."""
         with self.jobs.lock:
-            old, self.view = self.view, replace(self.view, **changes)
-            changed = {name for name in changes if getattr(old, name) != changes[name]}
+            if changes.get("position", self.view.position) != self.view.position:
+                changes["picked"] = None
+            old, self.view = self.view, self._with_its_inputs(replace(self.view, **changes))
+            changed = {name for name in [*changes, "inputs"] if getattr(old, name) != getattr(self.view, name)}
+            if "inputs" in changed:
+                self._withdraw_values()
+            self._mark_samples()
             self._refresh(*(kind for kind, fields in _DEPENDS_ON.items() if changed & fields))
             if changed & {"colouring", "numbers"}:
                 self.jobs.publish("_ahead", {})
-            if "position" in changed:
+            if changed & {"position", "inputs"}:
                 self.jobs.submit("causes", None)
-                self.judging.move_to(self.view.position)
+                self.judging.move_to(self.view.position, self.view.inputs)
 
     def go_to_step(self, position: int, place: Place | None = None) -> None:
         with self.jobs.lock:
@@ -86,6 +104,7 @@ class Presenter:
         if names:
             node = names[(names.index(selection) + 1) % len(names) if selection in names else 0]
             self.jobs.publish("selection", node)
+            self.change(picked=None)
             self.reveal(node)
         else:
             self.judging.next_finding()
@@ -94,7 +113,7 @@ class Presenter:
         self._answer("search", "_hits", partial(search, self.session, self.view.position, query, most))
 
     def find_causes(self) -> None:
-        self._answer("causes", "_causes", partial(panels.causes, self.session, self.view.position))
+        self._answer("causes", "_causes", partial(panels.causes, self.session, self.shown, self.view.position))
 
     def node_run(self) -> node_panel.NodeRun | None:
         """Of the selected node. It waits for that."""
@@ -109,8 +128,25 @@ class Presenter:
         text = panels.text_of(session.trace.steps[position - 1]) if position else None
         return drawn | {"text": text, "has_plot": view.colouring in ERRORS}
 
+    def _with_its_inputs(self, view: Viewpoint) -> Viewpoint:
+        return replace(view, inputs=self.session.inputs_for(view.position, view.selection, view.picked))
+
+    def _withdraw_values(self) -> None:
+        """Results name only their position, so those of other inputs must go before the new ones are named."""
+        for trait in _OF_THE_INPUTS:
+            self.jobs.publish(trait, {})
+        if (has_plot := self.view.colouring in ERRORS) or self.session.comparison:
+            self.jobs.publish("_picture", {"has_plot": has_plot})  # the plot keeps its place
+        self.explorers.withdraw()
+
+    def _mark_samples(self) -> None:
+        showing = self.session.samples_showing(self.view.position, self.view.selection)
+        self.jobs.publish("sample", self.view.inputs.sample)
+        if self.session.experiment.sample_count > 1:
+            self.jobs.publish("_showing", {"position": self.view.position, "samples": list(showing)})
+
     def _palette(self, view: Viewpoint, position: int) -> Palette:
-        errors = self.session.errors.get(position)
+        errors = self.session.on(view.inputs).errors.get(position)
         if view.colouring not in ERRORS:
             return Palette(view.colouring, view.numbers, errors.faults if errors and self.session.comparison else ())
         if errors is None:
@@ -121,6 +157,7 @@ class Presenter:
         with self.jobs.lock:
             view = self.view
             jobs = {
+                "sample": self._name_inputs,
                 "picture": self._draw,
                 "ahead": self._draw_ahead if view.colouring not in ERRORS else None,
                 "counts": self._count,
@@ -153,6 +190,10 @@ class Presenter:
             if not self.jobs.is_idle("picture") or drawn.get("place", {}).get("mode") == OVERVIEW:
                 self._refresh("picture")
 
+    def _name_inputs(self, view: Viewpoint) -> None:
+        label = self.session.on(view.inputs).experiment.inputs.label
+        self.jobs.publish("_sample", {"index": view.inputs.sample, "label": label})
+
     def _draw(self, view: Viewpoint) -> None:
         self.jobs.publish("_picture", self.picture(view))
         self._measure_what_is_missing()
@@ -168,37 +209,44 @@ class Presenter:
 
     def _describe(self, view: Viewpoint) -> None:
         found = located(self.session, view.position, view.selection or "")
-        facts, shown = node_panel.facts(self.session, view.position, found), self.jobs.published("_node")
+        sample = self.session.on(view.inputs)
+        facts, shown = node_panel.facts(self.session, sample, view.position, found), self.jobs.published("_node")
         subject = {"position": view.position, "name": view.selection}
         self.jobs.publish("_node", shown | facts if subject.items() <= shown.items() else facts)
-        self._node_run = ran = node_panel.run(self.session, found)
+        self._node_run = ran = node_panel.run(sample, found)
         self.jobs.publish("_node", facts | {"remarks": ran.remarks, "sources": ran.sources})
         self.explorers.offer("_node_values", subject, node_panel.pairs_of(ran))
 
     def _tabulate(self, view: Viewpoint) -> None:
-        self.jobs.publish("_table", node_table(self.session, view.position, view.table or TableQuery(), view.numbers))
+        graph, sample = self.session.trace.graph_at(view.position), self.session.on(view.inputs)
+        self.jobs.publish("_table", node_table(graph, sample, view.position, view.table or TableQuery(), view.numbers))
 
     def _plot(self, view: Viewpoint) -> None:
-        errors = self.session.errors.get(view.position)
+        errors = self.session.on(view.inputs).errors.get(view.position)
         self.jobs.publish("_plot", {"position": view.position, **plot(errors)} if errors else {})
 
     # Errors and sizes take a run of the whole model, so they are measured only for what is on the screen
 
     def _measure_what_is_missing(self) -> None:
         with self.jobs.lock:
-            session, view, drawn = self.session, self.view, self.jobs.published("_picture")
-            wanted = [view.position] if view.colouring in ERRORS or (view.table and view.table.needs_errors) else []
+            sample, view, drawn = self.shown, self.view, self.jobs.published("_picture")
+            needs_errors = (
+                view.colouring in ERRORS or self.session.comparison or (view.table and view.table.needs_errors)
+            )
+            wanted = [view.position] if needs_errors else []
             wanted += drawn["shows"] if view.colouring in ERRORS and drawn.get("position") == view.position else []
-            missing = [position for position in wanted if position not in session.errors]
-            self._measure_soon("errors", missing, session.measure_errors, "picture", "node", "table", "plot")
-            missing = [view.position] if view.table and view.position not in session.sizes else []
-            self._measure_soon("sizes", missing, session.measure_sizes, "table")
+            missing = [(sample, position) for position in wanted if position not in sample.errors]
+            self._measure_soon("errors", missing, SampleView.measure_errors, "picture", "node", "table", "plot")
+            missing = [(sample, view.position)] if view.table and view.position not in sample.sizes else []
+            self._measure_soon("sizes", missing, SampleView.measure_sizes, "table")
 
-    def _measure_soon(self, kind: str, missing: list[int], measure: Callable[[int], None], *outdated: str) -> None:
+    def _measure_soon(
+        self, kind: str, missing: list[_Subject], measure: Callable[[SampleView, int], None], *outdated: str
+    ) -> None:
         """A measurement that is under way and still wanted goes on."""
 
         def job() -> None:
-            measure(missing[0])
+            measure(*missing[0])
             self._refresh(*outdated)
 
         if self._measuring.get(kind) not in missing:

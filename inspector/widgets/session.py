@@ -1,34 +1,29 @@
 """What the widget knows of one trace or comparison. It is filled in by the workers."""
 
 import threading
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import lru_cache
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 from inspector.api.traces import Trace
 from inspector.backends.experiment import Experiment
 from inspector.checking.checker import Checker
 from inspector.checking.report import Report
-from inspector.checking.sample_check import SampleCheck
 from inspector.checking.verdict import Verdict
 from inspector.comparing.comparison import Comparison
-from inspector.comparing.lockstep import compare_nodes
+from inspector.comparing.nodes import Evidence
 from inspector.drawing.outline import Outline
-from inspector.errors import InspectorError
-from inspector.evaluation.sizes import bytes_written
-from inspector.inputs.given import as_taken_by
+from inspector.graph.nodes import MAIN
 from inspector.reports.comparisons import comparison_text
 from inspector.reports.traces import trace_text
+from inspector.rewriting import records
 from inspector.statuses import NOT_RUN, ROUNDING, SAME, StepStatus
 from inspector.widgets.node_errors import NodeErrors
-
-Kept = TypeVar("Kept")
+from inspector.widgets.sample_view import SampleView, WhichInputs
 
 PENDING, FINDING = ".", "x"
 _BADGES: dict[StepStatus, str] = {SAME: "=", ROUNDING: "~", NOT_RUN: "?"}
 _MOST_OUTLINES = 4
-_MOST_POSITIONS_KEPT = 6
+_MOST_SAMPLES_KEPT = 3
 
 
 class Session:
@@ -43,9 +38,6 @@ class Session:
         self.experiment, self.comparison, self._tracer = experiment, comparison, tracer
         self.report: Report | None = None
         self.outline = lru_cache(_MOST_OUTLINES)(Outline)
-        # By position. Each is replaced and never changed, as other threads read it.
-        self.errors: Mapping[int, NodeErrors] = {0: NodeErrors(comparison)} if comparison else {}
-        self.sizes: Mapping[int, Mapping[str, int]] = {}
         self._adopting = threading.Lock()
         self._adopt(traced)
 
@@ -55,8 +47,8 @@ class Session:
         for step in trace.steps:
             for name in step.patch.nodes:
                 touches.setdefault(name, []).append(step.index + 1)
-        # Each worker has its own running model, as they stand at different steps.
-        self.node_values, self._first_look = self.experiment.values_along(trace), SampleCheck(trace, self.experiment)
+        self._views = lru_cache(_MOST_SAMPLES_KEPT)(partial(_sample_view, trace, self.experiment, self.comparison))
+        self._found_on: dict[int, WhichInputs] = {}  # by position, until the check ends
         self.badges = [PENDING] * len(trace.steps)
         self.traced, self.trace, self.touches = traced, trace, touches
 
@@ -82,49 +74,90 @@ class Session:
     def finding_positions(self) -> list[int]:
         return [position for position, badge in enumerate(self.badges, 1) if badge == FINDING]
 
-    def judge(self, position: int) -> tuple[Verdict, bool]:
+    def on(self, which: WhichInputs) -> SampleView:
+        with self._adopting:
+            return self._views(which)
+
+    def inputs_for(self, position: int, selection: str | None, picked: int | None) -> WhichInputs:
+        """Those on which the verdict was reached, unless the user has picked another sample."""
+        if self.comparison:
+            own = _inputs_of_node(self.comparison, selection)
+        elif position and self.report:
+            own = self._inputs_of(self.report.verdicts[position - 1])
+        else:
+            own = self._found_on.get(position, WhichInputs())
+        return own if picked in (None, own.sample) else WhichInputs(picked or 0)
+
+    def samples_showing(self, position: int, selection: str | None) -> Sequence[int]:
+        """The finding at the step or the node, or else the one that the model's conclusion names."""
+        if self.comparison and (evidence := _evidence_at(self.comparison, selection)):
+            return evidence.samples
+        if position:
+            verdict = self.report.verdicts[position - 1] if self.report else None
+            return verdict.samples_showing if verdict and verdict.is_finding else ()
+        result = self.comparison or self.report
+        return result.findings[0].samples_showing if result and result.findings else ()
+
+    def judge(self, position: int, which: WhichInputs) -> tuple[Verdict, bool]:
         """Also whether that is the last word. Until the check ends, it is the check's own first look at the step.
 
         That can only get worse, whereas a step that is checked alone may be blamed for what the next one undoes.
         """
-        if self.report is not None:
-            return self.report.verdicts[position - 1], True
-        verdict = self._first_look.judge(self.trace.steps[position - 1])
-        return verdict, verdict.is_finding or (verdict.proved and verdict.status == SAME)
+        overall = self.report.verdicts[position - 1] if self.report else None
+        if overall and self._inputs_of(overall) == which:
+            return overall, True
+        verdict = self.on(which).first_look.judge(self.trace.steps[position - 1])
+        if verdict.is_finding or (verdict.proved and verdict.status == SAME):
+            return verdict, True
+        if overall is None or overall.sample == which.sample:
+            return verdict, False
+        if verdict.awaits_outputs or which.sample in overall.samples_showing:  # the model's outputs decide
+            return self.on(which).verdicts[position - 1], True
+        return verdict, True
 
-    def check_all(self, on_progress: Callable[[int], None]) -> None:
+    def check_all(self, on_progress: Callable[[int, int], None]) -> None:
+        """`on_progress` is told the position and the sample that were last checked."""
+
         def note(verdict: Verdict) -> None:
-            # Whether rounding is harmless shows only at the end.
-            is_open = verdict.awaits_outputs and not verdict.is_finding
-            self.badges[verdict.step.index] = PENDING if is_open else _badge(verdict)
-            on_progress(verdict.step.index + 1)
+            index = verdict.step.index
+            if verdict.is_finding and self.badges[index] != FINDING:
+                self._found_on[index + 1], self.badges[index] = self._inputs_of(verdict), FINDING
+            elif not verdict.awaits_outputs and not verdict.sample and self.badges[index] == PENDING:
+                self.badges[index] = _badge(verdict)  # whether rounding is harmless shows only at the end
+            on_progress(index + 1, verdict.sample)
 
         report = Checker(self.trace, self.experiment).report(note)
-        self.report, self.badges = report, [_badge(each) for each in report.verdicts]
+        self.report, self.badges, self._found_on = report, [_badge(each) for each in report.verdicts], {}
 
-    def measure_errors(self, position: int) -> None:
-        try:
-            errors = NodeErrors(compare_nodes(self.trace.graph_at(position), self.experiment_at(position)))
-        except InspectorError as error:
-            errors = NodeErrors(None, f"Nothing was compared. {error}")
-        self.errors = _with_recent(self.errors, position, errors)
-
-    def measure_sizes(self, position: int) -> None:
-        inputs, fallback = self.experiment_at(position).inputs, self.experiment.reference.fallback
-        sizes = {} if inputs.obstacle else bytes_written(self.trace.graph_at(position), inputs.values, fallback)
-        self.sizes = _with_recent(self.sizes, position, sizes)
-
-    def experiment_at(self, position: int) -> Experiment:
-        inputs = self.experiment.inputs
-        taken = as_taken_by(self.trace.graph_at(position), inputs.values)
-        return replace(self.experiment, inputs=replace(inputs, values=taken))
+    def _inputs_of(self, verdict: Verdict) -> WhichInputs:
+        inputs = verdict.experiment.inputs
+        return WhichInputs(verdict.sample, None if inputs is self.experiment.inputs else inputs)
 
 
 def _badge(verdict: Verdict) -> str:
     return FINDING if verdict.is_finding else _BADGES[verdict.status]
 
 
-def _with_recent(known: Mapping[int, Kept], position: int, found: Kept) -> dict[int, Kept]:
-    """Those of the nearest positions are kept."""
-    nearest = sorted(known, key=lambda other: abs(other - position))[: _MOST_POSITIONS_KEPT - 1]
-    return {other: known[other] for other in nearest} | {position: found}
+def _sample_view(
+    trace: records.Trace, experiment: Experiment, comparison: Comparison | None, which: WhichInputs
+) -> SampleView:
+    view = SampleView(trace, experiment, which)
+    if comparison and experiment.sample_count == 1 and not comparison.steered:  # or else it holds other runs too
+        view.errors = {0: NodeErrors(comparison)}
+    return view
+
+
+def _evidence_at(comparison: Comparison, node: str | None) -> Evidence | None:
+    finding = next((each for each in comparison.findings if node in each.nodes), None)
+    return comparison.evidence_of(finding, node) if finding else None
+
+
+def _inputs_of_node(comparison: Comparison, name: str | None) -> WhichInputs:
+    """Those that show its finding. Else those on which a node in a subgraph ran, or those of the first finding."""
+    compared, node = comparison.nodes.get(name or ""), comparison.graph.nodes.get(name or "")
+    occasion = compared.occasion if compared and (node is None or node.scope != MAIN) else None
+    if evidence := _evidence_at(comparison, name):
+        occasion = evidence.first
+    elif occasion is None and comparison.findings:
+        occasion = comparison.evidence_of(comparison.findings[0]).first
+    return WhichInputs(occasion.sample, occasion.steered) if occasion else WhichInputs()

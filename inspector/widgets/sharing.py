@@ -17,6 +17,7 @@ from inspector.repros.folder import write_repro
 from inspector.repros.step_cases import step_case
 from inspector.widgets.jobs import failure_text
 from inspector.widgets.navigation import OVERVIEW
+from inspector.widgets.sample_view import SampleView
 from inspector.widgets.session import Session
 from inspector.widgets.worker import BACKGROUND, Worker
 from inspector.wording import quoted
@@ -36,6 +37,7 @@ class Snapshot:
     picture: Payload
     verdict: Payload
     sweep: Payload
+    sample: Payload
 
     @property
     def lines(self) -> list[str]:
@@ -45,11 +47,15 @@ class Snapshot:
         facts = [*(each["label"] for each in counts.get("providers", ())), *counts.get("facts", ())]
         lines = [" · ".join(filter(None, [self.side, self.header["title"], *facts])), self.header["failure"]]
         lines.append(self.sweep.get("conclusion", "The check has not finished."))
+        lines += [f"Left out: {sentence}" for sentence in self.sweep.get("left_out", [])[:_MOST_FINDINGS]]
         lines += [] if mode == OVERVIEW and not position else [self.picture.get("caption", "")]
         if not position:
             lines += [finding["text"] for finding in self.sweep.get("findings", [])[:_MOST_FINDINGS]]
         elif self.verdict.get("position") == position:
             lines.append(f"Step {position}: {self.verdict['title']}. {self.verdict['headline']}")
+            lines += [f"{each['title'].capitalize()}: {each['text']}" for each in self.verdict["remarks"]]
+        if self.sample and self.header["samples"] > 1:
+            lines.append(f"Shown on {self.sample['label']}.")
         return list(filter(None, lines))
 
     @property
@@ -66,11 +72,13 @@ class Exporter:
         self._lines: list[Payload] = []
         self._worker = Worker(BACKGROUND, report=lambda _: None)  # `_write` reports
 
-    def export(self, what: str, session: Session, snapshot: Snapshot, judged: Verdict | None) -> None:
+    def export(
+        self, what: str, session: Session, sample: SampleView, snapshot: Snapshot, judged: Verdict | None
+    ) -> None:
         name, write = {
             "svg": ("picture", partial(_export_view, session, snapshot)),
             "onnx": ("model", partial(_export_graph, session, snapshot.position)),
-            "repro": ("repro", partial(_export_repro, session, snapshot, judged)),
+            "repro": ("repro", partial(_export_repro, session, sample, snapshot, judged)),
         }[what]
         self._lines.append({"text": f"Writing the {name}…", "state": "pending"})
         self._publish(self._lines)
@@ -95,10 +103,13 @@ def _export_graph(session: Session, position: int) -> str:
     return f"Wrote {quoted(str(path.absolute()))}."
 
 
-def _export_repro(session: Session, snapshot: Snapshot, judged: Verdict | None) -> str:
+def _export_repro(session: Session, sample: SampleView, snapshot: Snapshot, judged: Verdict | None) -> str:
     if comparison := session.comparison:
-        is_blamed = any(snapshot.selection in finding.nodes for finding in comparison.findings)
-        case = node_case(comparison, snapshot.selection if is_blamed else None)
+        blamed = [name for finding in comparison.findings for name in finding.nodes]
+        node = snapshot.selection if snapshot.selection in blamed else next(iter(blamed), None)
+        errors = sample.errors.get(0)  # the sample shown goes first, if it shows that
+        shown = errors.comparison if errors and node in errors.faults else None
+        case = node_case(shown or comparison, node)
     elif judged is None:
         raise InspectorError("A repro is made from a finding. Go to one first.")
     else:

@@ -30,18 +30,22 @@ from inspector.wording import count, listed
 _SECONDS_FOR_FIRST_PAINT = 0.3  # the work on a large model would slow the messages that bring it to the screen
 _RESULTS = (
     *("_picture", "_counts", "_sweep", "_verdict", "_edited", "_node", "_table", "_plot", "_hits", "_causes"),
-    *("_step_values", "_edited_values", "_node_values", "_ahead", "_failures"),
+    *("_step_values", "_edited_values", "_node_values", "_ahead", "_failures", "_sample", "_showing"),
 )
 
 
 class Stepper(WidgetWithStill):
-    """`position` is the number of steps taken, 0 for the model as loaded. `selection` is a node's name, or `None`."""
+    """`position` is the number of steps taken, 0 for the model as loaded. `selection` is a node's name, or `None`.
+
+    `sample` is the index of the sample shown. Each step opens on that of its verdict.
+    """
 
     _esm = script_of("stepper")
     _css = styles_of("stepper", "table_and_plot")
 
     position = traitlets.Int(0).tag(sync=True)
     selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+    sample = traitlets.Int(0).tag(sync=True)
     # frontend/protocol.d.ts says what these hold.
     _table_query = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
     _sides = traitlets.Dict().tag(sync=True)
@@ -49,6 +53,8 @@ class Stepper(WidgetWithStill):
     _header = traitlets.Dict().tag(sync=True)
     _picture = traitlets.Dict().tag(sync=True)
     _ahead = traitlets.Dict().tag(sync=True)
+    _sample = traitlets.Dict().tag(sync=True)
+    _showing = traitlets.Dict().tag(sync=True)
     _counts = traitlets.Dict().tag(sync=True)
     _sweep = traitlets.Dict().tag(sync=True)
     _verdict = traitlets.Dict().tag(sync=True)
@@ -76,7 +82,7 @@ class Stepper(WidgetWithStill):
         self._presenter: Presenter | None = None
         presenter = Presenter(session, Jobs(self, self._lock), view)
         sides = {"all": list(sessions), "shown": side}
-        super().__init__(_sides=sides, _header=panels.header(session), _picture=presenter.picture(view))
+        super().__init__(_sides=sides, _header=panels.header(session), _picture=presenter.picture(presenter.view))
         self._presenter = presenter
         self.on_msg(self._receive)
         close_when_cell_runs_again(self)
@@ -150,6 +156,10 @@ class Stepper(WidgetWithStill):
             self._await_steps()
         return min(max(proposal["value"], 0), self._header["steps"])
 
+    @traitlets.validate("sample")
+    def _among_samples(self, proposal: Any) -> int:
+        return min(max(proposal["value"], 0), self._header["samples"] - 1)
+
     @traitlets.validate("selection")
     def _names_a_node(self, proposal: Any) -> str | None:
         name = proposal["value"]
@@ -172,6 +182,11 @@ class Stepper(WidgetWithStill):
         if self._presenter and self._presenter.view.position != self.position:
             self._set("_notice", "")
             self._presenter.go_to_step(self.position)
+
+    @traitlets.observe("sample")
+    def _picked(self, _: Any) -> None:
+        if self._presenter and self._presenter.view.inputs.sample != self.sample:
+            self._presenter.change(picked=self.sample)
 
     @traitlets.observe("selection")
     def _selected(self, _: Any) -> None:
@@ -205,6 +220,8 @@ class Stepper(WidgetWithStill):
                 presenter.reveal(node)
             case {"do": "next finding"}:
                 presenter.next_finding()
+            case {"do": "sample of the finding"}:
+                presenter.change(picked=None)
             case {"do": "colour", "by": str(colouring)}:
                 self._colour(colouring)
             case {"do": "switch", "side": str(side)}:
@@ -220,7 +237,9 @@ class Stepper(WidgetWithStill):
             case {"do": "reset"}:
                 presenter.judging.drop_edit()
             case {"do": "export", "what": str(what)}:
-                self._exporter.export(what, presenter.session, self._snapshot(), presenter.judging.verdict)
+                self._exporter.export(
+                    what, presenter.session, presenter.shown, self._snapshot(), presenter.judging.verdict
+                )
             case _:
                 raise ValueError(f"unknown request {message!r:.200}")
 
@@ -244,7 +263,7 @@ class Stepper(WidgetWithStill):
         if old.view.numbers:
             self._colour(_first_colouring(session))
         old.jobs.close()
-        view = replace(old.view, position=0, selection=None, place=Place(), sought=None)
+        view = replace(old.view, position=0, selection=None, place=Place(), sought=None, picked=None)
         self._presenter = Presenter(session, Jobs(self, self._lock), view)
         with self.hold_sync():
             for trait in _RESULTS:
@@ -257,7 +276,8 @@ class Stepper(WidgetWithStill):
 
     def _snapshot(self) -> sharing.Snapshot:
         with self._lock:
-            state = {name: getattr(self, f"_{name}") for name in ("header", "counts", "picture", "verdict", "sweep")}
+            names = "header", "counts", "picture", "verdict", "sweep", "sample"
+            state = {name: getattr(self, f"_{name}") for name in names}
             return sharing.Snapshot(self.position, self.selection, self._sides["shown"], **state)
 
     def _picture_for_still(self) -> Still:
@@ -267,7 +287,7 @@ class Stepper(WidgetWithStill):
     def _settle(self) -> None:
         self._open.jobs.wait()
 
-    @traitlets.observe("_picture", "_counts", "_verdict", "_sweep")
+    @traitlets.observe("_picture", "_counts", "_verdict", "_sweep", "_sample")
     def _still_is_outdated(self, change: Any) -> None:
         if self._presenter and self._handle and "checked" not in change["new"]:
             self._presenter.jobs.submit("still", self._update_still)

@@ -145,6 +145,7 @@ def test_memory_does_not_grow_with_the_samples(tmp_path, no_adapter):
         tracemalloc.stop()
         return size
 
+    peak(1)  # imports and caches
     assert peak(40) < 1.5 * peak(4)
 
 

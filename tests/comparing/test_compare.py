@@ -21,7 +21,10 @@ def test_no_node_of_a_sound_model_is_blamed(gpu, real, name):
     result = inspector.compare(real(name), inputs_of(name))
     on_webgpu = [name for name, provider in inspector.load(real(name)).placement.items() if provider == "webgpu"]
     assert (result.faults, result.findings) == ([], [])
-    assert {result.nodes[n].status for n in on_webgpu if n in result.nodes} == {"same", "rounding", "bookkeeping"}
+    nodes = [result.nodes[n] for n in on_webgpu if n in result.nodes]
+    assert {node.status for node in nodes if not node.gap} == {"same", "rounding", "bookkeeping"}
+    # No value lies outside piper's splines, so the nodes for their tails get none.
+    assert {node.gap for node in nodes if node.gap} == ({"only empty"} if name == "piper" else set())
     assert "cannot show a bug in ONNX Runtime's shaders" in repr(result)
 
 

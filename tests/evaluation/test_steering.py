@@ -13,7 +13,7 @@ CONSTANTS = """<float f0 = {0}, float f5 = {5}, float f6 = {6}, float f100 = {10
 
 def branch(condition, result="y", then="[yes] one = Constant<value_float=1.0>()"):
     otherwise = f"[no_{result}] zero_{result} = Constant<value_float=0.0>()"
-    written = then.partition(" = ")[0].split()[-1]
+    written = then.rpartition(" = ")[0].split()[-1]
     return f"""{result} = If({condition}) <then_branch = t () => (float {written}) {{ {then} }},
         else_branch = e () => (float zero_{result}) {{ {otherwise} }}>"""
 
@@ -49,7 +49,7 @@ def test_ort_enters_each_branch_on_the_steered_inputs(inputs, condition):
 
 
 def test_a_nested_branch():
-    inner = f"r = Identity(q) e = Equal(k, i37) {branch('e', 'q')}"
+    inner = f"e = Equal(k, i37) {branch('e', 'q')} r = Identity(q)"
     proto, graph = loaded("bool b, int64 k", f"c = Not(b) {branch('c', then=inner)}")
     assert result_when_steered(proto, graph, "yes") == 1
 

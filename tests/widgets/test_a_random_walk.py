@@ -20,14 +20,15 @@ from tests.support.browser import PATIENCE_MS, command
 from tests.support.models import NESTED_INPUTS, nested
 
 SEED, LENGTH = int(os.environ.get("WALK_SEED", "0")), int(os.environ.get("WALK_LENGTH", "10"))
-KEYS = ["ArrowLeft", "ArrowRight", "ArrowRight", "Home", "End", "ArrowDown", "n", "o", "t", "b", "m"]
+KEYS = ["ArrowLeft", "ArrowRight", "ArrowRight", "Home", "End", "ArrowDown", "n", "o", "t", "b", "m", "[", "]"]
 TEXTS = ["a", "cast", "root", "twin", ".5 nan", "1", "[[", "0"]
 FILLS = {"webgpu": "#a9d8f4", "cpu": "#fad48b"}
 NESTED_PASSES = "cse,cast@1.25"
+NESTED_SAMPLES = [NESTED_INPUTS, {"x": [2.0, -3.0], "c": False}, {"x": [1.0, 0.25], "c": True}]
 CELL = f"""import inspector, inspector.regressions
 entries = globals().get("entries") or iter([None, *inspector.regressions.GALLERY.values()])
 entry = next(entries)
-entry.show() if entry else inspector.show("nested.onnx", {NESTED_INPUTS}, {NESTED_PASSES!r})"""
+entry.show() if entry else inspector.show("nested.onnx", {NESTED_SAMPLES}, {NESTED_PASSES!r})"""
 
 # What is dimmed as stale counts as not there. It is read in one go, so that nothing changes meanwhile.
 READ = """(widget) => {
@@ -50,6 +51,7 @@ READ = """(widget) => {
             cells: Object.fromEntries(all("[data-cell]", table).map((cell) =>
                 [cell.dataset.cell, all(".oi-values span", cell).map((it) => it.title.split(",")[0])])),
         })),
+        sample: Number(widget.querySelector("[aria-label=sample]").value),
         chosen: all("[aria-label='colour by']")[0].value,
         edited: text(".oi-step-values .oi-banner"), alert: text("[role=alert]"), text: widget.innerText,
         prose: all("pre").reduce((rest, code) => rest.replace(code.innerText, ""), widget.innerText),
@@ -73,14 +75,15 @@ UNDER_WAY = re.compile("Checking…|Running it…|Looking it up…|[Mm]easuring|
 class Expected:
     """What the public interface says of one side."""
 
-    def __init__(self, result, graph, inputs):
+    def __init__(self, result, graph, samples):
         self.steps = list(result) if isinstance(result, inspector.Trace) else []
-        self.graphs, self.inputs, self._result = [graph, *(step.after for step in self.steps)], inputs, result
-        self.errors = cache(lambda position: inspector.compare(self.graphs[position], inputs).nodes)
+        self.graphs, self.samples, self._result = [graph, *(step.after for step in self.steps)], samples, result
+        self.errors = cache(lambda position, sample: inspector.compare(self.graphs[position], samples[sample]).nodes)
+        self.report_on = cache(lambda sample: result.check(samples[sample]))
 
     @cached_property
     def report(self):
-        return self._result.check(self.inputs)
+        return self._result.check(self.samples)
 
     def check(self, screen):
         position = screen["position"]
@@ -98,7 +101,7 @@ class Expected:
         if screen["caption"]:
             self.check_picture(screen, position)
         if position:
-            self.check_verdict(screen, self.report[position - 1])
+            self.check_verdict(screen, self.report[position - 1], self.report_on(screen["sample"])[position - 1])
 
     def check_picture(self, screen, position):
         positions = [position - 1, position] if screen["mode"] == "step" else [position]
@@ -114,13 +117,13 @@ class Expected:
                 if screen["colouring"] == "provider" and box["name"] in graph.placement:
                     assert box["fill"] == FILLS[graph.placement[box["name"]]]
                 elif error := re.search(r"· (?:no error|error (\S+))", box["remark"]):
-                    found = self.errors(at)[box["name"]]
+                    found = self.errors(at, screen["sample"])[box["name"]]
                     expected = found.own if screen["colouring"] == "own error" else found.accumulated
                     assert np.isclose(float((error[1] or "0").replace(",", "")), expected, rtol=0.006, atol=0)
 
-    def check_verdict(self, screen, verdict):
+    def check_verdict(self, screen, overall, verdict):
         if screen["checked"] == "true":
-            meaning = "a finding" if verdict.is_finding else verdict.status.replace("-", " ")
+            meaning = "a finding" if overall.is_finding else overall.status.replace("-", " ")
             assert screen["badge"] == f"step {screen['position']}: {meaning}"
         if screen["verdict"] and "so far" not in screen["banner"]:
             assert (screen["verdict"], "✕" in screen["banner"]) == (verdict.status, verdict.is_finding)
@@ -141,12 +144,12 @@ def plain(sentence):
 
 def sides_of(entry):
     if entry is None:
-        return {None: Expected(inspector.trace(nested(), NESTED_PASSES), inspector.load(nested()), NESTED_INPUTS)}
+        return {None: Expected(inspector.trace(nested(), NESTED_PASSES), inspector.load(nested()), NESTED_SAMPLES)}
     return {
         side: Expected(
             entry._result(setup),
             inspector.load(entry.model, setup.providers, overrides=setup.overrides, kernels=setup.kernels),
-            entry.inputs,
+            [entry.inputs],
         )
         for side, setup in [("faulty", entry._faulty), ("fixed", entry._fixed)]
     }
@@ -206,6 +209,7 @@ def test_a_random_walk_over_the_gallery_and_a_model_with_if_loop_and_functions(l
                 for _ in range(LENGTH * (1 if entry else 8)):
                     screen = watch_until_still(page, widget, sides)
                     seen.update([screen["mode"], screen["colouring"], screen["side"], screen["verdict"]])
+                    seen["later sample"] += bool(screen["sample"])
                     seen["values"] += bool(screen["values"])
                     actions.append(act(page, widget, draw))
                 watch_until_still(page, widget, sides)
@@ -214,6 +218,5 @@ def test_a_random_walk_over_the_gallery_and_a_model_with_if_loop_and_functions(l
                 raise
         expect(page.locator(".jp-CodeCell")).to_have_count(1)
         assert page.locator('[data-mime-type="application/vnd.jupyter.stderr"]').count() == 0
-    assert all(
-        seen[each] for each in ["step", "overview", "around", "own error", "fixed", "changed", "same", "values"]
-    ), seen
+    wanted = ["step", "overview", "around", "own error", "fixed", "changed", "same", "values", "later sample"]
+    assert all(seen[each] for each in wanted), seen

@@ -50,6 +50,8 @@ export interface Results {
   _edited_values: Explored & { texts: Record<string, string> };
   _node_values: Explored & { name: string };
   _causes: Causes;
+  /** The samples that show the current finding. */
+  _showing: { position: number; samples: number[] };
 }
 
 /** A result is `{}` until Python has one. */
@@ -59,6 +61,9 @@ type PendingResults = { [Name in keyof Results]: Pending<Results[Name]> };
 export interface StepperTraits extends PendingResults {
   position: number;
   selection: string | null;
+  sample: number;
+  /** The inputs that the results are from. Python withdraws those before it names others. */
+  _sample: Pending<{ index: number; label: Sentence }>;
   /** `null` while the table is closed. */
   _table_query: Partial<TableQuery> | null;
   _sides: { all: string[]; shown: string };
@@ -81,6 +86,7 @@ export type Request =
   | { do: "go"; place: Destination }
   | { do: "reveal"; node: string }
   | { do: "next finding" }
+  | { do: "sample of the finding" }
   | { do: "colour"; by: string }
   | { do: "switch"; side: string }
   | { do: "search"; query: string; most: number }
@@ -96,7 +102,9 @@ export type Export = "svg" | "onnx" | "repro";
 
 export interface Header {
   title: string;
+  /** All the samples in words, if there are several. */
   inputs: string;
+  samples: number;
   compares: boolean;
   /** Until that ends, there are no steps. */
   is_tracing: boolean;
@@ -135,6 +143,8 @@ export interface SweepUnderWay {
   /** One character for each step that has been checked. */
   badges?: string;
   checked?: number;
+  /** The one that is being checked. */
+  sample?: number;
   seeking?: boolean;
 }
 
@@ -143,6 +153,11 @@ export interface SweepDone {
   badges: string;
   conclusion: string;
   is_open: boolean;
+  left_out: Sentence[];
+  /** What became of the model's outputs. */
+  outputs: Sentence;
+  /** How many steps are risks. */
+  risks: number;
   findings: Finding[];
   notes: Sentence[];
   leads?: [node: string, role: string][];
@@ -316,6 +331,7 @@ export interface Verdict extends TwoByTwo {
   tone: Tone;
   title: string;
   headline: Sentence;
+  remarks: { tone: Tone; title: string; text: Sentence }[];
   details: Sentence[];
   parting: [tensor: string, node: string][];
   inputs: EditableInput[];

@@ -9,6 +9,7 @@ import { listenToKeys } from "./stepper/keys.js";
 import { errorPart, kernelPart, noticePart } from "./stepper/messages.js";
 import { nodeTablePart } from "./stepper/node_table.js";
 import { picturePart } from "./stepper/picture/picture.js";
+import { samplesPart } from "./stepper/samples.js";
 import { searchPart } from "./stepper/search.js";
 import { steppingPart } from "./stepper/stepping.js";
 import { tabsPart } from "./stepper/tabs/tabs.js";
@@ -30,6 +31,7 @@ export function render({ model, el }) {
     titlePart(widget),
     kernelPart(widget),
     steppingPart(widget),
+    samplesPart(widget),
     timelinePart(widget),
     errorPart(widget),
     headlinePart(widget),

@@ -38,7 +38,8 @@ function caption(widget, { conclusion, first_finding, leads }, withLeads) {
   });
   const position = widget.get("position");
   const text = widget.get("_header").compares ? conclusion : `${conclusion} ${first_finding}`; // or it is the headline
-  const subject = `numpy against WebGPU, ${position > 0 ? `after step ${position}` : "as loaded"}: `;
+  const sample = widget.get("_header").samples > 1 ? ", on this sample" : "";
+  const subject = `numpy against WebGPU, ${position > 0 ? `after step ${position}` : "as loaded"}${sample}: `;
   return element(
     "figcaption",
     "",

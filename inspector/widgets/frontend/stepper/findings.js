@@ -30,11 +30,19 @@ export function findingList(widget, findings) {
  * @param {Finding} finding
  */
 function findingChip(widget, { position, node, count }) {
+  function go() {
+    if (position) {
+      goToStep(widget, position);
+    } else if (node) {
+      goToNode(widget, node);
+    }
+    widget.send({ do: "sample of the finding" });
+  }
   if (position) {
     const name = `go to the finding at step ${position}`;
-    return item(button(`✕ step ${position}${times(count)}`, name, () => goToStep(widget, position), FINDING_CHIP));
+    return item(button(`✕ step ${position}${times(count)}`, name, go, FINDING_CHIP));
   }
-  return node && item(button(`✕ node${times(count)}`, `go to ${node}`, () => goToNode(widget, node), FINDING_CHIP));
+  return node && item(button(`✕ node${times(count)}`, `go to ${node}`, go, FINDING_CHIP));
 }
 
 /**

@@ -1,7 +1,7 @@
 // The banner above the picture: the step's verdict, or the conclusion for the model as loaded.
 
-import { banner, element, fill } from "../elements.js";
-import { SIGNS } from "../wording.js";
+import { banner, element, fill, sentence } from "../elements.js";
+import { SIGNS, counted } from "../wording.js";
 import { exportButton } from "./exports.js";
 
 /** @import { SweepDone, Verdict } from "../protocol.js" */
@@ -22,12 +22,12 @@ export function headlinePart(widget) {
  * @param {Widget} widget
  * @param {Verdict} verdict
  */
-function verdictBanner(widget, { tone, title, finding, headline }) {
+function verdictBanner(widget, { tone, title, finding, headline, remarks }) {
   const made = banner(tone, `${SIGNS[tone]} ${title}`, headline);
   if (finding) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
-  return made;
+  return [made, remarks.map((each) => banner(each.tone, `${each.title}:`, each.text))];
 }
 
 /** @param {Widget} widget */
@@ -35,7 +35,7 @@ function bannerWithoutVerdict(widget) {
   const sweep = widget.get("_sweep");
   const isAtStep = widget.get("position") > 0;
   if (!isAtStep && sweep.done) {
-    return conclusionBanner(widget, sweep);
+    return [conclusionBanner(widget, sweep), leftOutBanner(sweep)];
   }
   return banner("plain", "", widget.awaiting(isAtStep ? "verdict" : "sweep", "Checking…"));
 }
@@ -44,18 +44,33 @@ function bannerWithoutVerdict(widget) {
  * @param {Widget} widget
  * @param {SweepDone} sweep
  */
-function conclusionBanner(widget, { findings, conclusion, is_open }) {
+function conclusionBanner(widget, { findings, conclusion, is_open, outputs, risks }) {
   if (findings.length === 0) {
     const { steps, compares, caveat } = widget.get("_header");
     if (steps === 0 && !compares && !is_open) {
       return banner("plain", conclusion, `No pass changed the model, so there was nothing to check. ${caveat}`);
     }
-    return banner(is_open ? "not-run" : "same", conclusion, caveat);
+    const risky = risks > 0 && `${counted(risks, "step")} could change other values: see the summary below.`;
+    return banner(is_open ? "not-run" : "same", conclusion, [outputs, risky, caveat].filter(Boolean).join(" "));
   }
   const [{ position, node, text }] = findings;
   const made = banner("changed", conclusion, position ? `Step ${position}: ${text}` : text);
+  if (!text.includes(outputs)) {
+    made.append(sentence(outputs, "div"));
+  }
   if (node) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
+  return made;
+}
+
+/** @param {SweepDone} sweep */
+function leftOutBanner({ left_out }) {
+  if (left_out.length === 0) {
+    return null;
+  }
+  const made = banner("not-run", `${SIGNS["not-run"]} Incomplete.`);
+  made.classList.add("oi-left-out");
+  made.append(...left_out.map((text) => sentence(text, left_out.length > 1 ? "div" : "span")));
   return made;
 }

@@ -3,12 +3,14 @@
 import { takeKeys, takesText } from "../notebook.js";
 import { goToNextFinding, goToStep, select, stepBy, visit } from "./navigation.js";
 import { toggleTable } from "./node_table.js";
+import { stepSample } from "./samples.js";
 import { focusSearch } from "./search.js";
 
 /** @import { Widget } from "./widget.js" */
 
 export const KEYS_HELP =
-  "Keys: ← → step, Home and End, n next finding, o overview, t table, / search, ↑ ↓ in a list, Esc deselect or leave";
+  "Keys: ← → step, Home and End, [ ] sample, n next finding, o overview, t table, / search, " +
+  "↑ ↓ in a list, Esc deselect or leave";
 
 /** @type {Partial<Record<string, (widget: Widget) => void>>} */
 const ACTIONS = {
@@ -16,6 +18,8 @@ const ACTIONS = {
   ArrowRight: (widget) => stepBy(widget, 1),
   Home: (widget) => goToStep(widget, 0),
   End: (widget) => goToStep(widget, Infinity),
+  "[": (widget) => stepSample(widget, -1),
+  "]": (widget) => stepSample(widget, 1),
   n: goToNextFinding,
   o: (widget) => visit(widget, { mode: "overview" }),
   t: toggleTable,

@@ -69,12 +69,13 @@ function progress(widget) {
 /** @param {Widget} widget */
 function progressText(widget) {
   const sweep = widget.get("_sweep");
-  const { steps, is_tracing } = widget.get("_header");
+  const { steps, samples, is_tracing } = widget.get("_header");
   if (sweep.done) {
     return sentence([sweep.conclusion, whereFindingsAre(sweep)].filter(Boolean).join(" "));
   }
   const share = `${withCommas(sweep.checked ?? 0)} of ${withCommas(steps)}`;
-  const checking = `${sweep.seeking ? "seeking" : "checking"} ${share}…`;
+  const sample = samples > 1 ? `sample ${withCommas((sweep.sample ?? 0) + 1)} of ${withCommas(samples)}, step ` : "";
+  const checking = `${sweep.seeking ? "seeking" : "checking"} ${sample}${share}…`;
   return widget.awaiting("sweep", is_tracing ? "running the passes…" : checking);
 }
 

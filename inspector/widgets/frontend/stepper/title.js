@@ -1,6 +1,6 @@
 // The top line: the model, its providers at the step shown, and the adapter.
 
-import { element, fill, segments, swatch } from "../elements.js";
+import { element, fill, segments, sentence, swatch } from "../elements.js";
 
 /** @import { Widget } from "./widget.js" */
 
@@ -20,12 +20,13 @@ export function titlePart(widget) {
 /** @param {Widget} widget */
 function counts(widget) {
   const made = element("span", "oi-counts");
-  widget.watch(["position", "_counts"], () => {
+  widget.watch(["position", "_counts", "_sample"], () => {
     const counted = widget.current("_counts");
     made.classList.toggle("oi-stale", !counted);
     if (counted) {
-      const facts = [...counted.facts, widget.get("_header").inputs];
-      fill(made, counted.providers.map(swatch), element("span", "oi-faint", facts.join(" · ")));
+      const { samples, inputs } = widget.get("_header");
+      const facts = [...counted.facts, samples > 1 ? inputs : `on ${widget.inputsLabel ?? "…"}`];
+      fill(made, counted.providers.map(swatch), sentence(facts.join(" · "), "span", "oi-faint"));
     }
   });
   return made;

@@ -17,12 +17,24 @@ import { keepingFocus } from "../focus.js";
 /** @typedef {keyof StepperTraits | keyof Choices} Topic */
 
 const CLICKABLE = "button, summary, tr, .oi-sheet g, .oi-plot svg";
+/** The results that are of one sample. A picture is too, if it is coloured by errors. */
+const OF_THE_INPUTS = /** @type {const} */ ([
+  "_verdict",
+  "_edited",
+  "_node",
+  "_table",
+  "_plot",
+  "_step_values",
+  "_edited_values",
+  "_node_values",
+  "_causes",
+]);
 
 export class Widget {
   /** @type {Choices} */
   choices = { filter: "all", tab: "values", digits: "text", isEditing: false, hasKernel: true };
   /**
-   * What has been typed into the editor of inputs, by side and step, and then by input.
+   * What has been typed into the editor of inputs, by side, step and sample, and then by input.
    * @type {Map<string, Map<string, string>>}
    */
   drafts = new Map();
@@ -48,6 +60,11 @@ export class Widget {
     this.#model = model;
     this.root = root;
     root.addEventListener("pointerdown", (event) => this.#holdDuringClick(event));
+    for (const topic of /** @type {const} */ (["sample", "_sample"])) {
+      this.on(topic, () =>
+        [...OF_THE_INPUTS, /** @type {const} */ ("_picture")].forEach((each) => this.announce(each)),
+      );
+    }
   }
 
   /**
@@ -59,13 +76,21 @@ export class Widget {
   }
 
   /**
-   * A result, unless it is for another position than the current one. Such a result is never shown.
+   * A result, unless it is for another position or sample than the current one. Such a result is never shown.
    * @template {keyof Results} Name
    * @param {Name} name
    */
   current(name) {
     const result = this.get(name);
-    return result.position === this.get("position") ? /** @type {Results[Name]} */ (result) : null;
+    const isOfInputs = OF_THE_INPUTS.some((each) => each === name) || ("has_plot" in result && result.has_plot);
+    const isCurrent = result.position === this.get("position") && (!isOfInputs || this.inputsLabel !== null);
+    return isCurrent ? /** @type {Results[Name]} */ (result) : null;
+  }
+
+  /** `null` until Python has turned to the sample that is chosen. */
+  get inputsLabel() {
+    const { index, label } = this.get("_sample");
+    return index === this.get("sample") ? label : null;
   }
 
   /** The picture of the current position, which may have been sent ahead. */
@@ -74,7 +99,7 @@ export class Widget {
   }
 
   /**
-   * @template {"position" | "selection" | "_table_query"} Name
+   * @template {"position" | "selection" | "sample" | "_table_query"} Name
    * @param {Name} name
    * @param {StepperTraits[Name]} value
    */

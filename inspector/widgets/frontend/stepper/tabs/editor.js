@@ -67,7 +67,7 @@ function line(widget, verdict, { name, label, type }, { run, onInput }) {
  * @param {Verdict} verdict
  */
 function draftOf(widget, { position }) {
-  const key = JSON.stringify([widget.get("_sides").shown, position]);
+  const key = JSON.stringify([widget.get("_sides").shown, position, widget.get("sample")]);
   const draft = widget.drafts.get(key) ?? new Map(Object.entries(widget.current("_edited")?.texts ?? {}));
   widget.drafts.set(key, draft);
   return draft;
