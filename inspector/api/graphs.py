@@ -126,7 +126,7 @@ def run(
     interpreter = Interpreter(model, where, loaded.reference.fallback)
     # Copies, as a result may be a read-only view of a weight.
     outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
-    outputs.notes = (*notes, *kernel_notes(model, interpreter.kernels))
+    outputs.notes = (*notes, *kernel_notes(model.nodes, interpreter.kernels))
     return outputs
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from inspector.discovery import import_modules_of
-from inspector.errors import InspectorError, choices
+from inspector.errors import CannotRunError, InspectorError, choices
 from inspector.evaluation.runs import Failure, Fragment, Run
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
@@ -32,6 +32,9 @@ class Backend(ABC):
     def run(self, fragment: Fragment, values: Mapping[str, Value]) -> Run | Failure:
         try:
             return self.compute(fragment, values)
+        except CannotRunError as error:  # its traceback would keep the caller's values alive
+            error.__cause__ = error.__context__ = None
+            return Failure(error.with_traceback(None))
         except InspectorError as error:
             return Failure(error)
 

@@ -8,10 +8,14 @@ from typing import Literal
 from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.types import FLOATING, SIGNED
 from inspector.graph.walking import needed_for
+from inspector.operators.operator import operator_of
 from inspector.rewriting.records import Step
 
 Row = Literal["before", "after"]
+
+_LONGEST_BRIDGE, _MOST_READERS_OF_SIZES = 4, 64  # nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +57,10 @@ class Region:
         return tuple(dict.fromkeys(described))
 
 
-def region_of(step: Step) -> Region:
+def region_of(step: Step, readers: Collection[str] = ()) -> Region:
+    """`readers` are unchanged nodes that it is to hold too."""
     before, after = step.before, step.after
-    inside = set(_changed_nodes(step))
+    inside = {*_changed_nodes(step), *readers}
     exits = _exits(step, inside)
     while True:
         region = Region(
@@ -66,6 +71,37 @@ def region_of(step: Step) -> Region:
         if not bridges:
             return region
         inside |= bridges
+
+
+def through_readers_of_sizes(step: Step, region: Region) -> Region | None:
+    """A shape has many spellings: 0 copies a size, and -1 is what is left. What counts is what its readers make."""
+    graph, inside = step.after, {node.name for node in region.after.nodes}
+    pending = [name for name in region.after.exits.values() if graph.dtype(name) in SIGNED]
+    readers: set[str] = set()
+    while pending and len(readers) < _MOST_READERS_OF_SIZES:
+        for reader in graph.readers(name := pending.pop()):
+            operator, slots = operator_of(reader), [slot for slot, read in enumerate(reader.inputs) if read == name]
+            if reader.name in inside or reader.name in readers or reader.name not in step.before.nodes:
+                continue
+            if reader.scope == graph.scope_of(name) or graph.constant(name) is not None:
+                if all(slot in operator.sizes for slot in slots):
+                    readers.add(reader.name)
+                elif _leads_to_sizes(graph, reader):
+                    readers.add(reader.name)
+                    pending += filter(None, reader.outputs)
+    return region_of(step, readers) if readers else None
+
+
+def _leads_to_sizes(graph: Graph, node: Node, reach: int = _LONGEST_BRIDGE) -> bool:
+    """It only moves whole numbers, and nothing reads them but as sizes."""
+    if not reach or not operator_of(node).moves or any(map(graph.is_output, node.outputs)):
+        return False
+    uses = ((reader, name) for name in node.outputs for reader in graph.readers(name))
+    return graph.dtype(node.outputs[0]) in SIGNED and all(
+        reader.inputs.index(name) in operator_of(reader).sizes or _leads_to_sizes(graph, reader, reach - 1)
+        for reader, name in uses
+        if name in reader.inputs
+    )
 
 
 def is_same_but_for_inputs(before: Graph, after: Graph, name: str) -> bool:
@@ -117,10 +153,24 @@ def _bridges(region: Region) -> Iterator[Node]:
     """Unchanged nodes that make one side's input out of the other's: a merge's survivor, or a Cast that stays."""
     graph = region.before.graph
     for own, other in [(region.before, region.after), (region.after, region.before)]:
-        for name in own.inputs:
-            node = graph.producer(name)
-            if node is None or name in other.inputs:
-                continue
-            known = {*other.inputs, *other.producers}
-            if all(read in known or graph.constant(read) is not None for read in graph.reads(node)):
-                yield node
+        known = {*other.inputs, *other.producers}
+        makers = filter(None, map(graph.producer, other.inputs))
+        uncast = known | {node.inputs[0] for node in makers if node.is_op("Cast")}
+        for name in (name for name in own.inputs if name not in other.inputs):
+            if graph.dtype(name) in FLOATING:  # it was rounded on the way, which the other side may have skipped
+                yield from _leading_back(graph, name, uncast, _LONGEST_BRIDGE) or ()
+            else:
+                yield from _leading_back(graph, name, known, 1) or ()
+
+
+def _leading_back(graph: Graph, tensor: str, known: Collection[str], reach: int) -> list[Node] | None:
+    """The nodes that make it of known tensors and constants, if no path is longer than `reach`."""
+    if not reach or (node := graph.producer(tensor)) is None:
+        return None
+    found = [node]
+    for name in graph.reads(node):
+        if name not in known and graph.constant(name) is None:
+            if (earlier := _leading_back(graph, name, known, reach - 1)) is None:
+                return None
+            found += earlier
+    return found

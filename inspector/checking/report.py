@@ -11,6 +11,7 @@ from inspector.checking.whole_models import WholeModels
 from inspector.errors import InspectorError
 from inspector.evaluation.dispatch import REFERENCE
 from inspector.findings import Finding, FindingKind
+from inspector.graph.nodes import Node
 from inspector.grouping import grouped
 from inspector.rewriting.records import Trace
 from inspector.statuses import (
@@ -95,8 +96,14 @@ class Report:
     @property
     def reference_operators(self) -> list[str]:
         """Those that onnx.reference ran, for want of a numpy kernel of ours."""
-        nodes = self.trace.start.nodes
+        nodes = self.nodes
         return sorted({nodes[n].op for n, kernel in self.kernels.items() if kernel == REFERENCE and n in nodes})
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Node]:
+        """Of the first model, and those that steps add."""
+        added = {name: node for step in self.trace.steps for name, node in step.patch.nodes.items() if node}
+        return {**self.trace.start.nodes, **added}
 
 
 def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:

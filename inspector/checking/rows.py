@@ -17,7 +17,7 @@ from inspector.wording import exact, listed
 
 _UNDEFINED_NOTES = {
     True: ", leaving aside values that ONNX left undefined before the step",
-    False: "; some of these ONNX left undefined before the step, as a Cast was out of range",
+    False: "; some of these ONNX left undefined before the step, as their integer type could not hold them",
 }
 _MOST_PARTING = 3
 
@@ -38,7 +38,7 @@ def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool)
     for name, opened in new_open.items():
         if np.shape(old.results[name]) == opened.shape and (lost := opened & ~old_open.get(name, np.False_)).any():
             was = old.results[name][lost].flat[0]
-            text = f"{share_of(name, lost)}: {exact(was)} becomes undefined, as a Cast is now out of range"
+            text = f"{share_of(name, lost)}: {exact(was)} becomes undefined, as an integer type cannot hold it"
             return Rows(Difference(name, CHANGED, text, examples=tuple(np.flatnonzero(lost)[:MOST_EXAMPLES].tolist())))
     difference = compare_all(old.results, new.results, tolerance, old_open if defined_only else None)
     is_excused = is_strained and difference.status == ROUNDING

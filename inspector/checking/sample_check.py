@@ -6,6 +6,7 @@ from functools import partial
 
 from inspector.backends.experiment import Experiment
 from inspector.checking.coverage import leaving_out, unentered_scopes
+from inspector.checking.region import through_readers_of_sizes
 from inspector.checking.sentences import explain, why_it_breaks
 from inspector.checking.structure import Structure, structure_of
 from inspector.checking.trips import Trips, run_trips
@@ -36,6 +37,10 @@ class SampleCheck:
             return Verdict(step, experiment, self.values, None, BROKEN, structure.broken or "")
         run = partial(run_trips, step, region, structure.proved, self.values, experiment)
         trips = run()
+        if trips.worst.status == CHANGED and (wider := through_readers_of_sizes(step, region)):
+            run_wider = partial(run_trips, step, wider, structure.proved, self.values, experiment)
+            if (further := run_wider()).worst.status in (SAME, ROUNDING):
+                region, run, trips = wider, run_wider, further
         result = trips.worst
         status, why = explain(region, result)
         verdict = Verdict(

@@ -18,7 +18,8 @@ def undefined_exits(run: Run, reference: Numpy) -> dict[str, Array]:
     sources = {}
     for node in run.fragment.nodes:
         undefined = operator_of(node).undefined
-        if undefined and (mask := undefined(node, on_host(run.values[node.inputs[0]]))).any():
+        is_whole = undefined and run.values[node.outputs[0]].dtype.kind in "iu"  # a float has room for a NaN
+        if undefined and is_whole and (mask := undefined(node, on_host(run.values[node.inputs[0]]))).any():
             sources[node.outputs[0]] = mask
     if not sources:
         return {}

@@ -6,15 +6,20 @@ from typing import Any
 
 import onnx
 
+from inspector.backends.numpy import Numpy
 from inspector.diffing.matching import function_of, match, written
+from inspector.diffing.value_matching import match_by_values
 from inspector.graph.core import Graph, Model
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
 from inspector.graph.types import UNKNOWN
 from inspector.graph.writing import copy_fields
 
 
-def aligned(source: Graph, target: Graph) -> Graph:
+def aligned(source: Graph, target: Graph, reference: Numpy) -> Graph:
     matching = match(source, target)
+    if matching.lacks_names:
+        match_by_values(matching, source, target, reference)
+    matching.match_loosely()
     used = {*source.nodes, *source.model.bodies, *source.types, *source.initializers, *source.model.input_scopes}
     used.update(name for node in source.nodes.values() for name in node.outputs)
     tensor, new_node_key, new_scope = (_Keys(used, known) for known in (matching.tensors, {}, matching.scopes))

@@ -29,6 +29,7 @@ def written(graph: Graph, tensor: str) -> str:
 
 
 def match(source: Graph, target: Graph) -> "Matching":
+    """What is sure. `match_loosely` adds what is likely."""
     by_names = Matching(source, target, trusts_names=True)
     # A tool that numbers its tensors afresh gives old names to other values.
     return Matching(source, target, trusts_names=False) if by_names.are_names_misleading else by_names
@@ -55,13 +56,22 @@ class Matching:
         self._match_constants(MAIN)
         for node in target.walk():
             self._match_node(node)
-        self._match_loosely()
 
     @property
     def are_names_misleading(self) -> bool:
         return self._name_was_right[False] > self._name_was_right[True]
 
-    def _pair(self, new: str, old: str | None) -> bool:
+    @property
+    def lacks_names(self) -> bool:
+        """Most of what the target computes has a new name, and some of it is not paired."""
+        made = [name for node in self._target.members(MAIN) if node.constant is None for name in node.outputs if name]
+        named = sum(name in self.tensors and self.tensors[name] == self._namesake(name) for name in made)
+        return 2 * named <= len(made) and not self.tensors.keys() >= {*made}
+
+    def is_taken(self, old: str) -> bool:
+        return old in self._taken
+
+    def pair(self, new: str, old: str | None) -> bool:
         if not new or not old or new in self.tensors or old in self._taken:
             return False
         if (scope := self._target.scope_of(new)) is None or self.scopes.get(scope) != self._source.scope_of(old):
@@ -84,17 +94,17 @@ class Matching:
         for named in (named_inputs, named_outputs):
             known = named(source)
             for name, new in named(target).items():
-                self._pair(new, known.get(name))
+                self.pair(new, known.get(name))
         for olds, news in [(required_inputs(source), required_inputs(target)), (source.outputs, target.outputs)]:
             if len(olds) == len(news):
                 renamed = [new for new in news if new not in self.tensors], [o for o in olds if o not in self._taken]
                 for new, old in zip(*renamed):
-                    self._pair(new, old)
+                    self.pair(new, old)
 
     def _match_constants(self, scope: str) -> None:
         names = [name for name, weight in self._target.initializers.items() if weight.scope == scope]
         for name in [*names, *(node.outputs[0] for node in self._target.members(scope) if node.constant is not None)]:
-            self._pair(name, self._namesake(name))
+            self.pair(name, self._namesake(name))
 
     @staticmethod
     def _wiring(graph: Graph, node: Node, scope: str, keys: tuple[str | None, ...]) -> Hashable:
@@ -128,7 +138,7 @@ class Matching:
         if other and function_of(self._source, other) == function_of(self._target, node):
             self._pair_nodes(node, other, is_sure=twin is not None)
         for name in node.outputs:
-            self._pair(name, self._namesake(name))
+            self.pair(name, self._namesake(name))
 
     def _share_names(self, new: Node, old: Node) -> bool:
         """Of the results of their subgraphs."""
@@ -145,7 +155,7 @@ class Matching:
         """
         pairs = [*zip(new.outputs, old.outputs)]
         pairs += ((a, b) for a, b in zip(new.inputs, old.inputs) if self._target.constant(a) is not None)
-        paired = [a for a, b in pairs if (a in new.outputs or self._source.constant(b)) and self._pair(a, b)]
+        paired = [a for a, b in pairs if (a in new.outputs or self._source.constant(b)) and self.pair(a, b)]
         if is_sure and new.subgraphs and tuple(self.tensors.get(name, "") for name in new.outputs) == old.outputs:
             paired += self._pair_bodies(new, old)
         return paired
@@ -161,17 +171,17 @@ class Matching:
         for inner, outer in zip(new.subgraphs, old.subgraphs):
             self.scopes[inner] = outer
             a, b = self._target.model.bodies[inner], self._source.model.bodies[outer]
-            paired += [x for x, y in zip(a.inputs + a.outputs, b.inputs + b.outputs) if self._pair(x, y)]
+            paired += [x for x, y in zip(a.inputs + a.outputs, b.inputs + b.outputs) if self.pair(x, y)]
             self._match_constants(inner)
         return paired
 
-    def _match_loosely(self) -> None:
+    def match_loosely(self) -> None:
         """Past a change, exact matching finds nothing. So it spreads from landmarks, outputs and all that is paired."""
         source, target = self._source, self._target
         if any(name not in self.tensors for node in target.nodes.values() for name in node.outputs if name):
             olds = _landmarks(source)
             for fingerprint, name in _landmarks(target).items():
-                self._pair(name, olds.get(fingerprint))
+                self.pair(name, olds.get(fingerprint))
         queue = deque(sorted(self.tensors, key=target.is_output))
         while queue:
             new = queue.popleft()
@@ -180,9 +190,7 @@ class Matching:
                 queue += self._pair_nodes(a, b)
             maker, other = target.producer(new), source.producer(old)
             if maker and other and not self.tensors.keys() >= {*maker.inputs}:
-                queue += [
-                    a for a, b in zip(maker.inputs, other.inputs) if self._could_be_one(a, b) and self._pair(a, b)
-                ]
+                queue += [a for a, b in zip(maker.inputs, other.inputs) if self._could_be_one(a, b) and self.pair(a, b)]
 
     def _could_be_one(self, new: str, old: str) -> bool:
         a, b = self._target.producer(new), self._source.producer(old)

@@ -34,7 +34,7 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
     `reference` runs both models, to find where a step may end. `last` is a step that led to `source`,
     and that is still to be yielded.
     """
-    target = aligned(source, wanted)
+    target = aligned(source, wanted, reference)
     for step in chain(_steps(source, target, reference), _last_steps(source, target)):
         if last:
             yield last

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from inspector.backends.numpy import Numpy
 from inspector.errors import CannotRunError, InspectorError
+from inspector.evaluation.fitting import fitting
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
@@ -16,6 +17,7 @@ from inspector.graph.nodes import MAIN
 from inspector.graph.types import FLOAT16, Value
 from inspector.graph.walking import needed_for
 from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.variations import with_padded_masks
 from inspector.numerics.differences import compare
 from inspector.numerics.tolerances import Tolerance
 from inspector.rewriting.records import Trace
@@ -24,11 +26,22 @@ from inspector.statuses import CHANGED
 _FARTHEST = 64  # nodes through which a difference is followed
 
 
+def probe_inputs(graph: Graph, reference: Numpy) -> dict[str, Value]:
+    """With masks padded, or a masked tensor would pass for the unmasked one."""
+    inputs = choose_inputs(graph, None, None, fitting(reference.fallback))
+    return dict(next(with_padded_masks(inputs, inputs.generator), inputs).values if inputs.generator else inputs.values)
+
+
+def probe_tolerance(graph: Graph) -> float:
+    return 2e-2 if any(known.element == FLOAT16 for known in graph.types.values()) else 1e-3
+
+
 class SharedValues:
     """Both graphs have one set of keys. Each question is asked of the source's values, on generated inputs."""
 
     def __init__(self, source: Graph, target: Graph, reference: Numpy, order: Mapping[str, int]) -> None:
         self._source, self._target, self._reference, self._order = source, target, reference, order
+        self._known_to_differ: set[str] = set()
 
     def is_shared(self, tensor: str) -> bool:
         return self._source.scope_of(tensor) is not None and self._target.scope_of(tensor) is not None
@@ -64,16 +77,16 @@ class SharedValues:
                         heapq.heappush(waiting, entry)
         except InspectorError:
             return None
+        self._known_to_differ.update(differing)
         return set(differing)
 
     @cached_property
     def _values(self) -> LiveValues:
-        return LiveValues(Trace(self._source), choose_inputs(self._source, None, None).values, self._reference.fallback)
+        return LiveValues(Trace(self._source), probe_inputs(self._source, self._reference), self._reference.fallback)
 
     @cached_property
     def _tolerance(self) -> Tolerance:
-        has_halves = any(known.element == FLOAT16 for known in self._target.types.values())
-        return Tolerance(2e-2 if has_halves else 1e-3)
+        return Tolerance(probe_tolerance(self._target))
 
     def _in_source(self, tensors: list[str]) -> dict[str, Value]:
         if any(self._source.scope_of(name) != MAIN for name in tensors):
@@ -89,7 +102,8 @@ class SharedValues:
         target = self._target
 
         def is_given(name: str) -> bool:
-            return self.is_shared(name) and not self.is_retyped(name) and not (anew and name in tensors)
+            is_other = self.is_retyped(name) or name in self._known_to_differ
+            return self.is_shared(name) and not is_other and not (anew and name in tensors)
 
         nodes = needed_for(target, tensors, lambda name: name in known or is_given(name))
         if any(node.scope != MAIN for node in nodes):

@@ -21,7 +21,7 @@ _FIRST_OPSET_WITH_NEGATIVE_INDICES = 11
 def variations(inputs: ChosenInputs) -> Iterator[ChosenInputs]:
     """The model may reject some, as one that needs two rows does a size of 1."""
     if generator := inputs.generator:
-        for vary in (_padded, _flipped, _overridden, _recounted, _shrunk, _from_the_end, _scaled):
+        for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _from_the_end, _scaled):
             yield from vary(inputs, generator)
 
 
@@ -47,7 +47,7 @@ def _times(inputs: ChosenInputs, generator: InputGenerator, scale: float) -> dic
     return {name: as_element(inputs.values[name].astype(float) * scale, element) for name, element in floats.items()}
 
 
-def _padded(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
+def with_padded_masks(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
     for side in ("right", "left"):
         masks = {
             name: values

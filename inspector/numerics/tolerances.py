@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from inspector.errors import InspectorError
-from inspector.evaluation.runs import Fallback, Run
+from inspector.evaluation.runs import Fallback, Fragment, Run
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.types import BFLOAT16, DOUBLE, FLOAT, FLOAT16, FLOATING, Array, ElementType
@@ -85,7 +85,8 @@ class Tolerances:
         if self.region is not None:
             return Tolerance(self.region)
         narrowest, inside = narrowest_in(run, name), _of_accumulators(run, name)
-        noise = Noise(run, fallback, Errors(in_operands=EPSILONS * epsilon(FLOAT)))
+        tips = _quantises_what_it_rounds(run.fragment)
+        noise = Noise(run, fallback, Errors(in_operands=EPSILONS * epsilon(FLOAT), moves_quantised=tips))
         # Below its smallest normal number, a narrow float's steps stop shrinking.
         step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
         relative = max(inside.relative, _GPU_EPSILONS * epsilon(FLOAT))
@@ -95,7 +96,7 @@ class Tolerances:
 
         if not is_numeric(run.results[name]):
             return Tolerance(relative, step) | self.estimated(run, name)
-        return Tolerance(relative, inside.absolute + step, EPSILONS * epsilon(narrowest), still_far)
+        return Tolerance(relative, inside.absolute + step, EPSILONS * epsilon(narrowest), still_far, tips)
 
     def for_other_runtime(self, run: Run, name: str, fallback: Fallback | None) -> Tolerance:
         """Other kernels may accumulate in float16 or use WGSL's coarse sin, so they get the tolerance of outputs."""
@@ -130,6 +131,11 @@ def narrowest_in(run: Run, name: str) -> ElementType:
     values = (run.values.get(each) for each in computed)
     held = (on_host(member) for value in values for member in (value if isinstance(value, list) else [value]))
     return _narrowest(ElementType.of(each.dtype) for each in held if isinstance(each, np.ndarray))
+
+
+def _quantises_what_it_rounds(fragment: Fragment) -> bool:
+    makers = (fragment.producers.get(node.inputs[0]) for node in fragment.nodes if operator_of(node).quantises)
+    return any(makers)
 
 
 def _of_accumulators(run: Run, name: str) -> Tolerance:

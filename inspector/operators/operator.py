@@ -71,7 +71,9 @@ class Operator:
     quantises: bool = False  # its first result is rounded to a step that a scale sets
     dequantises: bool = False
     room: Callable[[Operands], Room] | None = None
-    undefined: Callable[[Node, Array], Array] | None = None  # for which elements of its first input
+    undefined: Callable[[Node, Array], Array] | None = (
+        None  # for which elements of its first input, if it gives integers
+    )
 
     # Its cost: what can make the result far larger than the inputs.
     sized_by: Literal["values", "attributes"] | None = None

@@ -54,7 +54,7 @@ def report_remarks(report: Report) -> list[str]:
     return [
         *_sound_lines(report),
         *capped([[_risk_line(kind)] for kind in grouped(risks, _kind_of_risk)]),
-        *kernel_notes(report.trace.start, report.kernels),
+        *kernel_notes(report.nodes, report.kernels),
         *([report.outputs.why] if report.outputs else []),
     ]
 

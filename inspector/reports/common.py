@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from inspector.backends.columns import Outcome
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
 from inspector.graph.core import Graph
+from inspector.graph.nodes import Node
 from inspector.grouping import grouped
 from inspector.placement.copies import copies
 from inspector.placement.providers import nodes_by_provider
@@ -21,10 +22,10 @@ def graph_line(graph: Graph) -> str:
     return " · ".join([printable(graph.model.label), size, *split, moves])
 
 
-def kernel_notes(graph: Graph, kernels: Mapping[str, str]) -> list[str]:
+def kernel_notes(nodes: Mapping[str, Node], kernels: Mapping[str, str]) -> list[str]:
     """Names whatever ran nodes in place of our own kernels."""
     notes = []
-    if ops := sorted({graph.nodes[n].op if n in graph.nodes else n for n, by in kernels.items() if by == REFERENCE}):
+    if ops := sorted({nodes[n].op if n in nodes else n for n, by in kernels.items() if by == REFERENCE}):
         notes.append(f"Run by onnx.reference, for want of a numpy kernel of ours: {', '.join(map(printable, ops))}.")
     others = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
     return [*notes, *(f"{count(number, 'node')} ran on {label}." for label, number in others.items())]

@@ -34,7 +34,7 @@ def test_steps_that_each_pass_are_a_finding_together():
 
 def test_a_rounding_that_tips_a_floor_over_excuses_no_fault_of_that_size():
     text = "(float[64] x) => (float[64] y) { %s }"
-    before, after = text % "a = Abs(x) y = Floor(a)", text % "b = Mul(x, x) c = Sqrt(b) y = Ceil(c)"
+    before, after = text % "a = Relu(x) y = Floor(a)", text % "b = Mul(x, x) c = Sqrt(b) y = Ceil(c)"
     x = np.r_[np.arange(1, 64), 2 - EPSILON]
     assert inspector.diff(model(before), model(after)).check(x, output_rtol=1)[0].status == "changed"
 

@@ -13,10 +13,14 @@ def _out_of_range(node: Node, x: Array) -> Array:
     return undefined(x, to) if to in NUMERIC else np.zeros(x.shape, bool)
 
 
+def _not_a_number(_node: Node, x: Array) -> Array:
+    return np.asarray(np.isnan(x))
+
+
 define(
     Operator("Cast", moves=FIRST_INPUT, takes_any_values=True, is_exact=True, undefined=_out_of_range),
     Operator("CastLike", is_exact=True),
-    Operator("QuantizeLinear", quantises=True),
+    Operator("QuantizeLinear", quantises=True, undefined=_not_a_number),
     Operator("DynamicQuantizeLinear", quantises=True),
     Operator("DequantizeLinear", dequantises=True),
 )
