@@ -1,6 +1,6 @@
 """What the colours mean. Each is also said in words, in the box and in the legend."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from inspector.drawing.measures import Measure, Swatch
@@ -56,12 +56,14 @@ class Palette:
             return f"{place} · {self.worst_remark(graph, [node])}"
         return f"{place} · {self.measure.text(self.measure.numbers.get(node.name))}"
 
-    def worst_remark(self, graph: Graph, nodes: Iterable[Node]) -> str:
+    def worst_remark(self, graph: Graph, nodes: Sequence[Node]) -> str:
         """For a box that stands for several nodes. Empty without a measure."""
         if not self.measure:
             return ""
-        worst = self.measure.worst(graph, nodes)
-        return self.measure.missing if worst is None else f"worst: {self.measure.text(worst)}"
+        if (worst := self.measure.worst(graph, nodes)) is None:
+            return self.measure.missing
+        gaps = self.measure.gaps_in(graph, nodes)
+        return f"worst: {self.measure.text(worst)}" + (f" · {gaps:,} {self.measure.missing}" if gaps else "")
 
     def faults_in(self, graph: Graph, node: Node) -> int:
         """The node itself counts too."""

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,10 +31,13 @@ class Measure:
     bounds: tuple[float, ...]  # the upper end of each class but the last
     missing: str  # what is said of a node without a number
     is_error: bool = False
+    gaps: frozenset[str] = frozenset()  # the nodes that should have a number, and have none
 
     @staticmethod
-    def of_errors(label: str, numbers: Mapping[str, float], missing: str) -> "Measure":
-        return Measure(label, numbers, ERROR_BOUNDS, missing, is_error=True)
+    def of_errors(
+        label: str, numbers: Mapping[str, float], missing: str, gaps: frozenset[str] = frozenset()
+    ) -> "Measure":
+        return Measure(label, numbers, ERROR_BOUNDS, missing, is_error=True, gaps=gaps)
 
     @staticmethod
     def of_numbers(label: str, numbers: Mapping[str, float]) -> "Measure":
@@ -42,8 +45,11 @@ class Measure:
 
     def worst(self, graph: Graph, nodes: Iterable[Node]) -> float | None:
         """Of the nodes, and of all that lies inside them."""
-        names = (each.name for node in nodes for _, each in [(graph, node), *nodes_inside(graph, node)])
+        names = _names_within(graph, nodes)
         return max((self.numbers[name] for name in names if name in self.numbers), key=badness, default=None)
+
+    def gaps_in(self, graph: Graph, nodes: Iterable[Node]) -> int:
+        return sum(name in self.gaps for name in _names_within(graph, nodes)) if self.gaps else 0
 
     def swatch(self, value: float | None) -> Swatch:
         if value is None:
@@ -73,6 +79,10 @@ class Measure:
 def badness(value: float) -> float:
     """NaN is the worst."""
     return math.inf if math.isnan(value) else value
+
+
+def _names_within(graph: Graph, nodes: Iterable[Node]) -> Iterator[str]:
+    return (each.name for node in nodes for _, each in [(graph, node), *nodes_inside(graph, node)])
 
 
 def _bounds(numbers: list[float]) -> tuple[float, ...]:

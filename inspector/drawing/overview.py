@@ -8,6 +8,8 @@ from inspector.drawing.boxes import add_tensor, node_box, tail
 from inspector.drawing.colours import FINDING, Palette
 from inspector.drawing.outline import MOST_MEMBERS, Group, Outline
 from inspector.drawing.scenes import GROUP, MORE, NODE, Box, Frame, Key, Scene
+from inspector.evaluation.functions import every_node
+from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.placement.copies import copy_to
 from inspector.placement.providers import nodes_by_provider
@@ -22,6 +24,12 @@ _MOST_AT_THE_EDGE = 12
 class Activity:
     touches: Mapping[str, Sequence[int]] = field(default_factory=dict)  # the steps that touch each node
     findings: Collection[int] = ()  # of those steps
+    ports: Collection[str] = ()  # the model's inputs and outputs that a finding changes
+
+    def steps_at(self, graph: Graph, node: Node) -> Iterator[int]:
+        """Also those in its subgraphs."""
+        inside = [each for scope in node.subgraphs for _, each in every_node(graph, scope)]
+        return (step for each in [node, *inside] for step in self.touches.get(each.name, ()))
 
 
 def opening_expansion(focus: Group) -> tuple[str, ...]:
@@ -64,10 +72,10 @@ def overview(
             scene.boxes[GROUP, member.key] = replace(_group_box(outline, member, nodes, palette, activity), frame=frame)
             shown_as.update((node.name, (GROUP, member.key)) for node in nodes)
         else:
-            guilty = any(step in activity.findings for step in activity.touches.get(member.name, ()))
+            guilty = any(step in activity.findings for step in activity.steps_at(graph, member))
             scene.boxes[NODE, member.name] = node_box(graph, member, palette, FINDING if guilty else None, frame)
             shown_as[member.name] = NODE, member.name
-    _connect(scene, outline, focus, shown_as)
+    _connect(scene, outline, focus, shown_as, activity.ports)
     return scene
 
 
@@ -78,7 +86,7 @@ def _groups(group: Group) -> Iterator[Group]:
 def _group_box(outline: Outline, group: Group, nodes: list[Node], palette: Palette, activity: Activity) -> Box:
     graph = outline.graph
     split = " · ".join(f"{provider.label} {size:,}" for provider, size in nodes_by_provider(nodes).items())
-    steps = {step for node in nodes for step in activity.touches.get(node.name, ())}
+    steps = {step for node in nodes for step in activity.steps_at(graph, node)}
     findings = sum(step in activity.findings for step in steps) + sum(palette.faults_in(graph, n) for n in nodes)
     lines = [tail(group.label), " · ".join(filter(None, [count(len(nodes), "node"), split]))]
     if palette.measure:
@@ -93,7 +101,9 @@ def _group_box(outline: Outline, group: Group, nodes: list[Node], palette: Palet
     return Box(tuple(lines), fill, FINDING if findings else None, bar, tooltip=f"{printable(group.label)}: {ops}")
 
 
-def _connect(scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str, Key]) -> None:
+def _connect(
+    scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str, Key], at_fault: Collection[str]
+) -> None:
     graph, around = outline.graph, focus.lineage()
     room = Counter[str]()
 
@@ -115,7 +125,8 @@ def _connect(scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str
     def terminal(direction: str, tensor: str, role: str) -> Key:
         room[role] += ("tensor", tensor) not in scene.boxes
         is_drawn = ("tensor", tensor) in scene.boxes or room[role] <= _MOST_AT_THE_EDGE
-        return add_tensor(scene, graph, tensor, role) if is_drawn else at_the_edge(direction, "", "others")
+        mark = FINDING if tensor in at_fault else None
+        return add_tensor(scene, graph, tensor, role, mark) if is_drawn else at_the_edge(direction, "", "others")
 
     for name, key in shown_as.items():
         node = graph.nodes[name]

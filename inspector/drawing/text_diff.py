@@ -39,9 +39,16 @@ def diff_lines(step: Step) -> list[str]:
 def node_text(graph: Graph, node: Node) -> str:
     outputs = ", ".join(f"{graph.dtype(name) or '?'} {printable(name)}" if name else '""' for name in node.outputs[:8])
     attrs = ", ".join(f"{name} = {value_text(value)}" for name, value in node.attrs.items())
-    inputs = ", ".join(printable(name) or '""' for name in node.inputs[:16]) + (", …" if len(node.inputs) > 16 else "")
+    inputs = ", ".join(input_text(graph, name) or '""' for name in node.inputs[:16])
+    inputs += ", …" if len(node.inputs) > 16 else ""
     op = ".".join(filter(None, [node.domain, node.op]))
     return f"[{printable(node.name)}] {outputs} = {op}{f'<{attrs}>' if attrs else ''}({inputs})"
+
+
+def input_text(graph: Graph, name: str) -> str:
+    """A dangling name has a key of our own making, which the user would not find in the file."""
+    is_dangling = name in graph.model.written_names and graph.scope_of(name) is None
+    return printable(graph.model.written_names[name] if is_dangling else name)
 
 
 def value_text(value: Any) -> str:

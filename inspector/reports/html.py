@@ -18,11 +18,11 @@ from inspector.drawing.tables import value_pairs
 from inspector.drawing.text_diff import diff_lines
 from inspector.drawing.values import summary
 from inspector.findings import Finding
+from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.reports.checks import report_text
-from inspector.reports.common import graph_line
-from inspector.reports.comparisons import comparison_text
+from inspector.reports.checks import report_conclusion, report_text
+from inspector.reports.comparisons import comparison_conclusion, comparison_text
 from inspector.statuses import SAME
 from inspector.wording import count, printable, split_at_names
 
@@ -60,24 +60,40 @@ class _Section:
 
 def report_page(report: Report) -> str:
     sections = map(_step_section, report.findings)
-    return _page(graph_line(report.trace.start), report_text(report), sections, report.verdicts)
+    title = _title(report.trace.start, report_conclusion(report), report.complete)
+    return _page(title, report_text(report), sections, report.verdicts)
 
 
 def comparison_page(comparison: Comparison) -> str:
     sections = (_node_section(comparison, finding) for finding in comparison.findings if finding.nodes)
-    return _page(comparison.graph.model.label, comparison_text(comparison), sections)
+    title = _title(comparison.graph, comparison_conclusion(comparison), comparison.complete)
+    return _page(title, comparison_text(comparison), sections)
+
+
+def _title(graph: Graph, conclusion: str, is_complete: bool) -> str:
+    """The text ends with the conclusion, and may be longer than the window."""
+    return f"{graph.model.label}: {conclusion}{'' if is_complete or 'incomplete' in conclusion else ' Incomplete.'}"
 
 
 def _page(title: str, text: str, sections: Iterable[_Section], verdicts: Sequence[Verdict] = ()) -> str:
     steps, left_out = _listed_steps(verdicts)
     return _templates.get_template("page.html").render(
-        title=title, text=text, sections=sections, steps=steps, left_out=left_out, summary=summary, headline=headline
+        title=title, text=text, sections=sections, steps=steps, left_out=left_out, summary=summary, headline=_in_short
     )
+
+
+def _in_short(verdict: Verdict) -> str:
+    if verdict.is_finding and verdict.experiment.sample_count > 1:
+        label, said = verdict.experiment.inputs.label, headline(verdict)
+        return said if label in said else f"On {label}: {said}"
+    return f"{headline(verdict)} Risk: {verdict.risk}" if verdict.risk else headline(verdict)
 
 
 def _listed_steps(verdicts: Sequence[Verdict]) -> tuple[list[Verdict], str]:
     """Those that say most, in order, and a sentence on the rest."""
-    ranked = sorted(verdicts, key=lambda each: (not each.is_finding, not each.is_open, each.status == SAME))
+    ranked = sorted(
+        verdicts, key=lambda each: (not each.is_finding, each.complete, not each.is_risk, each.status == SAME)
+    )
     shown, rest = ranked[:_MOST_STEPS], ranked[_MOST_STEPS:]
     kinds = Counter(f"{each.status} (a finding)" if each.is_finding else each.status for each in rest)
     tally = ", ".join(f"{steps:,} {kind}" for kind, steps in kinds.items())
@@ -86,7 +102,7 @@ def _listed_steps(verdicts: Sequence[Verdict]) -> tuple[list[Verdict], str]:
 
 
 def _step_section(finding: Finding[Verdict]) -> _Section:
-    first, told = finding.evidence[0], list(finding.details)
+    first, told = finding.evidence[0], [line for line in finding.details if line != finding.sentence]
     if alike := [str(index + 1) for index in finding.steps[1:]]:
         shown = ", ".join(alike[:_MOST_ALIKE]) + (", …" if len(alike) > _MOST_ALIKE else ".")
         told.append(f"{count(len(alike), 'more step is', 'more steps are')} of the same kind: {shown}")

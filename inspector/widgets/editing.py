@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from inspector.checking.coverage import unentered_scopes
 from inspector.checking.sentences import explain, webgpu_sentence
 from inspector.checking.structure import structure_of
 from inspector.checking.two_by_two import TwoByTwo, run_region, worst_by_column
@@ -15,9 +16,9 @@ from inspector.evaluation.values import on_host
 from inspector.graph.types import NUMERIC, Array, ElementType
 from inspector.inputs.typed import as_text, typed_tensor
 from inspector.numerics.differences import type_of
-from inspector.statuses import BROKEN, CHANGED, SAME
-from inspector.widgets.panels import column_title, two_by_two
-from inspector.wording import printable
+from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING, SAME
+from inspector.widgets.verdict_panel import column_title, two_by_two
+from inspector.wording import listed, printable
 
 _MOST_EDITED = 64
 
@@ -43,6 +44,11 @@ def run_edited(verdict: Verdict, texts: Mapping[str, str]) -> tuple[Payload, Two
     status, why = explain(verdict.region, result)
     if status not in (CHANGED, BROKEN) and _is_wrong_on_any_values(verdict):
         status, why = verdict.status, f"{why} The step is {verdict.status} whatever the values. {verdict.why}"
+    elif status in (SAME, ROUNDING) and not verdict.proved:
+        if result.untested:
+            status, why = NOT_RUN, f"It was not tested. {result.untested}"
+        elif scopes := sorted({scope for _, scope in unentered_scopes(verdict.region, result.entered)}):
+            status, why = NOT_RUN, f"They do not enter {listed(scopes)}. That part aside: {why}"
     columns = worst_by_column(result.outcomes.values())
     faulty = next((each for each in columns.values() if each.is_finding and status not in (CHANGED, BROKEN)), None)
     others = [each.why for each in columns.values() if not each.backend.is_ours]

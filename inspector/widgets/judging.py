@@ -15,6 +15,7 @@ from inspector.widgets.explorers import Explorers
 from inspector.widgets.jobs import Jobs
 from inspector.widgets.sample_view import WhichInputs
 from inspector.widgets.session import Session
+from inspector.widgets.verdict_panel import verdict_of
 
 _SECONDS_BETWEEN_REPORTS = 0.3
 
@@ -86,10 +87,8 @@ class Judging:
         result = judged.values()
         judged = replace(judged, values=lambda: result)
         self._judged = position, inputs, judged
-        shown = panels.verdict_of(judged, result, is_final) | {"inputs": editing.fields_of(judged)}
-        remarks = panels.step_remarks(self._session, judged, inputs)
-        shown["details"] = [line for line in shown["details"] if all(line != each["text"] for each in remarks)]
-        self._jobs.publish("_verdict", {"position": position, "remarks": remarks, **shown})
+        shown = verdict_of(judged, self._session.known_verdict(position) or judged, result, is_final)
+        self._jobs.publish("_verdict", {"position": position, "inputs": editing.fields_of(judged), **shown})
         self._explorers.offer("_step_values", {"position": position}, value_pairs(result))
 
     def _run_edited(self, verdict: Verdict, texts: Mapping[str, str]) -> None:

@@ -8,6 +8,7 @@ from inspector.drawing.boxes import scene_of, tail
 from inspector.drawing.colours import KEPT, MARKS, PROVIDER, Palette
 from inspector.drawing.outline import Group
 from inspector.drawing.overview import MOST_BOXES, Activity, opening_expansion, overview, visible
+from inspector.drawing.ports import changed_ports
 from inspector.drawing.scenes import GROUP, NODE, Scene
 from inspector.drawing.svg import COPY_COLOUR, drawn
 from inspector.drawing.values import Payload
@@ -114,10 +115,16 @@ def _overview(session: Session, position: int, place: Place, palette_at: Callabl
     outline, palette = session.outline(graphs[-1], place.scope), palette_at(at)
     focus = outline.groups.get(place.focus, outline.root)
     place = replace(place, expanded=_bounded(focus, place.expanded))
-    activity = Activity() if place.calls else Activity(session.touches, set(session.finding_positions))
+    activity = Activity() if place.calls else _activity(session)
     part = _Part(overview(outline, focus, place.expanded or (), palette, activity), graphs[-1], at, palette)
     caption = _if_absent(position, at).strip() or f"The model {when(position)}."
     return _Sight(place, caption, [part], list(_crumbs(graphs, place, focus)))
+
+
+def _activity(session: Session) -> Activity:
+    positions = session.finding_positions
+    sides = (side for position in positions for side in changed_ports(session.trace.steps[position - 1]))
+    return Activity(session.touches, set(positions), {port.name for side in sides for port in side})
 
 
 def _graphs_down_to(session: Session, position: int, place: Place) -> tuple[int, Sequence[Graph]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from inspector.comparing.comparison import Comparison, NodeComparison
+from inspector.comparing.nodes import NOT_ENTERED
 from inspector.drawing.colours import ACCUMULATED_ERROR, OWN_ERROR
 from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
@@ -47,7 +48,14 @@ class NodeErrors:
         own = {name: node.own for name, node in self.nodes.items() if node.own is not None}
         built_up = {name: node.accumulated for name, node in self.nodes.items() if node.accumulated is not None}
         by_label = {OWN_ERROR: own, ACCUMULATED_ERROR: built_up}
-        return {label: Measure.of_errors(label, errors, "not compared") for label, errors in by_label.items()}
+        gaps = frozenset(untested_nodes(self.comparison) if self.comparison else ())
+        return {label: Measure.of_errors(label, errors, "not compared", gaps) for label, errors in by_label.items()}
+
+
+def untested_nodes(comparison: Comparison) -> list[str]:
+    """Those that keep it from being complete."""
+    unentered = (node for node in comparison.nodes.values() if node.gap == NOT_ENTERED)
+    return [node.name for node in (*comparison.unchecked, *unentered, *comparison.only_empty)]
 
 
 def plot(errors: NodeErrors) -> Payload:

@@ -10,7 +10,7 @@ from inspector.backends.columns import own_results, why_no_own_results
 from inspector.comparing.nodes import FLOAT32, NodeComparison
 from inspector.drawing.boxes import tail
 from inspector.drawing.colours import ACCUMULATED_ERROR
-from inspector.drawing.text_diff import value_text
+from inspector.drawing.text_diff import input_text, value_text
 from inspector.drawing.values import Payload
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.dispatch import OUR_NUMPY, own_kernel
@@ -99,7 +99,7 @@ def _tensors(graph: Graph, node: Node) -> Iterator[Payload]:
     """An omitted one keeps its row, as the place says what each is."""
     for role, names, formals in zip(("in", "out"), (node.inputs, node.outputs), formal_names(graph, node)):
         for name, formal in zip(names, formals):
-            row = {"role": f"{role} {formal}".strip(), "name": printable(name)}
+            row = {"role": f"{role} {formal}".strip(), "name": input_text(graph, name)}
             if not name:
                 yield row | {"type": "", "remark": "omitted", "node": None}
                 continue

@@ -48,7 +48,7 @@ class Session:
             for name in step.patch.nodes:
                 touches.setdefault(name, []).append(step.index + 1)
         self._views = lru_cache(_MOST_SAMPLES_KEPT)(partial(_sample_view, trace, self.experiment, self.comparison))
-        self._found_on: dict[int, WhichInputs] = {}  # by position, until the check ends
+        self._found: dict[int, Verdict] = {}  # by position, until the check ends
         self.badges = [PENDING] * len(trace.steps)
         self.traced, self.trace, self.touches = traced, trace, touches
 
@@ -78,14 +78,18 @@ class Session:
         with self._adopting:
             return self._views(which)
 
+    def known_verdict(self, position: int) -> Verdict | None:
+        """On all samples. Until the check ends, only a finding is known."""
+        found, report = self._found, self.report  # in this order, as the check ends by setting them in the other
+        return report.verdicts[position - 1] if report and position else found.get(position)
+
     def inputs_for(self, position: int, selection: str | None, picked: int | None) -> WhichInputs:
         """Those on which the verdict was reached, unless the user has picked another sample."""
         if self.comparison:
             own = _inputs_of_node(self.comparison, selection)
-        elif position and self.report:
-            own = self._inputs_of(self.report.verdicts[position - 1])
         else:
-            own = self._found_on.get(position, WhichInputs())
+            verdict = self.known_verdict(position)
+            own = self._inputs_of(verdict) if verdict else WhichInputs()
         return own if picked in (None, own.sample) else WhichInputs(picked or 0)
 
     def samples_showing(self, position: int, selection: str | None) -> Sequence[int]:
@@ -93,8 +97,8 @@ class Session:
         if self.comparison and (evidence := _evidence_at(self.comparison, selection)):
             return evidence.samples
         if position:
-            verdict = self.report.verdicts[position - 1] if self.report else None
-            return verdict.samples_showing if verdict and verdict.is_finding else ()
+            verdict = self.known_verdict(position)
+            return (verdict.samples_showing or (verdict.sample,)) if verdict and verdict.is_finding else ()
         result = self.comparison or self.report
         return result.findings[0].samples_showing if result and result.findings else ()
 
@@ -117,17 +121,18 @@ class Session:
 
     def check_all(self, on_progress: Callable[[int, int], None]) -> None:
         """`on_progress` is told the position and the sample that were last checked."""
+        is_alone = self.experiment.sample_count == 1  # else a badge would speak of the first sample only
 
         def note(verdict: Verdict) -> None:
             index = verdict.step.index
             if verdict.is_finding and self.badges[index] != FINDING:
-                self._found_on[index + 1], self.badges[index] = self._inputs_of(verdict), FINDING
-            elif not verdict.awaits_outputs and not verdict.sample and self.badges[index] == PENDING:
+                self._found[index + 1], self.badges[index] = verdict, FINDING
+            elif (is_alone or verdict.proved) and not verdict.awaits_outputs and self.badges[index] == PENDING:
                 self.badges[index] = _badge(verdict)  # whether rounding is harmless shows only at the end
             on_progress(index + 1, verdict.sample)
 
         report = Checker(self.trace, self.experiment).report(note)
-        self.report, self.badges, self._found_on = report, [_badge(each) for each in report.verdicts], {}
+        self.report, self.badges, self._found = report, [_badge(each) for each in report.verdicts], {}
 
     def _inputs_of(self, verdict: Verdict) -> WhichInputs:
         inputs = verdict.experiment.inputs
@@ -135,7 +140,7 @@ class Session:
 
 
 def _badge(verdict: Verdict) -> str:
-    return FINDING if verdict.is_finding else _BADGES[verdict.status]
+    return FINDING if verdict.is_finding else _BADGES[NOT_RUN if verdict.left_out else verdict.status]
 
 
 def _sample_view(

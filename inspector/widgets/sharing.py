@@ -54,7 +54,7 @@ class Snapshot:
         elif self.verdict.get("position") == position:
             lines.append(f"Step {position}: {self.verdict['title']}. {self.verdict['headline']}")
             lines += [f"{each['title'].capitalize()}: {each['text']}" for each in self.verdict["remarks"]]
-        if self.sample and self.header["samples"] > 1:
+        if self.sample and self.sample["label"] != self.header["inputs"]:
             lines.append(f"Shown on {self.sample['label']}.")
         return list(filter(None, lines))
 

@@ -127,7 +127,8 @@ class Expected:
             assert screen["badge"] == f"step {screen['position']}: {meaning}"
         if screen["verdict"] and "so far" not in screen["banner"]:
             assert (screen["verdict"], "✕" in screen["banner"]) == (verdict.status, verdict.is_finding)
-            sentence = screen["banner"].partition(verdict.status)[2].strip()
+            sentence = screen["banner"].partition(verdict.status)[2].removeprefix(" on this sample").strip()
+            assert "✓" not in screen["banner"] or overall.exit_status == 0
             assert sentence and sentence in plain(verdict.why)
             for table in screen["values"] if not screen["edited"] else ():
                 for key, texts in table["cells"].items():

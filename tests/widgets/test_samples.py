@@ -48,7 +48,8 @@ def test_everything_shown_belongs_to_the_sample_that_is_picked():
             state = on_sample(widget, index)
             verdict, sizes = state["_verdict"], {each["node"]: each["cells"][3] for each in state["_table"]["rows"]}
             assert verdict["status"] == ("changed" if index in (2, 4) else "same")
-            assert ("a finding all the same" in [each["title"] for each in verdict["remarks"]]) == (index not in (2, 4))
+            remarks = [each["title"] for each in verdict["remarks"]]
+            assert remarks == ([] if index in (2, 4) else ["a finding on another sample"])
             assert [float(each["text"]) for each in verdict["tables"][0]["inputs"][0]["values"]] in (row, row[::-1])
             assert widget.tensors["cpu"]["z"].tolist() == [2 * abs(value) for value in row]
             assert (sizes["sum"], state["_sweep"]["badges"]) == (f"{4 * len(row)} B", "=x")
@@ -161,7 +162,8 @@ w"""
         switch.focus()
         page.keyboard.press("ArrowDown")
         wait_for(widget, verdict="same")
-        expect(headline).to_contain_text("a finding all the same")
+        expect(headline).to_contain_text("a finding on another sample")
+        expect(headline.locator(".oi-same")).to_have_count(0)
         page.keyboard.press("]")
         expect(widget.locator(".oi-context").last).to_contain_text("5.0")
         press(widget, "next sample that shows the finding")

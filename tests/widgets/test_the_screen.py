@@ -51,7 +51,7 @@ def test_overview_search_and_node_panel_on_a_real_model(lab, real):
         expect(widget.locator(".oi-node-panel")).to_contain_text("On WebGPU: ORT has a WebGPU kernel for Softmax")
         expect(widget.locator(".oi-node-panel")).to_contain_text("own error")
         expect(widget.locator(".oi-attributes td")).to_have_text(["axis", "3"])
-        expect(widget.locator(".oi-explorer")).to_contain_text("numpy: float[1,12,16,16] · WebGPU: float[1,12,16,16]")
+        expect(widget.locator(".oi-explorer")).to_contain_text("numpy: float[2,12,16,16] · WebGPU: float[2,12,16,16]")
         expect(widget.locator(".oi-source").first).to_contain_text("def ")
         expect(widget.locator(".oi-source").last).to_contain_text("@compute")
         expect(widget.locator(".oi-bars span")).to_have_count(32)
@@ -180,7 +180,7 @@ def test_two_widgets_python_and_a_cell_that_runs_again(lab):
                 wait_for(page.locator(".onnx-inspector").nth(i), checked="true")
             evaluated(page, f"[t.join() for t in {threading}.enumerate() if t.name == 'inspector']")
             counts.append(evaluated(page, census))
-        assert counts[0] == counts[2] and counts[0][1] == 2  # one for each widget
+        assert counts[0] == counts[2] and counts[0][2] == 2  # one running model for each widget
 
 
 def test_exports_and_the_saved_notebook(lab):

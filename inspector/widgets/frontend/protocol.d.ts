@@ -102,8 +102,8 @@ export type Export = "svg" | "onnx" | "repro";
 
 export interface Header {
   title: string;
-  /** All the samples in words, if there are several. */
-  inputs: string;
+  /** All the samples in words. */
+  inputs: Sentence;
   samples: number;
   compares: boolean;
   /** Until that ends, there are no steps. */
@@ -154,6 +154,7 @@ export interface SweepDone {
   conclusion: string;
   is_open: boolean;
   left_out: Sentence[];
+  first_left_out: { position?: number; node?: string } | null;
   /** What became of the model's outputs. */
   outputs: Sentence;
   /** How many steps are risks. */
@@ -322,7 +323,8 @@ export interface RuleSource {
 // One step
 
 export type Status = "same" | "rounding" | "changed" | "broken" | "not-run";
-export type Tone = Status | "plain";
+/** "aside" is for what holds on the sample shown, and not of the step. */
+export type Tone = Status | "plain" | "aside";
 
 export interface Verdict extends TwoByTwo {
   position: number;

@@ -9,7 +9,7 @@ import { listenToKeys } from "./stepper/keys.js";
 import { errorPart, kernelPart, noticePart } from "./stepper/messages.js";
 import { nodeTablePart } from "./stepper/node_table.js";
 import { picturePart } from "./stepper/picture/picture.js";
-import { samplesPart } from "./stepper/samples.js";
+import { samplesPart, variationPart } from "./stepper/samples.js";
 import { searchPart } from "./stepper/search.js";
 import { steppingPart } from "./stepper/stepping.js";
 import { tabsPart } from "./stepper/tabs/tabs.js";
@@ -35,6 +35,7 @@ export function render({ model, el }) {
     timelinePart(widget),
     errorPart(widget),
     headlinePart(widget),
+    variationPart(widget),
     picture.caption,
     row(picture.crumbs, element("span", "oi-tools", searchPart(widget), picture.colouring, table.toggle)),
     element("div", "oi-stage", picture.panels, table.panel),

@@ -3,7 +3,7 @@
 /** @import { Tone } from "./protocol.js" */
 
 /** @type {Record<Tone, string>} */
-export const SIGNS = { plain: "…", same: "✓", rounding: "≈", changed: "✕", broken: "✕", "not-run": "?" };
+export const SIGNS = { plain: "…", aside: "", same: "✓", rounding: "≈", changed: "✕", broken: "✕", "not-run": "?" };
 
 /** @param {number} number */
 export function withCommas(number) {

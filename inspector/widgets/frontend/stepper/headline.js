@@ -1,8 +1,9 @@
 // The banner above the picture: the step's verdict, or the conclusion for the model as loaded.
 
-import { banner, element, fill, sentence } from "../elements.js";
+import { banner, button, element, fill, sentence } from "../elements.js";
 import { SIGNS, counted } from "../wording.js";
 import { exportButton } from "./exports.js";
+import { goToNode, goToStep } from "./navigation.js";
 
 /** @import { SweepDone, Verdict } from "../protocol.js" */
 /** @import { Widget } from "./widget.js" */
@@ -23,7 +24,7 @@ export function headlinePart(widget) {
  * @param {Verdict} verdict
  */
 function verdictBanner(widget, { tone, title, finding, headline, remarks }) {
-  const made = banner(tone, `${SIGNS[tone]} ${title}`, headline);
+  const made = banner(tone, `${SIGNS[tone]} ${title}`.trim(), headline);
   if (finding) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
@@ -35,7 +36,7 @@ function bannerWithoutVerdict(widget) {
   const sweep = widget.get("_sweep");
   const isAtStep = widget.get("position") > 0;
   if (!isAtStep && sweep.done) {
-    return [conclusionBanner(widget, sweep), leftOutBanner(sweep)];
+    return [conclusionBanner(widget, sweep), leftOutBanner(widget, sweep)];
   }
   return banner("plain", "", widget.awaiting(isAtStep ? "verdict" : "sweep", "Checking…"));
 }
@@ -64,13 +65,22 @@ function conclusionBanner(widget, { findings, conclusion, is_open, outputs, risk
   return made;
 }
 
-/** @param {SweepDone} sweep */
-function leftOutBanner({ left_out }) {
+/**
+ * @param {Widget} widget
+ * @param {SweepDone} sweep
+ */
+function leftOutBanner(widget, { left_out, first_left_out }) {
   if (left_out.length === 0) {
     return null;
   }
   const made = banner("not-run", `${SIGNS["not-run"]} Incomplete.`);
   made.classList.add("oi-left-out");
+  if (first_left_out) {
+    const { position, node = "" } = first_left_out;
+    const go = () => (position ? goToStep(widget, position) : goToNode(widget, node));
+    const chip = button("go there", "go to the first that was left out", go, "oi-chip");
+    made.prepend(element("span", "oi-go-there", chip));
+  }
   made.append(...left_out.map((text) => sentence(text, left_out.length > 1 ? "div" : "span")));
   return made;
 }

@@ -35,6 +35,19 @@ export function samplesPart(widget) {
 }
 
 /**
+ * Without a switch, this names the variation on which a verdict was reached.
+ * @param {Widget} widget
+ */
+export function variationPart(widget) {
+  const part = element("div", "oi-variation");
+  widget.watch(["_header", "sample", "_sample"], () => {
+    part.hidden = !widget.showsVariation;
+    fill(part, widget.showsVariation && sentence(`Shown on ${widget.inputsLabel}.`));
+  });
+  return part;
+}
+
+/**
  * @param {Widget} widget
  * @param {number} steps
  */

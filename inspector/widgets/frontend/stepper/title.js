@@ -24,8 +24,8 @@ function counts(widget) {
     const counted = widget.current("_counts");
     made.classList.toggle("oi-stale", !counted);
     if (counted) {
-      const { samples, inputs } = widget.get("_header");
-      const facts = [...counted.facts, samples > 1 ? inputs : `on ${widget.inputsLabel ?? "…"}`];
+      // A variation's own name is long, and a line that wrapped would move the buttons from under the pointer.
+      const facts = [...counted.facts, `on ${widget.showsVariation ? "a variation" : widget.get("_header").inputs}`];
       fill(made, counted.providers.map(swatch), sentence(facts.join(" · "), "span", "oi-faint"));
     }
   });

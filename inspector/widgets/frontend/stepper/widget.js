@@ -93,6 +93,12 @@ export class Widget {
     return index === this.get("sample") ? label : null;
   }
 
+  /** Whether the only sample has given way to a variation of it. */
+  get showsVariation() {
+    const { samples, inputs } = this.get("_header");
+    return samples < 2 && this.inputsLabel !== null && this.inputsLabel !== inputs;
+  }
+
   /** The picture of the current position, which may have been sent ahead. */
   get picture() {
     return this.current("_picture") ?? this.get("_ahead")[this.get("position")] ?? null;
