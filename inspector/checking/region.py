@@ -15,7 +15,7 @@ from inspector.rewriting.records import Step
 
 Row = Literal["before", "after"]
 
-_LONGEST_BRIDGE, _MOST_READERS_OF_SIZES = 4, 64  # nodes
+_SHORT_REACH, _LONGEST_BRIDGE, _MOST_READERS_OF_SIZES = 4, 32, 64  # nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def through_readers_of_sizes(step: Step, region: Region) -> Region | None:
     return region_of(step, readers) if readers else None
 
 
-def _leads_to_sizes(graph: Graph, node: Node, reach: int = _LONGEST_BRIDGE) -> bool:
+def _leads_to_sizes(graph: Graph, node: Node, reach: int = _SHORT_REACH) -> bool:
     """It only moves whole numbers, and nothing reads them but as sizes."""
     if not reach or not operator_of(node).moves or any(map(graph.is_output, node.outputs)):
         return False
@@ -156,21 +156,24 @@ def _bridges(region: Region) -> Iterator[Node]:
         known = {*other.inputs, *other.producers}
         makers = filter(None, map(graph.producer, other.inputs))
         uncast = known | {node.inputs[0] for node in makers if node.is_op("Cast")}
+        reach = min(_SHORT_REACH + len(other.nodes), _LONGEST_BRIDGE)  # the other side may compute the tensor anew
         for name in (name for name in own.inputs if name not in other.inputs):
             if graph.dtype(name) in FLOATING:  # it was rounded on the way, which the other side may have skipped
-                yield from _leading_back(graph, name, uncast, _LONGEST_BRIDGE) or ()
+                yield from _leading_back(graph, name, uncast, reach)
             else:
-                yield from _leading_back(graph, name, known, 1) or ()
+                yield from _leading_back(graph, name, known, 1)
 
 
-def _leading_back(graph: Graph, tensor: str, known: Collection[str], reach: int) -> list[Node] | None:
-    """The nodes that make it of known tensors and constants, if no path is longer than `reach`."""
-    if not reach or (node := graph.producer(tensor)) is None:
-        return None
-    found = [node]
-    for name in graph.reads(node):
-        if name not in known and graph.constant(name) is None:
-            if (earlier := _leading_back(graph, name, known, reach - 1)) is None:
-                return None
-            found += earlier
-    return found
+def _leading_back(graph: Graph, tensor: str, known: Collection[str], reach: int) -> set[Node]:
+    """The nodes that make it of known tensors and constants, if all lie within `reach` of it."""
+    found, tensors = set[Node](), {tensor}
+    for _ in range(reach):
+        makers = [graph.producer(name) for name in tensors]
+        if None in makers:
+            break
+        fresh = set(filter(None, makers)) - found
+        found |= fresh
+        reads = (name for node in fresh for name in graph.reads(node))
+        if not (tensors := {name for name in reads if name not in known and graph.constant(name) is None}):
+            return found
+    return set()

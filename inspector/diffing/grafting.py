@@ -71,7 +71,7 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     olds, news = ([p for p in side if isinstance(p, Node) and p.constant is None] or side for side in sides)
     if olds and news:
         kind = f"{_ops(olds)} → {_ops(news)}"
-        return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}.")
+        return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}{_attributes(olds, news)}.")
     if news:
         return Observed(after, patch, f"{_ops(news)} added", f"Added {_named(news)}.")
     redirects = _redirects(before, {name: after.nodes[name] for name in sorted(rewired)})
@@ -79,6 +79,15 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     if olds:
         return Observed(after, patch, f"{_ops(olds)} removed", f"Removed {_named(olds)}.{reading}")
     return Observed(after, patch, "rewirings", f"Rewired {listed(sorted(rewired))}.{reading}")
+
+
+def _attributes(olds: Sequence[Part], news: Sequence[Part]) -> str:
+    """Else a node would seem to be replaced by itself."""
+    match olds, news:
+        case [Node() as old], [Node() as new] if old.op == new.op:
+            if changed := [name for name in {**old.attrs, **new.attrs} if old.attrs.get(name) != new.attrs.get(name)]:
+                return f", with another {listed(changed)}"
+    return ""
 
 
 def _spare_name(name: str, graph: Graph, target: Graph) -> str:

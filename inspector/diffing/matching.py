@@ -137,8 +137,16 @@ class Matching:
         other = twin or namesake
         if other and function_of(self._source, other) == function_of(self._target, node):
             self._pair_nodes(node, other, is_sure=twin is not None)
+        elif twin and self._feed_bodies_alike(node, twin):
+            self._pair_nodes(node, twin, is_sure=True)
         for name in node.outputs:
             self.pair(name, self._namesake(name))
+
+    def _feed_bodies_alike(self, new: Node, old: Node) -> bool:
+        """Then a changed attribute, such as a Scan's direction, is a step apart from what happens in the body."""
+        if (new.domain, new.op, len(new.subgraphs)) != (old.domain, old.op, 1) or new.flaw:
+            return False
+        return _ports(self._target, new) == _ports(self._source, old)
 
     def _share_names(self, new: Node, old: Node) -> bool:
         """Of the results of their subgraphs."""
@@ -211,6 +219,11 @@ class Matching:
                         reader
                     )
         yield from ((news[0], olds[0]) for news, olds in kinds.values() if len(news) == len(olds) == 1)
+
+
+def _ports(graph: Graph, node: Node) -> list[Hashable]:
+    bodies = (graph.model.bodies[scope] for scope in node.subgraphs)
+    return [tuple(map(graph.type, names)) for body in bodies for names in (body.inputs, body.outputs)]
 
 
 def _landmarks(graph: Graph) -> dict[int, str]:

@@ -168,3 +168,12 @@ def test_a_node_that_only_looks_the_same_is_not_proved():
         assert [(verdict.status, verdict.proved) for verdict in inspector.diff(before, after).check()] == [
             ("changed", False)
         ]
+
+
+def test_a_scans_attribute_is_a_step_apart_from_its_body():
+    text = """(float[2] h, float[3,2] x) => (float[2] y) { [scan] y = Scan(h, x)<num_scan_inputs=1, %s
+        body = b (float[2] s, float[2] t) => (float[2] n) { %s n = Sub(d, t) }> }"""
+    before, after = text % ("", "d = Add(s, s)"), text % ("scan_input_directions=[1],", "d = Sum(s, s)")
+    sound, faulty = inspector.diff(model(before), model(after), providers="cpu").check()
+    assert (sound.status, faulty.status) == ("same", "changed")
+    assert faulty.step.why == "Replaced `scan` (Scan) by `scan` (Scan), with another `scan_input_directions`."

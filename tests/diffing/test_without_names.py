@@ -8,17 +8,17 @@ from tests.support.models import model
 
 LAYERS = 12
 SOUND = {
-    "casts": ("w{i} = Cast<to=11>(t{i}) n{i} = Cast<to=1>(w{i}) u{i} = Sin(n{i})", "u{i} = Sin(t{i})"),
+    "casts": ("w{i} = Cast<to=11>(t{i}) n{i} = Cast<to=1>(w{i}) u{i} = Sigmoid(n{i})", "u{i} = Sigmoid(t{i})"),
     "fusions": (
         "m{i} = Neg(t{i}) e{i} = Exp(m{i}) a{i} = Add(e{i}, one) u{i} = Reciprocal(a{i})",
         "u{i} = Sigmoid(t{i})",
     ),
 }
-FAULT = ("k{i} = Cast<to=6>(t{i}) u{i} = Cast<to=1>(k{i})", "u{i} = Identity(t{i})")
+FAULT = ("k{i} = Cast<to=6>(t{i}) n{i} = Cast<to=1>(k{i}) u{i} = Sigmoid(n{i})", "u{i} = Sigmoid(t{i})")
 
 
 def chain(rewrite, faulty, side):
-    layers = (f"{(FAULT if i == faulty else SOUND[rewrite])[side]} t{{j}} = Sub(u{{i}}, x)" for i in range(LAYERS))
+    layers = (f"{(FAULT if i == faulty else SOUND[rewrite])[side]} t{{j}} = Log(u{{i}})" for i in range(LAYERS))
     nodes = " ".join(layer.format(i=i, j=i + 1) for i, layer in enumerate(layers))
     proto = model(f"(float[64] x) => (float[64] y) <float one = {{1}}> {{ t0 = Add(x, x) {nodes} y = Neg(t{LAYERS}) }}")
     for node in proto.graph.node if side else ():
@@ -32,7 +32,7 @@ def chain(rewrite, faulty, side):
 def test_the_faulty_rewrite_is_a_step_of_its_own(rewrite, faulty):
     trace = inspector.diff(chain(rewrite, faulty, 0), chain(rewrite, faulty, 1), providers="cpu")
     (finding,) = trace.check(np.linspace(-2, 2, 64)).findings
-    assert [node.outputs[0] for node in finding.record.region.before.nodes] == [f"k{faulty}", f"u{faulty}"]
+    assert [node.outputs[0] for node in finding.record.region.before.nodes] == [f"{name}{faulty}" for name in "knu"]
     assert len(trace) == LAYERS
 
 

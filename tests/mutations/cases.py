@@ -8,12 +8,12 @@ from functools import partial
 
 import onnx
 
-from tests.mutations import algebra, faults, judge, tools
+from tests.mutations import algebra, faults, judge, later_faults, tools
 from tests.mutations.edits import Edit
 from tests.mutations.hosts import HOSTS, TYPES, host
 
 # Each group has its own rows and its own total. Its kinds of fault are listed by family.
-GROUPS = {"first kinds": faults.FAMILIES}
+GROUPS = {"first kinds": faults.FAMILIES, "later kinds": later_faults.FAMILIES}
 SOUND = "sound rewrites"
 
 

@@ -147,7 +147,7 @@ def slice_shifted(model, node):
     return {node.name}
 
 
-def _mask_slot(model, node):
+def mask_slot(model, node):
     """Where the node applies a mask: one operand is made of the input `mask` alone, and the other of data."""
     sources = {each.name: {each.name} for each in model.graph.input}
     for each in nodes(model):
@@ -158,13 +158,13 @@ def _mask_slot(model, node):
 
 @at("Add", "Mul")
 def mask_ignored(model, node):
-    slot = _mask_slot(model, node)
+    slot = mask_slot(model, node)
     return None if slot is None else bypass(model, node, 1 - slot)
 
 
 @at("Add", "Mul")
 def first_mask_for_the_batch(model, node):
-    slot = _mask_slot(model, node)
+    slot = mask_slot(model, node)
     if slot is None:
         return None
     name, mask = node.name, node.input[slot]

@@ -17,7 +17,7 @@ from tests.mutations.editing import (
     set_operand,
 )
 from tests.mutations.edits import at
-from tests.mutations.faults import _mask_slot
+from tests.mutations.faults import mask_slot
 
 
 def _made_by(model, tensor, op):
@@ -154,7 +154,7 @@ def padding_assumed_on_the_right(model, node):
 @at("Add")
 def attention_window_imposed(model, node):
     """A fused attention keeps a sliding window: a query cannot see keys six or more places behind it."""
-    slot = _mask_slot(model, node)
+    slot = mask_slot(model, node)
     if slot is None:
         return None
     name, result = node.name, node.output[0]

@@ -27,4 +27,9 @@ def test_a_planted_fault_is_found_at_its_step(drawn, turn, kind):
 def test_onnxslims_sound_work_is_no_finding(turn, name):
     result = measure(next(case for case in sound_rewrites() if case.key == f"slim:{name}:{list(TYPES)[turn % 2]}"))
     assert not result.left_out
-    assert {result.with_inputs.exit_status, result.without_inputs.exit_status} <= {0, 3}
+    assert not result.complaints
+
+
+def test_a_float16_chain_that_ort_computes_anew_in_float_is_no_finding():
+    result = measure(next(case for case in sound_rewrites() if case.key == "ort_basic:loop:float16"))
+    assert not result.left_out and not result.complaints
