@@ -20,9 +20,10 @@ from inspector.graph.tensors import Tensor
 from inspector.graph.types import Value
 from inspector.grouping import grouped
 from inspector.inputs.given import as_taken_by
-from inspector.numerics.differences import Difference
+from inspector.numerics.differences import Difference, compare_all
+from inspector.numerics.tolerances import Tolerance
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.statuses import BROKEN, NOT_RUN, StepStatus
+from inspector.statuses import BROKEN, CHANGED, NOT_RUN, SAME, StepStatus
 
 Cell = tuple[str, str]  # a row, and the name of a back end
 _ROWS: tuple[Row, ...] = ("before", "after")
@@ -85,19 +86,38 @@ def run_region(
         result = TwoByTwo(status=rows.difference.status, difference=rows.difference, parting=parting)
         result = replace(result, is_excused=rows.is_excused, untested=rows.untested)
     backends = experiment.backends if runs else ()
+    outcomes = {(row, b.name): _outcome(b, region, row, runs, experiment) for row in _ROWS for b in backends}
+    if result.status == CHANGED:
+        result = _on_lender(region, runs, experiment) or result
     return replace(
         result,
         inputs=inputs,
         on_numpy={row: run.results for row, run in runs.items()},
         kernels={name: kernel for run in runs.values() for name, kernel in run.kernels.items()},
         entered=frozenset((row, scope) for row in _ROWS if row in runs for scope in runs[row].entered),
-        outcomes={(row, b.name): _outcome(b, region, row, runs, experiment) for row in _ROWS for b in backends},
+        outcomes={**outcomes, **result.outcomes},
     )
 
 
 def worst_by_column(outcomes: Iterable[Outcome]) -> dict[str, Outcome]:
     columns = grouped(outcomes, lambda outcome: outcome.backend.name)
     return {column[0].backend.name: worst_outcome(column).without_values() for column in columns}
+
+
+def _on_lender(region: Region, runs: Mapping[str, Run], experiment: Experiment) -> TwoByTwo | None:
+    """Where one side borrows a runtime's kernel, it may be that kernel that differs, and not the step."""
+    lender = experiment.reference.fallback
+    if lender is None or not any(str(lender) in run.kernels.values() for run in runs.values()):
+        return None
+    outcomes: dict[Cell, Outcome] = {
+        (row, lender.name): _outcome(lender, region, row, runs, experiment) for row in _ROWS
+    }
+    old, new = (outcomes[row, lender.name].values or runs[row].results for row in _ROWS)
+    difference = compare_all(old, new, lambda _: Tolerance(0.0))
+    if difference.status != SAME or not any(outcome.is_finding for outcome in outcomes.values()):
+        return None
+    why = f"That is on {lender}, whose kernel stands in where numpy has none."
+    return TwoByTwo(status=SAME, difference=difference, why=why, outcomes=outcomes, is_excused=True)
 
 
 def _as_given_to(side: Fragment, inputs: Mapping[str, Value]) -> dict[str, Value]:

@@ -21,6 +21,7 @@ from inspector.placement.providers import CPU
 
 _SIX_DIGITS = 2.0**-19  # to which tools write constants such as the root of 2
 _BORROWED_ERROR = 2.0**-19  # of each input of a kernel that we cannot run in float64; it stands for that one's sums
+_OWN_ERROR = 2.0**-42  # what a long sum loses in float64 itself, which nothing wider measures
 _LARGEST_WHOLE = 256  # up to here a whole number is exact in every float, and may be an exponent
 _FIXED_POINT_ERROR = 0.3  # of one step; doubled, it covers rounding to the nearest
 
@@ -149,6 +150,7 @@ class _InFloat64(Interpreter):
         element = self.errors.narrowed_to or element
         facts = ml_dtypes.finfo((element if element in FLOATING else FLOAT).dtype)
         shares = 2 * self.draw.random(value.shape, np.float32) + np.float32(self.draw.uniform(-2, 0))
+        least = max(least, _OWN_ERROR)
         with np.errstate(all="ignore"):
             steps = np.maximum(max(float(facts.eps), least) * np.abs(value), float(facts.smallest_subnormal))
             return np.where(np.isfinite(value) & (value != 0), value + steps * shares, value)

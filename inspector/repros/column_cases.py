@@ -99,7 +99,7 @@ def _suspicion(finding: Finding[Any], experiment: Experiment, has_own_kernel: bo
         return _Suspicion(reference.outputs, partial(_in_float32, reference), "in float16", WEBGPU)
     if finding.culprit:
         return _Suspicion(reference.outputs, partial(_on_our_kernels, reference), f"in {finding.culprit}", CPU)
-    backend = next(each for each in experiment.backends if each.name == finding.column)
+    backend = next(each for each in (*experiment.backends, reference.fallback) if each and each.name == finding.column)
     where = "in a WGSL kernel" if backend.name == WEBGPU else f"in {backend}"
     if has_own_kernel:
         where += ", if the numpy kernel that stood in for ours is right"

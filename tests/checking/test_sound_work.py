@@ -5,8 +5,10 @@ import pytest
 from onnx import numpy_helper
 
 import inspector
+from tests.support import ort
 from tests.support.models import model
 
+LEVELS = "DISABLE_ALL", "ENABLE_ALL"
 RESHAPE = """(float[b,4,6] x, bool c) => (y) <int64[1] %s, int64[2] rest = {3, 8}> { y = If(c)<
     then_branch = t () => (float[?,?,?] a) { %s s = Concat<axis=0>(first, rest) a = Reshape(x, s) },
     else_branch = e () => (float[?,?,?] n) { n = Neg(x) }> }"""
@@ -40,20 +42,33 @@ def test_ort_may_drop_a_float16_rounding_with_two_transposes():
     report.assert_ok()
 
 
-def quantised_convolution():
+def quantised_convolution(largest):
     proto = model("""(float[1,64,32,32] x) => (y) <float s = {0.03}, float t = {0.0007}, float u = {0.05}, int8 z = {0}>
         { q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z) k = DequantizeLinear(w, t, z) c = Conv(d, k)
           r = QuantizeLinear(c, u, z) y = DequantizeLinear(r, u, z) }""")
-    proto.graph.initializer.append(numpy_helper.from_array((40 * normal(64, 64, 3, 3)).astype(np.int8), "w"))
+    weights = (40 * normal(64, 64, 3, 3)).clip(-largest, largest)
+    proto.graph.initializer.append(numpy_helper.from_array(weights.astype(np.int8), "w"))
     return proto
 
 
 def test_a_cpu_sessions_integer_kernel_is_not_asked_of_webgpu(gpu):
-    trace = inspector.trace(quantised_convolution(), ["ort"])
+    trace = inspector.trace(quantised_convolution(63), ["ort"])  # 7 bits, which saturate on no processor
     assert "QLinearConv" in repr(trace)
     report = trace.check(normal(1, 64, 32, 32))
     assert not any(verdict.witness for verdict in report)
     report.assert_ok()
+
+
+def test_a_borrowed_kernel_that_differs_is_not_held_against_the_step(tmp_path):
+    """Without VNNI, ORT's 8-bit sums saturate. The step that changes the layout only makes us borrow that kernel."""
+    proto, inputs = quantised_convolution(127), {"x": normal(1, 64, 32, 32).astype(np.float32)}
+    as_written, fused = (ort.session(proto, level=f"ORT_{level}").run(None, inputs)[0] for level in LEVELS)
+    report = inspector.trace(proto, ["ort"], providers="cpu").check(inputs)
+    assert {verdict.status for verdict in report} <= {"same", "rounding"}
+    saturates = np.abs(fused - as_written).max() > 1.5 * 0.05
+    assert [verdict.columns for verdict in report.findings] == [{"ort-cpu": "differs"}] * int(saturates)
+    for verdict in report.findings:
+        assert verdict.repro(tmp_path / "repro")
 
 
 @pytest.mark.parametrize("attributes", ["", '<approximate = "tanh">'])

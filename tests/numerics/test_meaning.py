@@ -109,8 +109,13 @@ def test_a_sound_rewrite_is_not_blamed_by_its_region(rewrite, kind, give_inputs)
     assert [each.why for each in report if each.record.values().status not in ("same", "rounding")] == []
 
 
-def test_a_folded_normalisation_is_only_a_risk_on_edge_values():
-    report = report_on("float", *folded_normalisation("float"), give_inputs=False)
+def test_a_folded_normalisation_is_no_finding_on_edge_values():
+    report_on("float", *folded_normalisation("float"), give_inputs=False).assert_ok()
+
+
+def test_an_overflow_at_the_largest_float_is_only_a_risk():
+    halved, in_two = ("y = Mul(x, h)", {"h": 0.5}), ("m = Mul(x, a) y = Div(m, b)", {"a": 3, "b": 6})
+    report = report_on("float", normal(64), halved, in_two, give_inputs=False)
     assert (report.exit_status, "risk" in repr(report)) == (0, True)
 
 
