@@ -1,6 +1,6 @@
 """Runs a region before and after, on numpy and on each back end. Rows that differ blame the step; columns, a kernel."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -86,7 +86,6 @@ def run_region(
         result = TwoByTwo(status=rows.difference.status, difference=rows.difference, parting=parting)
         result = replace(result, is_excused=rows.is_excused, untested=rows.untested)
     backends = experiment.backends if runs else ()
-    outcomes = {(row, b.name): _outcome(b, region, row, runs, experiment) for row in _ROWS for b in backends}
     if result.status == CHANGED:
         result = _on_lender(region, runs, experiment) or result
     return replace(
@@ -95,7 +94,7 @@ def run_region(
         on_numpy={row: run.results for row, run in runs.items()},
         kernels={name: kernel for run in runs.values() for name, kernel in run.kernels.items()},
         entered=frozenset((row, scope) for row in _ROWS if row in runs for scope in runs[row].entered),
-        outcomes={**outcomes, **result.outcomes},
+        outcomes={**_outcomes(backends, region, runs, experiment), **result.outcomes},
     )
 
 
@@ -109,9 +108,7 @@ def _on_lender(region: Region, runs: Mapping[str, Run], experiment: Experiment) 
     lender = experiment.reference.fallback
     if lender is None or not any(str(lender) in run.kernels.values() for run in runs.values()):
         return None
-    outcomes: dict[Cell, Outcome] = {
-        (row, lender.name): _outcome(lender, region, row, runs, experiment) for row in _ROWS
-    }
+    outcomes = _outcomes([lender], region, runs, experiment)
     old, new = (outcomes[row, lender.name].values or runs[row].results for row in _ROWS)
     difference = compare_all(old, new, lambda _: Tolerance(0.0))
     if difference.status != SAME or not any(outcome.is_finding for outcome in outcomes.values()):
@@ -125,6 +122,12 @@ def _as_given_to(side: Fragment, inputs: Mapping[str, Value]) -> dict[str, Value
     # Where the caller has not overridden an initializer, each side has its own default.
     defaults = {name for name, value in given.items() if isinstance(value, Tensor) and name in side.graph.initializers}
     return as_taken_by(side.graph, {name: value for name, value in given.items() if name not in defaults})
+
+
+def _outcomes(
+    backends: Sequence[Backend], region: Region, runs: Mapping[str, Run], experiment: Experiment
+) -> dict[Cell, Outcome]:
+    return {(row, each.name): _outcome(each, region, row, runs, experiment) for row in _ROWS for each in backends}
 
 
 def _outcome(backend: Backend, region: Region, row: Row, runs: Mapping[str, Run], experiment: Experiment) -> Outcome:
