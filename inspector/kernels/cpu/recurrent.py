@@ -1,6 +1,8 @@
-"""LSTM, and ONNX Runtime's quantised form of it."""
+"""RNN, GRU, LSTM, and ONNX Runtime's quantised LSTM."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -75,9 +77,7 @@ def _lstm(
     input_forget: int = 0,
     layout: int = 0,
 ) -> tuple[Array, ...]:
-    backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
-    if hidden_size not in (0, hidden) or len(products) != len(backwards):
-        raise ValueError("its weights do not fit `hidden_size` and `direction`")
+    backwards = _directions(direction, len(products), hidden_size, hidden)
     wide = widened(x).swapaxes(0, layout)
     steps, batch, size = wide.shape
     y = np.zeros((steps, len(backwards), batch, hidden), wide.dtype)
@@ -102,6 +102,76 @@ def _lstm(
             h[d, running], c[d, running] = y[t, d, running], cell[running]
     results = (y.transpose(2, 0, 1, 3), h.swapaxes(0, 1), c.swapaxes(0, 1)) if layout else (y, h, c)
     return tuple(result.astype(x.dtype, copy=False) for result in results)
+
+
+@kernel("RNN", since=7)
+def rnn(x: Array, w: Array, r: Array, *state: Array | None, **attributes: Any) -> tuple[Array, Array]:
+    def cell(fed: Array, h: Array, weights: Array, bias: Array, functions: list[Function]) -> Array:
+        return functions[0](fed + h @ weights.T + bias)
+
+    return _with_one_state(cell, ("Tanh",), x, w, r, *state, **attributes)
+
+
+@kernel("GRU", since=7)
+def gru(
+    x: Array, w: Array, r: Array, *state: Array | None, linear_before_reset: int = 0, **attributes: Any
+) -> tuple[Array, Array]:
+    def cell(fed: Array, h: Array, weights: Array, bias: Array, functions: list[Function]) -> Array:
+        gate, squash = functions
+        gates, new = slice(2 * h.shape[1]), slice(2 * h.shape[1], None)
+        kept, reset = np.split(gate(fed[:, gates] + h @ weights[gates].T + bias[gates]), 2, axis=1)
+        if linear_before_reset:
+            recalled = reset * (h @ weights[new].T + bias[new])
+        else:
+            recalled = (reset * h) @ weights[new].T + bias[new]
+        return (1 - kept) * squash(fed[:, new] + recalled) + kept * h
+
+    return _with_one_state(cell, ("Sigmoid", "Tanh"), x, w, r, *state, **attributes)
+
+
+def _with_one_state(
+    cell: Callable[..., Array],
+    usual: tuple[str, ...],
+    x: Array,
+    w: Array,
+    r: Array,
+    bias: Array | None = None,
+    lengths: Array | None = None,
+    initial_h: Array | None = None,
+    *,
+    activation_alpha: tuple[float, ...] = (),
+    activation_beta: tuple[float, ...] = (),
+    activations: tuple[str, ...] = (),
+    clip: float = np.inf,
+    direction: str = "forward",
+    hidden_size: int = 0,
+    layout: int = 0,
+) -> tuple[Array, Array]:
+    backwards, wide = _directions(direction, len(w), hidden_size, r.shape[2]), widened(x).swapaxes(0, layout)
+    y = np.zeros((len(wide), len(backwards), wide.shape[1], r.shape[2]), wide.dtype)
+    h = np.zeros(y.shape[1:], y.dtype) if initial_h is None else widened(initial_h).swapaxes(0, layout).copy()
+    supply = _functions(activations or usual * 2, activation_alpha, activation_beta)
+    for d, is_backwards in enumerate(backwards):
+        functions = [partial(_clipped, function, clip) for function in islice(supply, len(usual))]
+        of_input, of_state = np.zeros((2, w.shape[1]), y.dtype) if bias is None else widened(bias[d]).reshape(2, -1)
+        fed, weights = np.ascontiguousarray(wide) @ widened(w[d]).T + of_input, widened(r[d])
+        for t in range(len(wide))[:: -1 if is_backwards else 1]:
+            running = slice(None) if lengths is None else t < lengths
+            y[t, d, running] = h[d, running] = cell(fed[t], h[d], weights, of_state, functions)[running]
+    y, h = (y.transpose(2, 0, 1, 3), h.swapaxes(0, 1)) if layout else (y, h)
+    return y.astype(x.dtype, copy=False), h.astype(x.dtype, copy=False)
+
+
+def _clipped(function: Function, bound: float, x: Array) -> Array:
+    return function(x.clip(-bound, bound))
+
+
+def _directions(direction: str, count: int, hidden_size: int, hidden: int) -> list[bool]:
+    """Whether each runs backwards."""
+    backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
+    if hidden_size not in (0, hidden) or count != len(backwards):
+        raise ValueError("its weights do not fit `hidden_size` and `direction`")
+    return backwards
 
 
 def _functions(names: tuple[str, ...], alphas: tuple[float, ...], betas: tuple[float, ...]) -> Iterator[Function]:

@@ -25,6 +25,31 @@ def softmax_over_flattened(x: Array, *, axis: int = 1) -> Array:
     return softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
 
 
+@kernel("LogSoftmax", since=13)
+def log_softmax(x: Array, *, axis: int = -1) -> Array:
+    shifted = widened(x) - widened(x).max(axis, keepdims=True, initial=-np.inf)
+    others = np.exp(shifted) - hardmax(shifted, axis=axis)  # the largest term is 1, and would absorb small ones
+    return (shifted - np.log1p(_sum(others, (axis,), True))).astype(x.dtype, copy=False)
+
+
+@kernel("LogSoftmax", since=1)
+def log_softmax_over_flattened(x: Array, *, axis: int = 1) -> Array:
+    return log_softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
+
+
+@kernel("Hardmax", since=13)
+def hardmax(x: Array, *, axis: int = -1) -> Array:
+    y = np.zeros_like(x)
+    if x.size:
+        np.put_along_axis(y, widened(x).argmax(axis, keepdims=True), 1, axis)
+    return y
+
+
+@kernel("Hardmax", since=1)
+def hardmax_over_flattened(x: Array, *, axis: int = 1) -> Array:
+    return hardmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
+
+
 @kernel("CumSum", since=11)
 def cumulative_sum(x: Array, axis: Array, *, exclusive: int = 0, reverse: int = 0) -> Array:
     terms = np.moveaxis(widened(x), axis.item(), 0)[:: -1 if reverse else 1]

@@ -33,6 +33,7 @@ def _centring_room(x: Array, scale: Array, axis: int, epsilon: float) -> Room:
 
 define(
     Operator("Softmax", room=_longest_axis_room),
+    Operator("LogSoftmax", room=_longest_axis_room),
     Operator("BatchNormalization", room=_longest_axis_room),
     Operator("LayerNormalization", room=_layer_room),
     Operator("SkipLayerNormalization", MICROSOFT, room=_skip_layer_room),

@@ -5,13 +5,13 @@ import math
 from inspector.operators.operator import FIRST_INPUT, MICROSOFT, Operands, Operator, Room, define
 
 
-def _lstm_room(operands: Operands) -> Room:
+def _recurrent_room(operands: Operands) -> Room:
     x, _, recurrence, *_ = operands.inputs
     return Room(math.sqrt(max(x.shape[:2]) * (x.shape[2] + recurrence.shape[2])))
 
 
 define(
-    Operator("LSTM", room=_lstm_room),
+    *(Operator(name, room=_recurrent_room) for name in ["RNN", "GRU", "LSTM"]),
     Operator("DynamicQuantizeLSTM", MICROSOFT),
     Operator("Loop", sizes=FIRST_INPUT),
 )
