@@ -14,6 +14,7 @@ from inspector.wording import listed, number
 
 _SCALES = (0.1, 1e-3, 30)  # for a Softmax that saturates, an epsilon, and a clip
 _UNSATURATED = 0.25  # a saturated Softmax gives most positions no weight, masked or not
+_GROWTH = 21  # makes an even length odd, and takes it past 32
 _MOST_VARIED_ALONE = 3  # each costs a run of the model
 _FIRST_OPSET_WITH_NEGATIVE_INDICES = 11
 
@@ -21,7 +22,7 @@ _FIRST_OPSET_WITH_NEGATIVE_INDICES = 11
 def variations(inputs: ChosenInputs) -> Iterator[ChosenInputs]:
     """The model may reject some, as one that needs two rows does a size of 1."""
     if generator := inputs.generator:
-        for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _from_the_end, _scaled):
+        for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _grown, _from_the_end, _scaled):
             yield from vary(inputs, generator)
 
 
@@ -118,6 +119,14 @@ def _shrunk(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenI
     sizes = dimensions.consistent({**generator.sizes, **dict.fromkeys(dimensions.free, 1)})
     if sizes != generator.sizes:
         yield inputs.drawn_by(generator.resized(sizes)).varied({}, "the smallest sizes")
+
+
+def _grown(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
+    dimensions = generator.dimensions
+    longer = {dim: generator.sizes[dim] + _GROWTH for dim in dimensions.free if not dimensions.is_batch(dim)}
+    if longer:
+        sizes = dimensions.consistent({**generator.sizes, **longer})
+        yield inputs.drawn_by(generator.resized(sizes)).varied({}, "longer sizes")
 
 
 def _from_the_end(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:

@@ -12,6 +12,7 @@ ATTENTION = """(float[1,n,32] x, int64[1,n] mask) => (y) <float one = {1}, float
     t = Transpose<perm = [0, 2, 1]>(x) s = MatMul(x, t) %s p = Softmax(a) y = MatMul(p, x) }"""
 MASKING = "m = Cast<to = 1>(mask) i = Sub(one, m) b = Mul(i, low) a = Add(s, b)"
 FLATTENING = "(float[b,3,n] x) => (y) <int64[2] rows = {0, -1}, int64[2] row = {1, -1}> { r = %s y = Softmax(r) }"
+POOLING = "(float[1,1,n] x) => (y) { y = MaxPool<kernel_shape = [2], strides = [2], ceil_mode = %d>(x) }"
 SQUARE = "(float[b,h,w] x) => (y) <int64[3] swap = {0, 2, 1}> { s = Shape(x) %s y = Reshape(x, t) }"
 
 
@@ -31,8 +32,9 @@ def embedding(zeroed):
         (model(FLATTENING % "Reshape(x, rows)"), model(FLATTENING % "Reshape(x, row)")),
         (model(SQUARE % "t = Gather(s, swap)"), model(SQUARE % "t = Identity(s)")),
         (embedding([]), embedding([4321])),
+        (model(POOLING % 0), model(POOLING % 1)),
     ],
-    ids=["mask", "flatten", "batch", "two sizes", "row"],
+    ids=["mask", "flatten", "batch", "two sizes", "row", "odd length"],
 )
 def test_the_fault_is_found_on_inputs_that_show_it_in_ort(before, after):
     (finding,) = inspector.diff(before, after, providers="cpu").check().findings

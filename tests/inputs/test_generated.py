@@ -98,7 +98,7 @@ def test_variations_change_one_thing_each_and_are_valid():
         on_ort(proto, each)
         names = [name for name, value in each.values.items() if not np.array_equal(value, sample.values.get(name))]
         changed[each.label.partition(", with ")[2]] = (names, each.is_extreme)
-    assert changed.pop("the smallest sizes")[0][0] == "x"
+    assert changed.pop("the smallest sizes")[0][0] == changed.pop("longer sizes")[0][0] == "x"
     assert changed == {
         "`c` flipped": (["c"], False),
         "the default of `gain` overridden": (["gain"], False),
