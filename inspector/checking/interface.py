@@ -74,8 +74,15 @@ def narrowing_of(step: Step) -> Narrowing | None:
     old, new = named_inputs(before), named_inputs(after)
     kept = (Frozen(key, name, before.type(key), after.type(new[name])) for name, key in old.items() if name in new)
     frozen = tuple(each for each in kept if not fits(each.old.shape, each.new.shape))
-    folded = {name: key for name, key in old.items() if name not in new and overridable(before, key)}
+    gone = {name: key for name, key in old.items() if name not in new or _is_only_listed(step, key)}
+    folded = {name: key for name, key in gone.items() if overridable(before, key)}
     return Narrowing(frozen, folded, misdeclared) if frozen or folded or misdeclared else None
+
+
+def _is_only_listed(step: Step, key: str) -> bool:
+    """The step keeps the default's value, and takes the model to an IR version in which none can be fed."""
+    old, new = step.before.initializers.get(key), step.patch.initializers.get(key)
+    return bool(old and new and old.tensor == new.tensor) and not overridable(step.after, key)
 
 
 def _misdeclared_shape(step: Step) -> str | None:

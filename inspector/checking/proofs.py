@@ -44,6 +44,8 @@ def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bo
     before, after = region.before, region.after
     if len(before.nodes) + len(after.nodes) > _LARGEST_PROVED_REGION or not _mean_the_same(before.graph, after.graph):
         return False
+    if _may_newly_fail(region):
+        return False
 
     @cache
     def values_match(old: str, new: str, widened: bool = False) -> bool:
@@ -72,6 +74,18 @@ def _matches(region: Region, chains_match: Callable[[Chain, Chain], bool]) -> bo
         return all(values_match(x, y, widened) for x, y in zip(given_inputs(a), given_inputs(b)))
 
     return all(values_match(before.exits[name], after.exits[name]) for name in before.exits)
+
+
+def _may_newly_fail(region: Region) -> bool:
+    """A node that leaves a branch or a body runs on values that the If or the Loop kept from it."""
+    before, after = region.before, region.after
+    scopes = {node.scope for node in before.nodes if node.constant is None}
+    return any(
+        not scopes.issubset(after.graph.model.bodies[node.scope].path)
+        for node in after.nodes
+        if (old := before.graph.nodes.get(node.name)) is None or old.scope != node.scope
+        if node.constant is None and not (len(node.inputs) == 1 and operator_of(node).takes_any_values)
+    )
 
 
 def _mean_the_same(before: Graph, after: Graph) -> bool:

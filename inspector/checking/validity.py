@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from inspector.backends.ort import client
 from inspector.errors import CannotRunError, InspectorError, RuntimeCrashedError
@@ -11,7 +11,7 @@ from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN
 from inspector.graph.writing import to_proto
 from inspector.operators.conformity import why_invalid
-from inspector.operators.inference import infer_outputs
+from inspector.operators.inference import infer_outputs, why_shapes_clash
 from inspector.placement.providers import CPU, provider_of
 from inspector.rewriting.records import Step, Trace
 from inspector.wording import quoted
@@ -60,12 +60,22 @@ def _malformed(step: Step) -> str | None:
 
 
 def _against_operator(step: Step) -> str | None:
-    return _newly_invalid(step, list(_touched(step, step.after)))
+    """A reader that is only rewired is left to the run, which names the tensor whose shape has changed."""
+    touched = list(_touched(step, step.after))
+    written = [node for node in touched if not _is_only_rewired(step, node)]
+    return _newly_invalid(step, touched) or _newly_invalid(step, written, why_shapes_clash)
 
 
-def _newly_invalid(step: Step, nodes: list[Node]) -> str | None:
-    flawed = [(node, why) for node in nodes if (why := why_invalid(step.after, node))]
-    known = {why_invalid(step.before, node) for node in _touched(step, step.before)} if flawed else ()
+def _is_only_rewired(step: Step, node: Node) -> bool:
+    old = step.before.nodes.get(node.name)
+    return old is not None and old.inputs != node.inputs and (old.op, old.attrs) == (node.op, node.attrs)
+
+
+def _newly_invalid(
+    step: Step, nodes: list[Node], rule: Callable[[Graph, Node], str | None] = why_invalid
+) -> str | None:
+    flawed = [(node, why) for node in nodes if (why := rule(step.after, node))]
+    known = {rule(step.before, node) for node in _touched(step, step.before)} if flawed else ()
     return next((f"{quoted(node.name)} is invalid: {why}." for node, why in flawed if why not in known), None)
 
 

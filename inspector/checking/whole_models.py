@@ -43,7 +43,7 @@ class WholeModels:
         settled = {each.step.index: each for each in verdicts}
         is_thorough = is_thorough and not any(each.blames_step for each in verdicts)
         for stretch in self._stretches(verdicts):
-            if any(_is_suspect(each) or (is_thorough and not each.proved) for each in stretch):
+            if any(each.status != SAME or (is_thorough and not each.proved) for each in stretch):
                 settled.update((found.step.index, found) for found in self._settle_stretch(stretch))
         return list(settled.values())
 
@@ -109,10 +109,6 @@ class WholeModels:
     @cached_property
     def _last_model(self) -> object:
         return self._trace.graph_at(len(self._trace.steps)).model
-
-
-def _is_suspect(verdict: Verdict) -> bool:
-    return verdict.status != SAME and not (verdict.proved and verdict.status == NOT_RUN)
 
 
 def _unsettled(verdict: Verdict, obstacle: str) -> Verdict:

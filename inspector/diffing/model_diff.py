@@ -12,6 +12,7 @@ from inspector.diffing.alignment import aligned, domains_used, model_between
 from inspector.diffing.declarations import misdeclared, redeclared_outputs
 from inspector.diffing.interface_steps import Interface
 from inspector.diffing.matching import written
+from inspector.diffing.naming_flaws import with_new_flaw
 from inspector.diffing.splitting import Splitter
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
@@ -50,7 +51,7 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
 @without_cycle_collection()
 def read_second(model: Source, first: Graph) -> Graph:
     """Placed as the first is. If it is invalid, that is for a verdict to say."""
-    return place(read(model, keeps_flaws=True), first.model.providers)
+    return place(with_new_flaw(read(model, keeps_flaws=True), first), first.model.providers)
 
 
 def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
@@ -66,7 +67,7 @@ def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
             shared[stored.name] = old
         else:
             slim.graph.initializer.append(stored)
-    graph = read(slim, keeps_flaws=True)
+    graph = with_new_flaw(read(slim, keeps_flaws=True), source)
     weights = {name: replace(graph.initializers[name], tensor=tensor) for name, tensor in shared.items()}
     graph = replace(graph.patched(Patch(initializers=weights)), model=replace(graph.model, label=source.model.label))
     return place(graph, source.model.providers)

@@ -39,7 +39,9 @@ def why_invalid(graph: Graph, node: Node) -> str | None:
         is_known = node.op in _ORTS_OWN or operator_of(node).schema
         return None if is_known else f"opset {opset} has no operator {printable(node.op)}"
     inputs, outputs = (tuple([_spelt(graph.type(name)) for name in names]) for names in (node.inputs, node.outputs))
-    return _against_schema(schema, opset, tuple(node.attrs), inputs, outputs)
+    why = _against_schema(schema, opset, tuple(node.attrs), inputs, outputs)
+    rule = operator_of(node).why_invalid
+    return why or (rule(node, [graph.type(name) for name in node.inputs]) if rule else None)
 
 
 def _why_no_call(graph: Graph, call: Node) -> str | None:

@@ -14,6 +14,7 @@ from inspector.graph.types import NUMERIC, UNKNOWN, TensorType
 from inspector.graph.writing import fill_node
 from inspector.operators.operator import operator_of
 from inspector.operators.schemas import schema_of
+from inspector.wording import printable
 
 # Shape inference reads only small constants: shapes, axes, pads.
 _MOST_ELEMENTS_READ = 64
@@ -74,6 +75,27 @@ def _inferred_by_onnx(graph: Graph, declared: Mapping[str, onnx.TypeProto]) -> d
 
 def infer_outputs(graph: Graph, node: Node) -> dict[str, TensorType]:
     """From the types of its inputs alone."""
+    try:
+        return _inferred_at(graph, node)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        return {}
+
+
+def why_shapes_clash(graph: Graph, node: Node) -> str | None:
+    """What onnx's inference holds against the node, which a runtime does too when it loads the model."""
+    if node.domain:
+        return None
+    try:
+        _inferred_at(graph, node)
+    except onnx.shape_inference.InferenceError as error:
+        said = str(error).strip().partition("\n")[0].rpartition("InferenceError] ")[2]
+        return f"onnx's inference refuses it ({printable(said[:160].rstrip('. '))})"
+    except onnx.checker.ValidationError:  # the schema has been held against it, with ONNX Runtime's exceptions
+        pass
+    return None
+
+
+def _inferred_at(graph: Graph, node: Node) -> dict[str, TensorType]:
     if node.constant is not None:
         return {node.outputs[0]: node.constant.type}
     schema = schema_of(graph, node)
@@ -83,10 +105,7 @@ def infer_outputs(graph: Graph, node: Node) -> dict[str, TensorType]:
     proto = onnx.NodeProto()
     fill_node(proto, node)
     protos = {name: helper.make_tensor_type_proto(known.element or 0, known.shape) for name, known in inputs.items()}
-    try:
-        found = onnx.shape_inference.infer_node_outputs(schema, proto, protos)
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
-        return {}
+    found = onnx.shape_inference.infer_node_outputs(schema, proto, protos)
     return {name: TensorType.from_proto(known) for name, known in found.items()}
 
 

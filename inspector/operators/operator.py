@@ -10,7 +10,7 @@ from onnx.defs import OpSchema
 
 from inspector.discovery import import_modules_of
 from inspector.graph.nodes import Node
-from inspector.graph.types import Array
+from inspector.graph.types import Array, TensorType
 
 MICROSOFT: Final = "com.microsoft"
 # ONNX Runtime's copies of standard operators, for other memory layouts.
@@ -56,6 +56,7 @@ class Operator:
     name: str
     domain: str = ""
     schema: OpSchema | None = None  # with its inference function; only for an operator that onnx does not know
+    why_invalid: Callable[[Node, Sequence[TensorType]], str | None] | None = None  # by rules that its schema lacks
 
     # What its inputs are, by slot. Generated inputs and witnesses stay valid by these.
     indices: Indices | None = None

@@ -155,3 +155,19 @@ def test_assert_ok_reads_like_the_report(x, said, exit_status):
     with pytest.raises(AssertionError, match=said) as raised:
         report.assert_ok()
     assert (str(raised.value), report.exit_status, report[0].exit_status) == (repr(report), exit_status, exit_status)
+
+
+def test_a_node_that_leaves_the_branch_that_guards_it_is_not_proved():
+    text = """(float[n,2] x) => (float[1,2] y) <int64[1] k = {1}, int64[1] z = {0}> {
+        n = Shape<end=1>(x) c = Greater(n, k) %s y = If(c)<
+            then_branch = t () => (float[1,2] a) { a = %s },
+            else_branch = e () => (float[1,2] b) { b = Gather(x, z) }> }"""
+    trace = inspector.diff(model(text % ("", "Gather(x, k)")), model(text % ("h = Gather(x, k)", "Identity(h)")))
+    (verdict,) = trace.check([{"x": np.ones((3, 2))}, {"x": np.ones((1, 2))}])
+    assert (verdict.proved, verdict.status, verdict.sample) == (False, "changed", 1)
+
+
+def test_an_attribute_that_the_reference_may_ignore_is_not_the_same():
+    text = "(float[3] x) => (int64[1] y) { y = ArgMax<%s>(x) }"
+    trace = inspector.diff(model(text % "axis=0"), model(text % "axis=0, select_last_index=1"))
+    assert [trace.check(x).exit_status for x in ([1.0, 2.0, 3.0], [1.0, 3.0, 3.0])] == [3, 1]

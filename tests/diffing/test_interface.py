@@ -94,6 +94,17 @@ def test_before_ir_4_no_default_could_be_overridden():
     assert [structure_of(step).narrowing for step in trace.record.steps] == [None]
 
 
+def test_going_back_to_ir_3_takes_the_default_away():
+    text = "(float[2] x, float[2] w) => (float[2] y) <float[2] w = {1, 2}> { y = Mul(x, w) }"
+    before, older = model(text, 9), model(text, 9)
+    older.ir_version = 3
+    assert ort.run(before, FEED)["y"].tolist() == [3, -8]
+    with pytest.raises(Exception, match="Invalid input name"):
+        ort.run(older, FEED)
+    (finding,) = inspector.diff(before, older).check(FEED).findings
+    assert finding.status == "changed" and "`w`" in finding.why
+
+
 def test_an_input_that_loses_its_default_is_now_needed():
     text = "(float[2] x, float[2] w) => (float[2] y) %s { y = Mul(x, w) }"
     (finding,) = assert_reaches(model(text % "<float[2] w = {1, 1}>"), model(text % "")).check(FEED).findings

@@ -46,6 +46,37 @@ def test_what_ort_refuses_is_broken(after, said):
         assert refused_by_ort(trace.record)[0] == finding.step.index
 
 
+BRANCH = "r = Relu(x) c = Constant<value=bool {1}>() y = If(c)<then_branch = t () => %s, else_branch = e () => %s>"
+NEGATED = "(float[2] o) { o = Neg(r) }"
+WEIGHTS = ", float[1,1,1] w = {2}, float[1,1] b = {1}, float[3] v = {1, 2, 3}, int64[3] s = {1, 1, 2}"
+
+
+@pytest.mark.parametrize(
+    ("sound", "invalid", "said"),
+    [
+        ("m = MatMul(b, t) y = Relu(m)", "m = Gemm(b, t) y = Relu(m)", "rank 2"),
+        ("c = Conv(t, w) y = Add(c, b)", "y = Conv(t, w, b)", "its bias has 2 dimensions"),
+        ("y = Conv<pads=[0,0]>(t, w)", 'y = Conv<pads=[0,0], auto_pad="VALID">(t, w)', "both `pads` and `auto_pad`"),
+        ("y = Transpose<perm=[1,0,2]>(t)", "y = Transpose<perm=[1,0,-1]>(t)", "perm"),
+        ("y = Neg(t)", "y = Neg(t) dead = Add(x, v)", "Incompatible dimensions"),
+        ("[a] n = Neg(t) [b] y = Abs(n)", "[a] n = Neg(t) [a] y = Abs(n)", "2 nodes have the name `a`"),
+        (BRANCH % ("(float[2] a) { a = Identity(r) }", NEGATED), BRANCH % ("(float[2] r) {}", NEGATED), "outer graph"),
+        (
+            BRANCH % ("(float[2] a) { q = Neg(x) a = Abs(q) }", NEGATED),
+            BRANCH % ("(float[2] a) { r = Neg(x) a = Abs(r) }", NEGATED),
+            "has defined already",
+        ),
+    ],
+)
+def test_what_our_kernels_would_run_and_ort_does_not_is_broken(sound, invalid, said):
+    before, after = (with_body(f"t = Reshape(x, s) {body}", WEIGHTS, "y") for body in (sound, invalid))
+    ort.run(before, FEED)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        ort.run(after, FEED)
+    finding = inspector.diff(before, after).check(FEED).findings[0]
+    assert finding.status == "broken" and said in finding.why
+
+
 def test_a_wrong_declaration_alone_is_a_step():
     (verdict,) = inspector.diff(with_body(SOUND), with_body(SOUND, ", float16[2] r")).check(FEED)
     assert verdict.status == "broken"

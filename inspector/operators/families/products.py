@@ -1,5 +1,9 @@
 """Matrix products and convolutions."""
 
+from collections.abc import Sequence
+
+from inspector.graph.nodes import Node
+from inspector.graph.types import TensorType
 from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define, growth_of_sum
 
 
@@ -14,12 +18,20 @@ def _convolution_room(operands: Operands) -> Room:
     return Room(growth_of_sum(operands.inputs[1].size // max(1, terms.shape[1])), terms)
 
 
+def _why_no_convolution(node: Node, inputs: Sequence[TensorType]) -> str | None:
+    """The specification says these in words only, and ONNX Runtime holds a model to them."""
+    if "pads" in node.attrs and node.attrs.get("auto_pad", "NOTSET") != "NOTSET":
+        return "it has both `pads` and `auto_pad`"
+    bias = inputs[2].shape if len(inputs) > 2 else None
+    return f"its bias has {len(bias)} dimensions, and needs 1" if bias is not None and len(bias) != 1 else None
+
+
 define(
     Operator("MatMul", room=_matrix_room),
     Operator("Gemm", room=_matrix_room),
     Operator("FusedMatMul", MICROSOFT, room=_matrix_room),
     Operator("MatMulInteger"),
-    Operator("Conv", room=_convolution_room, sized_by="attributes"),
-    Operator("ConvTranspose", room=_convolution_room, sized_by="attributes"),
+    Operator("Conv", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
+    Operator("ConvTranspose", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
     Operator("ConvInteger"),
 )
