@@ -1,5 +1,6 @@
 """Runs a region before and after, on numpy and on each back end. Rows that differ blame the step; columns, a kernel."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -111,8 +112,12 @@ def _on_lender(region: Region, runs: Mapping[str, Run], experiment: Experiment) 
     outcomes = _outcomes([lender], region, runs, experiment)
     old, new = (outcomes[row, lender.name].values or runs[row].results for row in _ROWS)
     difference = compare_all(old, new, lambda _: Tolerance(0.0))
-    if difference.status != SAME or not any(outcome.is_finding for outcome in outcomes.values()):
+    if difference.status != SAME:
         return None
+    if not any(outcome.is_finding for outcome in outcomes.values()):  # so the two kernels only round differently
+        old, new = (runs[row].results for row in _ROWS)
+        rounded = compare_all(old, new, lambda _: Tolerance(0.0, math.inf, covers_integers=True))
+        return TwoByTwo(status=rounded.status, difference=rounded, outcomes=outcomes)
     why = f"That is on {lender}, whose kernel stands in where numpy has none."
     return TwoByTwo(status=SAME, difference=difference, why=why, outcomes=outcomes, is_excused=True)
 

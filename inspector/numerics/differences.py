@@ -51,6 +51,8 @@ def compare(
     at = np.unravel_index(examples[0], old.shape)
     place = f"at {list(map(int, at))} " if old.size > 1 else ""
     example = f"{place}{exact(old[at])} becomes {exact(new[at])}"
+    if errors is None and is_numeric(old) and (distances := distance_between(old, new)[far]).max() > distances[0]:
+        example += f", and others move by up to {number(float(distances.max()))}"
     return Difference(tensor, CHANGED, f"{share_of(tensor, far)}: {example}", largest, examples)
 
 

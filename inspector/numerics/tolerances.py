@@ -23,6 +23,7 @@ _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
 _SAMPLE = 1 << 14
+_NEAR_A_TIE = 0.01  # the largest share of a tensor's elements
 SMALLEST_NORMAL = 2.0**-126
 
 
@@ -103,6 +104,9 @@ class Tolerances:
         ours = self.for_our_shaders(run, name, fallback)
         if self.region is not None or ours.is_exact:
             return ours
+        maker = run.fragment.producers.get(run.fragment.exits[name])
+        if maker and operator_of(maker).requantises:
+            return Tolerance(0.0, still_far=_beyond_ties, covers_integers=True)
         loose = _AT_OUTPUTS[_narrowest(map(run.fragment.graph.dtype, run.fragment.producers))]
         if all(
             operator.is_exact or operator.is_exact_when_widened for operator in map(operator_of, run.fragment.nodes)
@@ -136,6 +140,12 @@ def narrowest_in(run: Run, name: str) -> ElementType:
 def _quantises_what_it_rounds(fragment: Fragment) -> bool:
     makers = (fragment.producers.get(node.inputs[0]) for node in fragment.nodes if operator_of(node).quantises)
     return any(makers)
+
+
+def _beyond_ties(old: Array, new: Array, suspects: Array) -> Array:
+    """Few sums lie near a tie. A kernel that rounds the wrong way moves many."""
+    are_few = suspects.sum() <= max(1, _NEAR_A_TIE * suspects.size)
+    return suspects & (distance_between(old, new) > 1) if are_few else suspects
 
 
 def _of_accumulators(run: Run, name: str) -> Tolerance:

@@ -71,6 +71,7 @@ class Operator:
     jumps: bool = False  # its float result is no continuous function of its inputs
     quantises: bool = False  # its first result is rounded to a step that a scale sets
     dequantises: bool = False
+    requantises: bool = False  # it scales an integer sum and rounds it, in a precision of its own choice
     room: Callable[[Operands], Room] | None = None
     undefined: Callable[[Node, Array], Array] | None = (
         None  # for which elements of its first input, if it gives integers

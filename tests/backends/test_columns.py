@@ -9,6 +9,7 @@ from inspector.backends.columns import run_column
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
 from inspector.evaluation.runs import Computed, Fragment, Run
+from inspector.evaluation.values import on_host
 from inspector.inputs.chosen import ChosenInputs
 from tests.support.models import model
 
@@ -49,6 +50,16 @@ def test_our_shaders_get_64_epsilons_and_another_runtime_the_tolerance_of_output
 def test_a_cast_must_be_exact(is_ours):
     next_up = Altering(lambda y: np.nextafter(y, y.dtype.type(9)), is_ours=is_ours)
     assert outcome(next_up, "Cast<to=10>(x)", [1, 2]).status == "differs"
+
+
+@pytest.mark.parametrize(("count", "by", "status"), [(4, 1, "agrees"), (5, 1, "differs"), (1, 2, "differs")])
+def test_a_few_requantised_sums_may_round_the_other_way(count, by, status):
+    proto = model("""(uint8[400,1] x) => (y) <float s = {1}, uint8 z = {0}, uint8[1,1] w = {3}, float t = {2}>
+        { y = QLinearMatMul(x, s, z, w, s, z, t, z) }""")
+    inputs, fragment = {"x": np.ones((400, 1), np.uint8)}, Fragment.whole(inspector.load(proto).record)
+    down = Altering(lambda y: y - np.uint8(by) * (np.arange(400) < count)[:, None], on_host, is_ours=False)
+    found = run_column(down, Numpy().compute(fragment, inputs), Experiment(ChosenInputs(inputs, "these")))
+    assert found.status == status
 
 
 def test_flushing_denormals_is_forgiven_but_excuses_no_other_fault_and_no_cast():

@@ -37,3 +37,8 @@ def test_two_floats(old, new, relative, status):
 )
 def test_sequences_optionals_and_integers(old, new, status):
     assert compare("t", old, new, lambda _: Tolerance(0.1)).status == status
+
+
+def test_the_first_integer_to_differ_does_not_hide_a_worse_one():
+    found = compare("t", np.uint8([5, 5, 5]), np.uint8([4, 16, 5]), lambda _: Tolerance(0))
+    assert found.text.endswith("at [0] 5 becomes 4, and others move by up to 11")

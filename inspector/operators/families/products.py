@@ -34,4 +34,6 @@ define(
     Operator("Conv", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
     Operator("ConvTranspose", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
     Operator("ConvInteger"),
+    Operator("QLinearConv", requantises=True),
+    Operator("QLinearMatMul", requantises=True),
 )
