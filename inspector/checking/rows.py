@@ -9,7 +9,7 @@ from inspector.checking.undefined import undefined_exits
 from inspector.evaluation.dispatch import REFERENCE
 from inspector.evaluation.runs import Run
 from inspector.evaluation.values import on_host
-from inspector.graph.types import ElementType
+from inspector.graph.types import ElementType, Value
 from inspector.numerics.differences import MOST_EXAMPLES, Difference, compare_all, relative_error, share_of
 from inspector.numerics.meaning import Sides
 from inspector.numerics.tolerances import Tolerances
@@ -50,9 +50,15 @@ def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool)
     if difference.status == CHANGED:
         return Rows(difference)
     untested = _why_empty(old, new) or (_why_unheeded(old, new) if difference.status == SAME else "")
+    if defined_only and (nans := [name for name, value in old.results.items() if _is_all_nan(value)]):
+        untested = f"On these inputs, every value of {listed(nans)} is NaN."
     if defined_only and (lost_exits := [name for name, mask in old_open.items() if mask.all()]):
         untested = f"On these inputs, ONNX leaves every value of {listed(lost_exits)} undefined."
     return Rows(difference, is_excused, untested)
+
+
+def _is_all_nan(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and value.size > 0 and bool((value != value).all())
 
 
 def _why_empty(old: Run, new: Run) -> str:

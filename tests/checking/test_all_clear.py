@@ -171,3 +171,10 @@ def test_an_attribute_that_the_reference_may_ignore_is_not_the_same():
     text = "(float[3] x) => (int64[1] y) { y = ArgMax<%s>(x) }"
     trace = inspector.diff(model(text % "axis=0"), model(text % "axis=0, select_last_index=1"))
     assert [trace.check(x).exit_status for x in ([1.0, 2.0, 3.0], [1.0, 3.0, 3.0])] == [3, 1]
+
+
+def test_generated_inputs_that_give_only_nan_test_nothing():
+    text = "(float[4] x) => (float[4] y) <float k = {5000}> { d = Sub(x, k) r = Acos(d) y = %s(r) }"
+    trace = inspector.diff(model(text % "Sin"), model(text % "Cos"))
+    assert trace.check([5000.5] * 4).exit_status == 1
+    assert trace.check().exit_status == 3
