@@ -91,11 +91,14 @@ class _InFloat64(Interpreter):
         inputs = {name: self.read(name, values) for name in self.graph.reads(node)}
         only_moves = bool(operator.moves) and self._type(node.inputs[0]) == self._type(node.outputs[0])
         if not only_moves and (error := max(self.errors.in_operands, 0.0 if is_ours else _BORROWED_ERROR)):
-            inputs = {name: self._operand(name, value, error, is_ours) for name, value in inputs.items()}
+            rounds_once = operator.is_exact or operator.is_exact_when_widened
+            for name, value in inputs.items():
+                if not (rounds_once and _is_whole(value)):
+                    inputs[name] = self._operand(name, value, error, is_ours)
         for name in self._deciding(node):
             inputs[name] = self.decisions.setdefault((node.name, trips, name), inputs[name])
         results = self._on_doubles(node, inputs, trips) if is_ours else self._as_declared(node, inputs, trips)
-        if self.draw is None or only_moves or operator.jumps:
+        if self.draw is None or only_moves or operator.jumps or (operator.is_exact and _is_whole(results[0])):
             return results
         if self.errors.in_fixed_point and is_fixed_point(node, self._type):
             one_up = self._on_doubles(node, {**inputs, node.inputs[0]: inputs[node.inputs[0]] + 1}, trips)
@@ -167,6 +170,11 @@ def _widened(value: Value) -> Value:
     value = on_host(value)
     is_float = isinstance(value, np.ndarray) and ElementType.of(value.dtype) in FLOATING
     return value.astype(np.float64, copy=False) if is_float else value
+
+
+def _is_whole(value: Value) -> bool:
+    """As a mask or an exponent is, which any error would turn into something else."""
+    return _is_double(value) and bool(((value == np.rint(value)) & (np.abs(value) <= _LARGEST_WHOLE)).all())
 
 
 def _is_double(value: Value) -> bool:

@@ -1,7 +1,7 @@
 """How far a rewritten model's outputs may lie from those of the model as it was."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -14,7 +14,15 @@ from inspector.graph.types import Array, ElementType, Value
 from inspector.graph.walking import needed_in_main
 from inspector.numerics.in_float64 import Errors
 from inspector.numerics.noise import Noise, distance_between, is_numeric, unexplained
-from inspector.numerics.tolerances import EPSILONS, Tolerance, Tolerances, computed_in, epsilon, magnitude
+from inspector.numerics.tolerances import (
+    EPSILONS,
+    Tolerance,
+    Tolerances,
+    computed_in,
+    epsilon,
+    magnitude,
+    smallest_step,
+)
 from inspector.operators.operator import operator_of
 from inspector.placement.providers import CPU
 
@@ -29,6 +37,7 @@ class OldOutputs:
     values: Mapping[str, Value]
     kernels: Mapping[str, str]
     fallback: Fallback | None
+    _noises: dict[ElementType, Noise] = field(default_factory=dict, init=False)  # a draw is a run of the whole model
 
     def tolerance(self, tolerances: Tolerances, new: Graph, name: str) -> Tolerance:
         if tolerances.outputs is not None:
@@ -37,7 +46,9 @@ class OldOutputs:
         relative, old = tolerances.at_outputs_in([narrowest]), self.values[name]
         if not is_numeric(old):
             return Tolerance(relative)
-        absolute = relative * channel_magnitudes(old) if ElementType.of(old.dtype).is_floating else 0.0
+        absolute: Array | float = 0.0
+        if ElementType.of(old.dtype).is_floating:
+            absolute = np.maximum(relative * channel_magnitudes(old), EPSILONS * smallest_step(narrowest))
         return Tolerance(0.0, absolute, relative, partial(self._still_far, name, narrowest), covers_integers=True)
 
     def _still_far(self, name: str, narrowest: ElementType, old: Array, new: Array, suspects: Array) -> Array:
@@ -49,7 +60,7 @@ class OldOutputs:
             return np.asarray(far)
         # A channel may be small because its terms cancel, and then it has the rounding of large values.
         errors = Errors(lambda _: True, EPSILONS * epsilon(narrowest), narrowed_to=narrowest)
-        noise = Noise(self._as_run(), self.fallback, errors)
+        noise = self._noises.setdefault(narrowest, Noise(self._as_run(), self.fallback, errors))
         return unexplained(name, gaps, suspects, [noise]) if name in noise.exact else np.asarray(far)
 
     def _as_run(self) -> Run:

@@ -88,8 +88,7 @@ class Tolerances:
         narrowest, inside = narrowest_in(run, name), _of_accumulators(run, name)
         tips = _quantises_what_it_rounds(run.fragment)
         noise = Noise(run, fallback, Errors(in_operands=EPSILONS * epsilon(FLOAT), moves_quantised=tips))
-        # Below its smallest normal number, a narrow float's steps stop shrinking.
-        step = max(SMALLEST_NORMAL, float(ml_dtypes.finfo(narrowest.dtype).smallest_subnormal))
+        step = max(SMALLEST_NORMAL, smallest_step(narrowest))
         relative = max(inside.relative, _GPU_EPSILONS * epsilon(FLOAT))
 
         def still_far(old: Array, new: Array, suspects: Array) -> Array:
@@ -189,3 +188,8 @@ def _narrowest(elements: Iterable[ElementType | None]) -> ElementType:
 
 def epsilon(element: ElementType) -> float:
     return float(ml_dtypes.finfo(element.dtype).eps)
+
+
+def smallest_step(element: ElementType) -> float:
+    """Below its smallest normal number, a float's steps stop shrinking."""
+    return float(ml_dtypes.finfo(element.dtype).smallest_subnormal)

@@ -162,6 +162,13 @@ def test_lost_digits_of_a_small_channel_count_at_the_outputs(offset, exit_status
     assert report_on("float16", x, ("y = Abs(x)", {}), after).exit_status == exit_status
 
 
+def test_an_exponent_that_passes_through_a_cast_gets_no_error():
+    square = "i = Constant<value_int=2>() e = CastLike(i, x) p = Pow(x, e)"
+    before, after = f"{square} a = Add(p, k) y = Sub(a, k)", f"{square} y = Abs(p)"
+    x = -np.abs(normal(8, 5)) * [30, 30, 30, 30, 0.1]
+    assert report_on("float16", x, (before, {"k": 16}), (after, {})).exit_status == 0
+
+
 def test_a_tie_that_goes_the_other_way_is_no_rounding():
     report = report_on(
         "float", np.array([0.5, 1.2, 2.5]), ("y = Round(x)", {}), ("a = Add(x, h) y = Floor(a)", {"h": 0.5})
