@@ -35,6 +35,7 @@ EXIT_STATUS = {
     "place model.onnx --node gate --ort-placement": 0,
     "diff model.onnx after.onnx": 1,
     "diff model.onnx after.onnx --inputs inputs.npz": 1,
+    "diff model.onnx after.onnx --inputs samples/ --html report.html": 1,
 }
 
 
@@ -50,7 +51,9 @@ def text_of(name):
 def folder(tmp_path, monkeypatch):
     onnx.save(model(GATE), tmp_path / "model.onnx")
     inspector.trace(model(GATE), "cse,cast@1.25").result.save(tmp_path / "after.onnx")
-    np.savez(tmp_path / "inputs.npz", x=np.float32([0.5, -2, 0, 3]), n=np.arange(4))
+    (tmp_path / "samples").mkdir()
+    for name in ("inputs.npz", "samples/first.npz"):
+        np.savez(tmp_path / name, x=np.float32([0.5, -2, 0, 3]), n=np.arange(4))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("UV_COMPILE_BYTECODE", "0")  # most of what a new environment holds is never imported
     return tmp_path
