@@ -24,7 +24,7 @@ from inspector.inputs.given import as_taken_by
 from inspector.numerics.differences import Difference, compare_all
 from inspector.numerics.tolerances import Tolerance
 from inspector.placement.providers import CPU, WEBGPU
-from inspector.statuses import BROKEN, CHANGED, NOT_RUN, SAME, StepStatus
+from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING, SAME, StepStatus
 
 Cell = tuple[str, str]  # a row, and the name of a back end
 _ROWS: tuple[Row, ...] = ("before", "after")
@@ -117,7 +117,7 @@ def _on_lender(region: Region, runs: Mapping[str, Run], experiment: Experiment) 
     if not any(outcome.is_finding for outcome in outcomes.values()):  # so the two kernels only round differently
         old, new = (runs[row].results for row in _ROWS)
         rounded = compare_all(old, new, lambda _: Tolerance(0.0, math.inf, covers_integers=True))
-        return TwoByTwo(status=rounded.status, difference=rounded, outcomes=outcomes)
+        return TwoByTwo(status=ROUNDING, difference=rounded, outcomes=outcomes) if rounded.status == ROUNDING else None
     why = f"That is on {lender}, whose kernel stands in where numpy has none."
     return TwoByTwo(status=SAME, difference=difference, why=why, outcomes=outcomes, is_excused=True)
 
