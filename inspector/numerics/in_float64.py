@@ -14,7 +14,7 @@ from inspector.evaluation.runs import Fallback, Run, Trips
 from inspector.evaluation.values import on_host
 from inspector.graph.nodes import Node
 from inspector.graph.tensors import Tensor
-from inspector.graph.types import DOUBLE, FLOAT, FLOATING, ElementType, Value
+from inspector.graph.types import DOUBLE, FLOAT, FLOATING, Array, ElementType, Value
 from inspector.operators.operator import operator_of
 from inspector.operators.schemas import attrs_with_defaults, is_random
 from inspector.placement.providers import CPU
@@ -84,7 +84,7 @@ class _InFloat64(Interpreter):
         if self.draw is None or value.element not in FLOATING or not self.errors.in_constant(value):
             return wide
         off = self._off(wide, value.element, 0.0 if value.element == DOUBLE else _SIX_DIGITS)
-        return np.where((wide == np.rint(wide)) & (np.abs(wide) <= _LARGEST_WHOLE), wide, off)
+        return np.where(_whole_elements(wide), wide, off)
 
     def compute(self, node: Node, values: Values, trips: Trips) -> Sequence[Value]:
         operator, is_ours = operator_of(node), self.as_written.kernels.get(node.name, OUR_NUMPY) == OUR_NUMPY
@@ -174,7 +174,11 @@ def _widened(value: Value) -> Value:
 
 def _is_whole(value: Value) -> bool:
     """As a mask or an exponent is, which any error would turn into something else."""
-    return _is_double(value) and bool(((value == np.rint(value)) & (np.abs(value) <= _LARGEST_WHOLE)).all())
+    return _is_double(value) and bool(_whole_elements(value).all())
+
+
+def _whole_elements(x: Array) -> Array:
+    return np.asarray((x == np.rint(x)) & (np.abs(x) <= _LARGEST_WHOLE))
 
 
 def _is_double(value: Value) -> bool:
