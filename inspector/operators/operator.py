@@ -14,7 +14,8 @@ from inspector.graph.types import Array, TensorType
 
 MICROSOFT: Final = "com.microsoft"
 # ONNX Runtime's copies of standard operators, for other memory layouts.
-_LAYOUT_DOMAINS = ("com.microsoft.nchwc", "com.ms.internal.nhwc")
+NCHWC: Final = "com.microsoft.nchwc"
+NHWC: Final = "com.ms.internal.nhwc"
 
 FIRST_INPUT, LATER_INPUTS, ALL_INPUTS = range(1), range(1, sys.maxsize), range(sys.maxsize)
 
@@ -58,6 +59,9 @@ class Operator:
     schema: OpSchema | None = None  # with its inference function; only for an operator that onnx does not know
     why_invalid: Callable[[Node, Sequence[TensorType]], str | None] | None = None  # by rules that its schema lacks
 
+    # Whether onnx.reference is known to be right for a node at an opset. It stands in for a kernel only there.
+    reference_is_right: Callable[[Node, int], bool] | None = None
+
     # What its inputs are, by slot. Generated inputs and witnesses stay valid by these.
     indices: Indices | None = None
     sizes: Container[int] = ()  # shapes, axes and counts
@@ -98,5 +102,7 @@ def operator_named(domain: str, name: str) -> Operator | None:
 
 def operator_of(node: Node) -> Operator:
     """Nothing is known of a node that breaks its schema."""
-    domain = "" if node.domain in _LAYOUT_DOMAINS else node.domain
-    return _UNKNOWN if node.flaw else operator_named(domain, node.op) or _UNKNOWN
+    if node.flaw:
+        return _UNKNOWN
+    own = operator_named(node.domain, node.op)
+    return own or (node.domain in (NCHWC, NHWC) and operator_named("", node.op)) or _UNKNOWN
