@@ -106,3 +106,33 @@ def check_indices(indices: Any, sizes: Any) -> None:
     wanted = np.asarray(indices)
     if ((wanted < -np.asarray(sizes)) | (wanted >= sizes)).any():
         raise IndexError(f"an index is out of bounds for size {sizes}")
+
+
+def repeat_counts(shape: Shape, repeats: Integers) -> list[int]:
+    counts = integers(repeats)
+    if len(counts) != len(shape) or min(counts, default=0) < 0:
+        raise ValueError(f"cannot tile {list(shape)} by {counts}")
+    return counts
+
+
+def diagonal(shape: Shape, k: Integers) -> int:
+    """Trilu's `k`, brought no further than just beyond the matrix."""
+    if len(shape) < 2:
+        raise ValueError(f"{list(shape)} is no matrix")
+    return min(max(0 if k is None else one_integer(k, "k"), -shape[-2]), shape[-1])
+
+
+def one_integer(value: Integers, name: str) -> int:
+    if len(found := integers(value)) != 1:
+        raise ValueError(f"`{name}` has {len(found)} elements, and needs 1")
+    return int(found[0])
+
+
+def in_blocks(shape: Shape, blocksize: int, mode: str, to_space: bool) -> Shape:
+    """The batch, the channels where blocks lie in space, and the height and width in blocks."""
+    if mode not in ("DCR", "CRD"):
+        raise ValueError(f"{mode!r} is no mode")
+    divisors = (1, blocksize**2, 1, 1) if to_space else (1, 1, blocksize, blocksize)
+    if len(shape) != 4 or blocksize < 1 or any(size % divisor for size, divisor in zip(shape, divisors)):
+        raise ValueError(f"{list(shape)} does not divide into blocks of {blocksize}")
+    return tuple(size // divisor for size, divisor in zip(shape, divisors))

@@ -23,6 +23,11 @@ def shape_of(data: DeviceTensor, *, start: int = 0, end: int | None = None) -> D
     return DeviceTensor.of(np.array(data.shape[start:end], np.int64))
 
 
+@kernel("Size", since=1)
+def size_of(data: DeviceTensor) -> DeviceTensor:
+    return DeviceTensor.of(np.array(data.size, np.int64))
+
+
 @kernel("Reshape", since=5)
 def reshape(data: DeviceTensor, shape: DeviceTensor, *, allowzero: int = 0) -> DeviceTensor:
     return data.reshape(shapes.reshaped(data.shape, shape, allowzero))
@@ -56,6 +61,40 @@ def transpose(data: DeviceTensor, *, perm: tuple[int, ...] | None = None) -> Dev
 def expand(x: DeviceTensor, shape: DeviceTensor) -> DeviceTensor:
     walk = Walk.broadcasting(x=x.shape, wanted=tuple(shapes.integers(shape)))
     return gathered(x, Walk(walk.shape, {"x": walk.strides["x"]}))
+
+
+@kernel("Tile", since=6)
+def tile(x: DeviceTensor, repeats: DeviceTensor) -> DeviceTensor:
+    """Each axis is walked as two: the repeats, which stand still, and the axis itself."""
+    counts = shapes.repeat_counts(x.shape, repeats)
+    sizes = tuple(size for pair in zip(counts, x.shape) for size in pair)
+    strides = [step for stride in strides_of(x.shape) for step in (0, stride)]
+    return gathered(x, Walk(sizes, {"x": strides})).reshape(tuple(n * size for n, size in zip(counts, x.shape)))
+
+
+@kernel("Trilu", since=14)
+def trilu(x: DeviceTensor, k: DeviceTensor | None = None, *, upper: int = 1) -> DeviceTensor:
+    params = {"diagonal": shapes.diagonal(x.shape, k), "rows": x.shape[-2], "columns": x.shape[-1]}
+    expression = "upper_triangle(i)" if upper else "lower_triangle(i)"
+    return launch(["triangle"], expression, x.element, x.shape, {"x": x}, params=params, raw=True)
+
+
+@kernel("DepthToSpace", since=1)
+def depth_to_space(x: DeviceTensor, *, blocksize: int, mode: str = "DCR") -> DeviceTensor:
+    batch, channels, height, width = shapes.in_blocks(x.shape, blocksize, mode, to_space=True)
+    channel, down, across = (1, blocksize * channels, channels) if mode == "DCR" else (blocksize**2, blocksize, 1)
+    plane = height * width
+    strides = [x.shape[1] * plane, channel * plane, width, down * plane, 1, across * plane]
+    y = gathered(x, Walk((batch, channels, height, blocksize, width, blocksize), {"x": strides}))
+    return y.reshape((batch, channels, height * blocksize, width * blocksize))
+
+
+@kernel("SpaceToDepth", since=1)
+def space_to_depth(x: DeviceTensor, *, blocksize: int, mode: str = "DCR") -> DeviceTensor:
+    batch, channels, height, width = shapes.in_blocks(x.shape, blocksize, mode, to_space=False)
+    depth = (3, 5, 1) if mode == "DCR" else (1, 3, 5)
+    y = transpose(x.reshape((batch, channels, height, blocksize, width, blocksize)), perm=(0, *depth, 2, 4))
+    return y.reshape((batch, channels * blocksize**2, height, width))
 
 
 @kernel("ConstantOfShape", since=9)

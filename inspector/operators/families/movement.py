@@ -4,14 +4,15 @@ from inspector.operators.operator import ALL_INPUTS, FIRST_INPUT, LATER_INPUTS, 
 
 for _name in ("Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"):
     define(Operator(_name, moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True))
+for _name in ("Flatten", "Transpose", "DepthToSpace", "SpaceToDepth"):
+    define(Operator(_name, moves=FIRST_INPUT, is_exact_when_widened=True))
 
 define(
     Operator("Identity", moves=FIRST_INPUT, takes_any_values=True, is_exact=True),
-    Operator("Flatten", moves=FIRST_INPUT, is_exact_when_widened=True),
-    Operator("Transpose", moves=FIRST_INPUT, is_exact_when_widened=True),
     Operator("Concat", moves=ALL_INPUTS, is_exact_when_widened=True),
     Operator("Expand", moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True, sized_by="values"),
-    Operator("Tile", sizes=LATER_INPUTS, sized_by="values"),
+    Operator("Tile", moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True, sized_by="values"),
+    Operator("Trilu", is_exact_when_widened=True),
     Operator("Pad", sizes=LATER_INPUTS, sized_by="values"),
     Operator("CenterCropPad", sized_by="values"),
     Operator("Gather", indices=Indices(1), moves=FIRST_INPUT, is_exact_when_widened=True),
