@@ -31,6 +31,24 @@ def power(x: Array, y: Array) -> Array:
     return convert(np.asarray(np.power(x.astype(np.float64), y.astype(np.float64))), ElementType.of(x.dtype))
 
 
+@kernel("Mod", since=10)
+def modulo(a: Array, b: Array, *, fmod: int = 0) -> Array:
+    """ONNX leaves an integer divisor of zero open; it gives 0 here."""
+    if fmod not in (0, 1):
+        raise ValueError(f"fmod is {fmod}, and must be 0 or 1")
+    return _folding(np.fmod if fmod else np.mod)(a, b)
+
+
+@kernel("IsNaN", since=9)
+def is_nan(x: Array) -> Array:
+    return np.asarray(np.isnan(x))
+
+
+@kernel("IsInf", since=10)
+def is_infinite(x: Array, *, detect_negative: int = 1, detect_positive: int = 1) -> Array:
+    return np.asarray(np.isinf(x) & np.where(np.signbit(x), bool(detect_negative), bool(detect_positive)))
+
+
 @kernel("Clip", since=6)
 def clip(x: Array, min: Array | float | None = None, max: Array | float | None = None) -> Array:
     """If the bounds cross, the upper one wins."""
@@ -123,8 +141,10 @@ _UNARY: list[tuple[str, int, Callable[[Array], Array]]] = [
     ("Cos", 7, np.cos),
     ("Erf", 9, _erf),
     ("Exp", 6, np.exp),
+    ("Expm1", 29, np.expm1),
     ("Floor", 6, np.floor),
     ("Log", 6, np.log),
+    ("Log1p", 29, np.log1p),
     ("Neg", 6, np.negative),
     ("Not", 1, np.logical_not),
     ("Reciprocal", 6, np.reciprocal),

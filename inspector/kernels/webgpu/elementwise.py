@@ -9,10 +9,11 @@ import numpy as np
 from inspector.graph.types import BOOL, FLOAT, ElementType
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
-from inspector.kernels.webgpu.launch import INTEGER_MATH, arithmetic_of, formula, kernel, same_type, scalar
+from inspector.kernels.webgpu.launch import FLOAT_MATH, INTEGER_MATH, arithmetic_of, formula, kernel, same_type, scalar
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.operator import MICROSOFT
 
+_REMAINDERS = (*FLOAT_MATH, "remainder")
 _INT64 = ElementType.named("int64")
 
 
@@ -36,6 +37,26 @@ def power(a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
     if b.element.is_floating and (np.asarray(b).astype(np.float64) % 1).any():
         raise UnsupportedError("an integer to a fractional power needs double")
     return formula("integer_pow({a}, {b})", a.element, {"a": a, "b": converted(b, _INT64)}, shaders=INTEGER_MATH)
+
+
+@kernel("Mod", since=10)
+def modulo(a: DeviceTensor, b: DeviceTensor, *, fmod: int = 0) -> DeviceTensor:
+    same_type(a, b)
+    if fmod not in (0, 1):
+        raise ValueError(f"fmod is {fmod}, and must be 0 or 1")
+    shaders, family = (_REMAINDERS, "float") if a.element.is_floating else arithmetic_of(a)
+    return formula(f"{family}_{'fmod' if fmod else 'mod'}({{a}}, {{b}})", a.element, {"a": a, "b": b}, shaders=shaders)
+
+
+@kernel("IsNaN", since=9)
+def is_nan(x: DeviceTensor) -> DeviceTensor:
+    return formula("truth(is_nan({x}))", BOOL, {"x": x}, shaders=())
+
+
+@kernel("IsInf", since=10)
+def is_infinite(x: DeviceTensor, *, detect_negative: int = 1, detect_positive: int = 1) -> DeviceTensor:
+    template = "truth(magnitude_bits({x}) == INFINITY && select(params.above, params.below, sign_bit({x}) != 0u) != 0u)"
+    return formula(template, BOOL, {"x": x}, params={"above": detect_positive, "below": detect_negative}, shaders=())
 
 
 @kernel("Clip", since=6)
@@ -71,12 +92,12 @@ def fast_gelu(x: DeviceTensor, bias: DeviceTensor | None = None) -> DeviceTensor
     return formula("float_fast_gelu({x} + {bias})", x.element, {"x": x, "bias": bias})
 
 
-def _unary(name: str, families: tuple[str, ...]) -> Callable[..., DeviceTensor]:
+def _unary(name: str, families: tuple[str, ...], *more_shaders: str) -> Callable[..., DeviceTensor]:
     def apply(a: DeviceTensor) -> DeviceTensor:
         shaders, family = arithmetic_of(a)
         if family not in families:
             raise UnsupportedError(f"the input is {a.element}")
-        return formula(f"{family}_{name}({{a}})", a.element, {"a": a}, shaders=shaders)
+        return formula(f"{family}_{name}({{a}})", a.element, {"a": a}, shaders=(*shaders, *more_shaders))
 
     return apply
 
@@ -99,6 +120,8 @@ _FLOAT_FUNCTIONS = {"Atan": 7, "Cos": 7, "Erf": 9, "Round": 11, "Sin": 7, "Softp
 )
 for _op, _since in _FLOAT_FUNCTIONS.items():
     kernel(_op, _since)(_unary(_op.lower(), ("float",)))
+for _op, _since in {"Expm1": 29, "Log1p": 29}.items():
+    kernel(_op, _since)(_unary(_op.lower(), ("float",), "logarithmic"))
 for _op in ["Abs", "Neg", "Relu"]:
     kernel(_op, since=6)(_unary(_op.lower(), ("float", "integer")))
 kernel("Not", since=1)(_unary("not", ("integer",)))

@@ -7,41 +7,60 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.casts.semantics import integer_range
-from inspector.graph.types import FLOAT, FLOATING, ElementType
+from inspector.graph.types import FLOAT, ElementType
 from inspector.kernels import shapes
 from inspector.kernels.shapes import Integers
 from inspector.kernels.webgpu.elementwise import binary
-from inspector.kernels.webgpu.launch import arithmetic_of, kernel, launch, scalar
+from inspector.kernels.webgpu.launch import Params, arithmetic_of, kernel, launch, scalar
 from inspector.kernels.webgpu.movement import expand, transpose
 from inspector.kernels.webgpu.tensors import DeviceTensor
 
-_CHUNK = 512  # short loops are safe on every adapter, and lose less to rounding
+_CHUNK = 2048  # one invocation may fold four, for the four bytes of its word
 
 
-def fold(name: str, x: DeviceTensor, axes: tuple[int, ...], output: ElementType) -> DeviceTensor:
-    """Folds with the arithmetic function `name`, keeping the axes as ones."""
+def fold(
+    name: str,
+    x: DeviceTensor,
+    axes: tuple[int, ...],
+    output: ElementType,
+    *,
+    term: str = "v",
+    finish: str = "total",
+    params: Params | None = None,
+) -> DeviceTensor:
+    """Folds with the arithmetic function `name`, keeping the axes as ones.
+
+    `term` is WGSL for what an element `v` contributes, and `finish` for what becomes of the `total` of `params.terms`.
+    """
     shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
     length = math.prod(x.shape[axis] for axis in axes)
-    if length == 0:
-        return expand(identity_of(name, output), DeviceTensor.of(np.array(shape, np.int64)))
-    order = (*(axis for axis in range(x.ndim) if axis not in axes), *axes)
-    rows = x if order == tuple(range(x.ndim)) else transpose(x, perm=order)
     shaders, family = arithmetic_of(x)
+    partial = FLOAT if x.element.is_floating else x.element
+    uniforms = {"terms": length, "chunk": _CHUNK, **(params or {})}
+    if length == 0:
+        rows, length, term = expand(identity_of(name, partial), DeviceTensor.of(np.array(shape, np.int64))), 1, "v"
+    else:
+        order = (*(axis for axis in range(x.ndim) if axis not in axes), *axes)
+        rows = x if order == tuple(range(x.ndim)) else transpose(x, perm=order)
     while True:
-        chunks = max(1, -(-length // _CHUNK))
-        partial = FLOAT if x.element in FLOATING else x.element
+        chunks = -(-length // _CHUNK)
+        glue = (
+            f"fn term_of(v: A) -> A {{ return {term}; }}",
+            f"fn combine(left: A, right: A) -> A {{ return {family}_{name}(left, right); }}",
+            f"fn finish(total: A) -> A {{ return {finish if chunks == 1 else 'total'}; }}",
+        )
         rows = launch(
             [*shaders, "fold"],
             "fold(i)",
             output if chunks == 1 else partial,
             (math.prod(shape), chunks),
             {"a": rows},
-            params={"length": length, "chunk": _CHUNK, "chunks": chunks},
-            glue=f"fn combine(left: A, right: A) -> A {{ return {family}_{name}(left, right); }}",
+            params=uniforms | {"length": length, "chunks": chunks},
+            glue="\n".join(glue),
         )
         if chunks == 1:
             return rows.reshape(shape)
-        length = chunks
+        length, term = chunks, "v"
 
 
 @kernel("Softmax", since=13)
@@ -82,7 +101,7 @@ def cumulative_sum(x: DeviceTensor, axis: DeviceTensor, *, exclusive: int = 0, r
 def identity_of(name: str, element: ElementType) -> DeviceTensor:
     """The value that leaves the fold `name` unchanged."""
     least, most = (-math.inf, math.inf) if element.is_floating else integer_range(element)
-    return scalar({"add": 0, "max": least, "min": most}[name], element)
+    return scalar({"add": 0, "mul": 1, "max": least, "min": most}[name], element)
 
 
 def mean(x: DeviceTensor, axes: tuple[int, ...], output: ElementType) -> DeviceTensor:

@@ -30,9 +30,11 @@ for _name in ("Mod", "Sign"):
 
 define(
     *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),
+    *map(Operator, ["Expm1", "Log1p", "IsInf", "IsNaN"]),
     *map(Operator, ["HardSigmoid", "LeakyRelu", "Sigmoid", "Softplus", "Tanh"]),
     *(Operator(name, jumps=True) for name in ["Round", "Hardmax", "ThresholdedRelu", "Shrink"]),
     Operator("Gelu", room=_gelu_room),
     Operator("FastGelu", MICROSOFT, room=_gelu_room),
+    Operator("BiasGelu", MICROSOFT, room=_gelu_room),
     Operator("Pow", room=lambda _: Room(_POW_GROWTH)),
 )

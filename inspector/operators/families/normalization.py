@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from inspector.graph.types import Array
-from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define
+from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define, growth_of_sum
 
 
 def _longest_axis_room(operands: Operands) -> Room:
@@ -31,10 +31,26 @@ def _centring_room(x: Array, scale: Array, axis: int, epsilon: float) -> Room:
     return Room(math.sqrt(math.prod(x.shape[axes[0] :])), np.broadcast_to(np.nan_to_num(terms, posinf=0), x.shape))
 
 
+def _rms_room(operands: Operands) -> Room:
+    """Squares do not cancel."""
+    return Room(growth_of_sum(math.prod(operands.inputs[0].shape[operands.node.attrs.get("axis", -1) :])))
+
+
+def _skip_rms_room(operands: Operands) -> Room:
+    """The input, the skip and the bias may be added in any order, and may cancel."""
+    x, skip, scale, *bias = (each.astype(np.float64) for each in operands.inputs if each is not None)
+    squares = np.square(sum(bias, x + skip)).mean(-1, keepdims=True) + operands.node.attrs.get("epsilon", 1e-12)
+    terms = sum(map(np.abs, [x, skip, *bias])) / np.sqrt(squares) * np.abs(scale)
+    return Room(growth_of_sum(x.shape[-1]), np.nan_to_num(terms, posinf=0))
+
+
 define(
     Operator("Softmax", room=_longest_axis_room),
     Operator("LogSoftmax", room=_longest_axis_room),
     Operator("BatchNormalization", room=_longest_axis_room),
     Operator("LayerNormalization", room=_layer_room),
     Operator("SkipLayerNormalization", MICROSOFT, room=_skip_layer_room),
+    Operator("RMSNormalization", room=_rms_room),
+    Operator("SimplifiedLayerNormalization", room=_rms_room),
+    Operator("SkipSimplifiedLayerNormalization", MICROSOFT, room=_skip_rms_room),
 )

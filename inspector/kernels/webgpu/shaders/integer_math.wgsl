@@ -59,3 +59,14 @@ fn integer_div(u: Wide, v: Wide) -> Wide {
     }
     return wide_negate_if(quotient, is_negative(u) != is_negative(v));
 }
+
+// With the sign of the dividend. A zero divisor gives 0.
+fn integer_fmod(u: Wide, v: Wide) -> Wide {
+    return select(integer_sub(u, wide_mul(integer_div(u, v), v)), ZERO, wide_is_zero(v));
+}
+
+// With the sign of the divisor.
+fn integer_mod(u: Wide, v: Wide) -> Wide {
+    let rest = integer_fmod(u, v);
+    return select(rest, wide_add(rest, v), !wide_is_zero(rest) && is_negative(u) != is_negative(v));
+}
