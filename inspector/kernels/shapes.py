@@ -136,3 +136,50 @@ def in_blocks(shape: Shape, blocksize: int, mode: str, to_space: bool) -> Shape:
     if len(shape) != 4 or blocksize < 1 or any(size % divisor for size, divisor in zip(shape, divisors)):
         raise ValueError(f"{list(shape)} does not divide into blocks of {blocksize}")
     return tuple(size // divisor for size, divisor in zip(shape, divisors))
+
+
+def top_count(shape: Shape, axis: int, k: Integers) -> int:
+    count, length = one_integer(k, "k"), shape[normalize_axis_index(axis, len(shape))]
+    if not 0 <= count <= length:
+        raise ValueError(f"cannot take the top {count} of {length}")
+    return count
+
+
+def element_axis(data: Shape, indices: Shape, axis: int) -> int:
+    """For GatherElements and ScatterElements. Checks that the indices lie within the data on the other axes."""
+    if len(data) != len(indices):
+        raise ValueError(f"the data has rank {len(data)}, but the indices {len(indices)}")
+    axis = normalize_axis_index(axis, len(data))
+    if any(other != axis and wanted > size for other, (wanted, size) in enumerate(zip(indices, data))):
+        raise IndexError(f"indices {list(indices)} reach beyond the data {list(data)}")
+    return axis
+
+
+def check_updates(updates: Shape, wanted: Shape, reduction: str) -> None:
+    if updates != wanted:
+        raise ValueError(f"the updates are {list(updates)}, but the indices ask for {list(wanted)}")
+    if reduction not in ("none", "add", "mul", "max", "min", "mean"):
+        raise ValueError(f"{reduction!r} is no reduction")
+
+
+def write_starts(cache: Shape, update: Shape, write_indices: Integers, axis: int, mode: str) -> list[int]:
+    """For TensorScatter: where each item of the batch begins to write. `axis` is not negative."""
+    others = [(*shape[:axis], *shape[axis + 1 :]) for shape in (cache, update)]
+    if axis == 0 or len(cache) != len(update) or others[0] != others[1] or update[axis] > cache[axis]:
+        raise ValueError(f"cannot write {list(update)} into {list(cache)} along axis {axis}")
+    starts = [0] * cache[0] if write_indices is None else integers(write_indices)
+    if len(starts) != cache[0]:
+        raise ValueError(f"it has {len(starts)} write indices for a batch of {cache[0]}")
+    if mode == "circular":
+        return [start % max(1, cache[axis]) for start in starts]
+    if mode != "linear":
+        raise ValueError(f"{mode!r} is no mode")
+    if not all(0 <= start <= cache[axis] - update[axis] for start in starts):
+        raise IndexError(f"{update[axis]} positions from {starts} do not fit a cache of {cache[axis]}")
+    return starts
+
+
+def check_lengths(lengths: Integers, batch: int, steps: int) -> None:
+    given = np.asarray(lengths)
+    if given.shape != (batch,) or ((given < 0) | (given > steps)).any():
+        raise ValueError(f"it needs {batch} sequence lengths from 0 to {steps}")

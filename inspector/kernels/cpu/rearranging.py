@@ -1,6 +1,7 @@
 """Operators that repeat, regroup or blank elements by their position alone."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from inspector.graph.types import Array
 from inspector.kernels import shapes
@@ -23,6 +24,13 @@ def trilu(x: Array, k: Array | None = None, *, upper: int = 1) -> Array:
     offsets = np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None]
     blank = np.full((), "" if x.dtype == object else 0, x.dtype)
     return np.where(offsets >= diagonal if upper else offsets <= diagonal, x, blank)
+
+
+@kernel("EyeLike", since=9)
+def eye_like(x: Array, *, dtype: DTypeLike | None = None, k: int = 0) -> Array:
+    if x.ndim != 2:
+        raise ValueError(f"{list(x.shape)} is no matrix")
+    return np.eye(x.shape[0], x.shape[1], k, x.dtype if dtype is None else dtype)
 
 
 @kernel("DepthToSpace", since=1)

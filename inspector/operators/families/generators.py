@@ -1,6 +1,6 @@
 """Operators that make a tensor from a shape, a few numbers or a random draw."""
 
-from inspector.operators.operator import ALL_INPUTS, LATER_INPUTS, Operator, define
+from inspector.operators.operator import ALL_INPUTS, Operator, define
 
 define(
     Operator("Constant", takes_any_values=True, is_exact=True),
@@ -8,7 +8,8 @@ define(
     Operator("Size", reads_only_shapes=True),
     Operator("ConstantOfShape", sizes=ALL_INPUTS, sized_by="values"),
     Operator("Range", sizes=ALL_INPUTS, sized_by="values"),
-    Operator("OneHot", sizes=LATER_INPUTS, sized_by="values"),
+    Operator("EyeLike"),
+    Operator("OneHot", sizes=(1,), jumps=True, sized_by="values"),
     Operator("RandomNormal", sized_by="attributes"),
     Operator("RandomUniform", sized_by="attributes"),
     Operator("Multinomial", sized_by="attributes"),

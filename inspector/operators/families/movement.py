@@ -1,6 +1,34 @@
 """Operators that choose, rearrange or repeat elements."""
 
-from inspector.operators.operator import ALL_INPUTS, FIRST_INPUT, LATER_INPUTS, Indices, Operator, define
+import math
+
+from inspector.operators.operator import (
+    ALL_INPUTS,
+    FIRST_INPUT,
+    LATER_INPUTS,
+    Indices,
+    Operands,
+    Operator,
+    Room,
+    define,
+    growth_of_sum,
+)
+
+
+def _scatter_room(operands: Operands, most_updates: int) -> Room:
+    """Updates that aim at one element may be combined in any order."""
+    if operands.node.attrs.get("reduction") not in ("add", "mul", "mean"):
+        return Room()
+    return Room(growth_of_sum(1 + most_updates), operands.on_magnitudes())
+
+
+def _scatter_elements_room(operands: Operands) -> Room:
+    return _scatter_room(operands, operands.inputs[1].shape[operands.node.attrs.get("axis", 0)])
+
+
+def _scatter_nd_room(operands: Operands) -> Room:
+    return _scatter_room(operands, math.prod(operands.inputs[1].shape[:-1]))
+
 
 for _name in ("Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"):
     define(Operator(_name, moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True))
@@ -17,9 +45,14 @@ define(
     Operator("CenterCropPad", sized_by="values"),
     Operator("Gather", indices=Indices(1), moves=FIRST_INPUT, is_exact_when_widened=True),
     Operator("GatherElements", indices=Indices(1)),
-    Operator("ScatterElements", indices=Indices(1)),
+    Operator("ScatterElements", indices=Indices(1), room=_scatter_elements_room),
+    Operator("Scatter", indices=Indices(1)),
+    Operator("TensorScatter", is_exact_when_widened=True),
     Operator("GatherND", indices=Indices(1, along_axis=False)),
-    Operator("ScatterND", indices=Indices(1, along_axis=False)),
-    Operator("TopK", sizes=LATER_INPUTS),
+    Operator("ScatterND", indices=Indices(1, along_axis=False), room=_scatter_nd_room),
+    Operator("TopK", sizes=LATER_INPUTS, is_exact_when_widened=True),
+    Operator("Unique", is_exact_when_widened=True, jumps=True),
+    Operator("Compress", is_exact_when_widened=True),
+    Operator("ReverseSequence", moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True),
     Operator("NonZero"),
 )

@@ -1,4 +1,4 @@
-// For each row, 1 + the last update that aims at it and has not won in an earlier turn; or 0.
+// For each row, 1 + the last update that aims at it; or 0.
 
 @group(0) @binding(1) var<storage, read_write> winners: array<atomic<u32>>;
 
@@ -6,6 +6,5 @@
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
     let update = id.y * grid.x * 64u + id.x;
     if update >= params.updates { return; }
-    let row = rows(update).x;
-    if params.turn == 0u || update + 1u < earlier(row).x { atomicMax(&winners[row], update + 1u); }
+    atomicMax(&winners[rows(update).x], update + 1u);
 }
