@@ -1,4 +1,7 @@
-"""Which input positions each output position of a Resize reads. It follows from shapes and scales alone."""
+"""Which input positions each output position of a Resize reads, which follows from shapes and scales alone.
+
+GridSample's positions are data, so of that only the shapes are here.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +11,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from inspector.graph.types import Array, Shape
 from inspector.kernels.shapes import Integers, integers
+
+FARTHEST_PIXEL = 2.0**30  # a grid that points further out is taken to point here
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,25 @@ def samplings(
         outside = (at < 0) | (at > scaling.size - 1) if crops else None
         found.append(Sampling(axis, indices.clip(0, scaling.size - 1).astype(np.int32), weights, outside))
     return found
+
+
+def grid_sampled(x: Shape, grid: Shape, mode: str, padding_mode: str) -> Shape:
+    if mode not in ("linear", "nearest", "cubic"):
+        raise ValueError(f"{mode!r} is no mode from opset 20 on")
+    if padding_mode not in ("zeros", "border", "reflection"):
+        raise ValueError(f"{padding_mode!r} is no padding_mode")
+    if len(x) < 3 or len(grid) != len(x) or (grid[0], grid[-1]) != (x[0], len(x) - 2):
+        raise ValueError(f"the grid {list(grid)} does not fit {list(x)}")
+    shape = (*x[:2], *grid[1:-1])
+    if 0 in x and 0 not in shape:
+        raise ValueError(f"{list(x)} has no pixel to sample")
+    return shape
+
+
+def grid_mode_since_20(mode: str) -> str:
+    if mode not in ("bilinear", "nearest", "bicubic"):
+        raise ValueError(f"{mode!r} is no mode before opset 20")
+    return mode.removeprefix("bi")
 
 
 def _sizes(old: list[int], scales: list, sizes: list[int], policy: str) -> tuple[list[float], list[int]]:

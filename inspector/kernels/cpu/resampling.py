@@ -1,4 +1,4 @@
-"""Pad, Resize and STFT."""
+"""Pad, Resize, Upsample and STFT."""
 
 from typing import Any
 
@@ -48,6 +48,14 @@ def resize(x: Array, *sizing: Array | None, extrapolation_value: float = 0, **at
 @kernel("Resize", since=10)
 def resize_in_10(x: Array, scales: Array, *, mode: str = "nearest") -> Array:
     return resize(x, None, scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="opset 10")
+
+
+@kernel("Upsample", since=7)
+def upsample(x: Array, scales: Array | tuple[float, ...], *, mode: str = "nearest") -> Array:
+    factors = np.asarray(scales, np.float32)
+    if (factors < 1).any():
+        raise ValueError(f"its scales {factors.tolist()} must be 1 or more")
+    return resize_in_10(x, factors, mode=mode)
 
 
 @kernel("STFT", since=17)
