@@ -44,10 +44,8 @@ class PackedMatrix:
 
     def check(self, weights: Any, scales: Any, zero_points: Any, groups: Any) -> None:
         """Older exporters write flat tensors."""
-        _check_shape("weights", weights, self._shape)
+        _check_weights(weights, self._shape)
         _check_shape("scales", scales, (self.columns, self.blocks))
-        if weights.dtype != np.uint8:
-            raise TypeError(f"its weights are {weights.dtype}, and not uint8")
         if zero_points is not None:
             across = self.zero_point_bytes if zero_points.dtype == np.uint8 else self.blocks
             _check_shape("zero points", zero_points, (self.columns, across))
@@ -115,6 +113,15 @@ def packed_table(
     return PackedTable(shape, blocked, gather_axis, quantize_axis, block_size, bits, zero_point)
 
 
+def check_codebook_matrix(weights: Any, scales: Any, shape: Shape, block_size: int, quant_type: int) -> None:
+    """The right factor of MatMulBnb4. It is flat, so a block may span rows."""
+    check_block_size(block_size)
+    if quant_type not in (0, 1):
+        raise ValueError(f"its quant_type is {quant_type}, and must be 0 (FP4) or 1 (NF4)")
+    _check_weights(weights, (-(-math.prod(shape) // 2),))
+    _check_shape("scales", scales, (-(-math.prod(shape) // block_size),))
+
+
 def product_shape(a: Any, depth: int, columns: int, bias: Any = None) -> Shape:
     if a.shape[-1:] != (depth,):
         raise ValueError(f"cannot multiply {list(a.shape)} by [{depth}, {columns}]")
@@ -128,6 +135,12 @@ def check_block_size(size: int) -> None:
         raise ValueError(f"its block size is {size}, and must be a power of 2 from {_SMALLEST_BLOCK} on")
 
 
+def _check_weights(weights: Any, shape: Shape) -> None:
+    if weights.dtype != np.uint8:
+        raise TypeError(f"its weights are {weights.dtype}, and not uint8")
+    _check_shape("weights", weights, shape)
+
+
 def _check_shape(name: str, tensor: Any, shape: Shape) -> None:
-    if tensor.size != math.prod(shape) or (tensor.ndim > 1 and tensor.shape[0] != shape[0]):
+    if tensor.size != math.prod(shape) or (min(tensor.ndim, len(shape)) > 1 and tensor.shape[0] != shape[0]):
         raise ValueError(f"its {name} have the shape {list(tensor.shape)}, and need {list(shape)}")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -92,16 +93,8 @@ def packed_product(
     y = np.zeros((len(left), matrix.columns), a.dtype)
     if not matrix.is_omitted(weights):
         matrix.check(weights, scales, zero_points, groups)
-        weights, scales = (x.reshape(matrix.columns, x.size // max(1, matrix.columns)) for x in (weights, scales))
-        blocks = np.arange(matrix.depth) // matrix.block_size if groups is None else groups[: matrix.depth]
         for piece in pieces(matrix.columns, matrix.depth):
-            right = _unpacked(weights[piece], matrix.bits)[:, : matrix.depth].astype(a.dtype)
-            if zero_points is None:
-                right -= 1 << matrix.bits - 1
-            else:
-                bits = matrix.bits if zero_points.dtype == np.uint8 else 0
-                right -= _unpacked(zero_points.reshape(matrix.columns, -1)[piece], bits).astype(a.dtype).take(blocks, 1)
-            right *= scales[piece].astype(a.dtype).take(blocks, 1)
+            right = _dequantized(matrix, piece, weights, scales, zero_points, groups, a.dtype)
             np.matmul(left, right.T, out=y[:, piece])
     if bias is not None:
         y += widened(bias)
@@ -114,9 +107,42 @@ def pieces(count: int, length: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
+def _dequantized(
+    matrix: PackedMatrix,
+    columns: slice,
+    weights: Array,
+    scales: Array,
+    zero_points: Array | None,
+    groups: Array | None,
+    dtype: np.dtype[Any],
+) -> Array:
+    """As [column, depth]."""
+
+    def per_code(stored: Array) -> Array:
+        bits = matrix.bits if stored.dtype == np.uint8 else 0
+        per_block = _unpacked(stored.reshape(matrix.columns, -1)[columns], bits).astype(dtype)
+        if groups is None:
+            return per_block[:, : matrix.blocks].repeat(matrix.block_size, 1)[:, : matrix.depth]
+        return per_block.take(groups[: matrix.depth], 1)
+
+    stored = weights[columns] if weights.ndim > 1 else weights.reshape(matrix.columns, -1)[columns]
+    codes = _unpacked(stored.reshape(len(stored), -1), matrix.bits)[:, : matrix.depth]
+    if zero_points is None:  # in bytes, which is four times as quick
+        values = (codes - (1 << matrix.bits - 1)).view(np.int8).astype(dtype, order="C")
+    else:
+        values = codes.astype(dtype, order="C")
+        values -= per_code(zero_points)
+    values *= per_code(scales)
+    return values
+
+
 def _unpacked(x: Array, bits: int) -> Array:
-    """Along the last axis, low bits first."""
+    """Along the last axis, low bits first. Each byte is widened, and its codes are shifted into bytes of their own."""
     if bits in (0, 8):
         return x
-    codes = np.stack([(x >> shift) & ((1 << bits) - 1) for shift in range(0, 8, bits)], -1)
-    return codes.reshape(*x.shape[:-1], x.shape[-1] * 8 // bits)
+    wide = x.astype(f"<u{8 // bits}", order="C")
+    if bits == 2:
+        wide |= wide << 12
+    wide |= wide << 8 - bits
+    wide &= 0x03030303 if bits == 2 else 0x0F0F
+    return wide.view(np.uint8)

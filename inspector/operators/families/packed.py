@@ -1,38 +1,92 @@
 """Operators on weights that are quantised in blocks."""
 
+import math
+
 import numpy as np
 
 from inspector.graph.types import Array
 from inspector.operators.operator import MICROSOFT, Indices, Operands, Operator, Room, define, growth_of_sum
 
 
-def _terms(a: Array, reach: Array, groups: Array) -> Array:
-    """A bound on the sum of each element's terms, from how large a weight can be in each block. It reads no code.
+def _sizes(x: Array) -> Array:
+    return np.asarray(np.abs(x.astype(np.float32, copy=False)))
+
+
+def _terms(
+    operands: Operands,
+    a: Array,
+    weights: Array,
+    scales: Array,
+    bias: Array | None,
+    zero_points: Array | None = None,
+    groups: Array | None = None,
+) -> Array | float:
+    """The sum of each element's terms, from how large a weight can be in each block. It reads no code.
 
     A sound kernel may sum the codes and the zero points apart, so even a weight of 0 has terms of that size.
     """
-    sizes = np.abs(a.astype(np.float32)).reshape(-1, a.shape[-1])
-    sums = np.zeros((reach.shape[1], len(sizes)), np.float32)
-    np.add.at(sums, groups, sizes.T)
-    return np.nan_to_num(sums.T @ reach.T, posinf=0).reshape(*a.shape[:-1], len(reach))
-
-
-def _nbits_room(operands: Operands) -> Room:
-    a, weights, scales, zero_points, groups, bias = [*operands.inputs, None, None, None][:6]
-    attrs, depth = operands.node.attrs, a.shape[-1]
     if not weights.size:
-        return Room()
-    reach = np.abs(scales.astype(np.float32)).reshape(attrs["N"], -1)
-    middle = 1 << attrs.get("bits", 4) - 1
+        return 0.0
+    depth, block_size = a.shape[-1], operands.node.attrs["block_size"]
+    reach, middle = _sizes(scales).reshape(-1, -(-depth // block_size)), 1 << operands.node.attrs.get("bits", 4) - 1
     if zero_points is None or zero_points.dtype == np.uint8:
         reach *= middle
     else:
-        reach *= np.maximum(middle, np.abs(zero_points.astype(np.float32)).reshape(reach.shape))
-    terms = _terms(a, reach, np.arange(depth) // attrs["block_size"] if groups is None else groups[:depth])
-    return Room(growth_of_sum(depth), terms if bias is None else terms + np.abs(bias.astype(np.float32)))
+        reach *= np.maximum(middle, _sizes(zero_points).reshape(reach.shape))
+    if groups is None:
+        per_block = np.add.reduceat(_sizes(a), np.arange(0, depth, block_size), -1)
+    else:
+        per_block = _sizes(a) @ (groups[:depth, None] == np.arange(reach.shape[1]))
+    return np.asarray(np.nan_to_num(per_block @ reach.T + (0 if bias is None else _sizes(bias)), posinf=0))
+
+
+def _nbits_room(operands: Operands) -> Room:
+    """`accuracy_level` earns none. Our shaders take no such liberty, and a runtime that does changes the result."""
+    a, weights, scales, zero_points, groups, bias, *_ = *operands.inputs, None, None, None
+    return Room(growth_of_sum(a.shape[-1]), _terms(operands, a, weights, scales, bias, zero_points, groups))
+
+
+def _bnb4_room(operands: Operands) -> Room:
+    """No weight is larger than its scale, and a row of them has a part in few blocks."""
+    (a, _, scales), attrs = operands.inputs, operands.node.attrs
+    if not scales.size:
+        return Room()
+    first_blocks = np.arange(attrs["N"]) * attrs["K"] // attrs["block_size"]
+    last_blocks = (np.arange(1, attrs["N"] + 1) * attrs["K"] - 1) // attrs["block_size"]
+    sizes = _sizes(scales).reshape(-1)
+    reach = np.maximum(np.maximum.reduceat(sizes, first_blocks), sizes[last_blocks])
+    if attrs.get("transB", 1):
+        terms = _sizes(a).sum(-1, keepdims=True) * reach
+    else:
+        terms = (_sizes(a) @ reach)[..., None].repeat(attrs["K"], -1)
+    return Room(growth_of_sum(a.shape[-1]), np.nan_to_num(terms, posinf=0))
+
+
+def _projected_terms(operands: Operands, count: int, epsilon: float) -> list[Array | float]:
+    """For each projection of the normalised input."""
+    a, skip, scale, *projections = *operands.inputs, None
+    if scale is not None:
+        total = a.astype(np.float64) + (0 if skip is None else skip.astype(np.float64))
+        squares = np.square(total).mean(-1, keepdims=True) + operands.node.attrs.get("epsilon", epsilon)
+        a = total / np.sqrt(squares) * _sizes(scale)
+    return [_terms(operands, a, *projections[3 * i : 3 * i + 3]) for i in range(count)]
+
+
+def _qkv_room(operands: Operands) -> Room:
+    (terms,) = _projected_terms(operands, 1, 1e-6)
+    return Room(2 * growth_of_sum(operands.inputs[0].shape[-1]), terms)
+
+
+def _mlp_room(operands: Operands) -> Room:
+    """The error of each factor is multiplied by the other, which is about its terms over the root of their number."""
+    (gate, up), depth = _projected_terms(operands, 2, 1e-5), operands.inputs[0].shape[-1]
+    return Room(4 * growth_of_sum(depth), np.nan_to_num(2 * gate * up / math.sqrt(depth), posinf=0))
 
 
 define(
     Operator("MatMulNBits", MICROSOFT, room=_nbits_room),
+    Operator("MatMulNBitsMlp", MICROSOFT, room=_mlp_room),
+    Operator("MatMulNBitsQkv", MICROSOFT, room=_qkv_room),
+    Operator("MatMulBnb4", MICROSOFT, room=_bnb4_room),
     Operator("GatherBlockQuantized", MICROSOFT, indices=Indices(1), is_exact_when_widened=True),
 )
