@@ -76,7 +76,7 @@ class Tensor:
         assert isinstance(self.proto, onnx.TensorProto)
         if not self.element.is_known or self.element.dtype == object:
             raise CannotRunError(f"Tensor {self.proto.name!r}, of {self.element}, cannot be external. Export it again.")
-        return mapped_bytes(self.proto, self.model_path, self.element.stored_bits)
+        return mapped_bytes(self.proto, self.model_path, self.element.serialised_bits)
 
     def inlined(self) -> onnx.TensorProto:
         """With its data inside."""

@@ -20,6 +20,7 @@ _SPELLINGS = {name: code for code, name in _NAMES.items() if code}
 _ALIASES = {"float32": 1, "fp32": 1, "f32": 1, "single": 1, "float64": 11, "fp64": 11, "f64": 11, "half": 10}
 _ALIASES |= {"fp16": 10, "f16": 10, "bf16": 16, "bool_": 9, "boolean": 9, "str": 8}
 _PACKED_BITS = {"int4": 4, "uint4": 4, "float4e2m1": 4, "int2": 2, "uint2": 2}
+_BITS_ACROSS_BYTES = {"float6e2m3": 6, "float6e3m2": 6}
 
 
 class ElementType(int):
@@ -49,7 +50,13 @@ class ElementType(int):
 
     @property
     def stored_bits(self) -> int:
+        """In a buffer in which no element lies across the edge of a byte, as on the device."""
         return _PACKED_BITS.get(str(self)) or 8 * self.dtype.itemsize
+
+    @property
+    def serialised_bits(self) -> int:
+        """In `raw_data` and in external data."""
+        return _BITS_ACROSS_BYTES.get(str(self)) or self.stored_bits
 
     @property
     def bits(self) -> int:
