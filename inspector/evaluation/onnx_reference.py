@@ -14,17 +14,12 @@ from inspector.graph.nodes import Node
 from inspector.operators.schemas import always_draws
 from inspector.wording import quoted
 
-_ROI_ALIGN_SHIFTS_SINCE = 16
-_UNSHIFTED = onnx.helper.make_attribute("coordinate_transformation_mode", "output_half_pixel")
-
 
 def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[Any]:
     """One result per output, omitted ones included."""
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
     model = submodel(graph, [node], dict.fromkeys(graph.reads(node)))
-    if node.is_op("RoiAlign") and graph.model.opsets[""] < _ROI_ALIGN_SHIFTS_SINCE:
-        model.graph.node[0].attribute.append(_UNSHIFTED)  # it has only the newest version's default
     subject = f"node {quoted(node.name)} ({'.'.join(filter(None, [node.domain, node.op]))})"
     if _draws([*model.graph.node, *(inner for function in model.functions for inner in function.node)]):
         raise CannotRunError(f"Cannot run {subject}: onnx.reference cannot repeat its random draws. Inline it first.")
