@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,10 +10,8 @@ from numpy.typing import DTypeLike
 from inspector.casts.semantics import convert
 from inspector.graph.types import Array, ElementType
 from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.cpu.error_function import erf
 from inspector.operators.operator import MICROSOFT
-
-_ERF_STEPS_PER_UNIT, _ERF_REACH = 256, 4  # erf(4) is 1 in float
-_ERF_PIECE = 1 << 14  # its temporaries then stay in the cache
 
 
 @kernel("Where", since=9)
@@ -37,6 +35,20 @@ def modulo(a: Array, b: Array, *, fmod: int = 0) -> Array:
     if fmod not in (0, 1):
         raise ValueError(f"fmod is {fmod}, and must be 0 or 1")
     return _folding(np.fmod if fmod else np.mod)(a, b)
+
+
+@kernel("Mean", since=6)
+def mean_of(*operands: Array) -> Array:
+    same_type(*operands)
+    return np.asarray(reduce(np.add, map(widened, operands)) / len(operands)).astype(operands[0].dtype, copy=False)
+
+
+@kernel("BitShift", since=11)
+def bit_shift(x: Array, amount: Array, *, direction: str) -> Array:
+    """For an amount that is negative or beyond the width, numpy too leaves only what the sign fills in."""
+    if direction not in ("LEFT", "RIGHT"):
+        raise ValueError("its direction is neither LEFT nor RIGHT")
+    return _folding(np.left_shift if direction == "LEFT" else np.right_shift)(x, amount)
 
 
 @kernel("IsNaN", since=9)
@@ -72,12 +84,13 @@ def hard_sigmoid(x: Array, *, alpha: float = 0.2, beta: float = 0.5) -> Array:
 
 
 @kernel("Gelu", since=20)
+@kernel("Gelu", since=1, domain=MICROSOFT)
 def gelu(x: Array, *, approximate: str = "none") -> Array:
     v = widened(x)
     if approximate == "tanh":
         odd = np.tanh(math.sqrt(2 / math.pi) * (v + 0.044715 * v * v * v))
     else:
-        odd = _erf(np.asarray(v * math.sqrt(0.5)))
+        odd = erf(np.asarray(v * math.sqrt(0.5)))
     return np.asarray(0.5 * v * (1 + odd)).astype(x.dtype, copy=False)
 
 
@@ -95,33 +108,6 @@ def _divide(a: Array, b: Array) -> Array:
     return (a - np.fmod(a, b)) // b if a.dtype.kind in "iu" else a / b
 
 
-def _erf(x: Array) -> Array:
-    """numpy has none."""
-    if x.dtype != np.float32:
-        return np.vectorize(math.erf, otypes=[np.float64])(x)
-    flat, y = x.reshape(-1), np.empty(x.size, np.float32)
-    for start in range(0, x.size, _ERF_PIECE):
-        y[start : start + _ERF_PIECE] = _tabled_erf(flat[start : start + _ERF_PIECE])
-    return y.reshape(x.shape)
-
-
-def _tabled_erf(x: Array) -> Array:
-    """A cubic around the nearest tabled point."""
-    reach = np.minimum(np.abs(x), np.float32(_ERF_REACH))
-    nearest = np.rint(reach * _ERF_STEPS_PER_UNIT)
-    point = nearest / _ERF_STEPS_PER_UNIT
-    h, row = reach - point, nearest.astype(np.intp)
-    value, slope = (column.take(row, mode="clip") for column in _erf_table())
-    return np.copysign(value + slope * h * (1 - h * (point - h * (2 * point * point - 1) / 3)), x)
-
-
-@cache
-def _erf_table() -> tuple[Array, Array]:
-    points = np.arange(_ERF_REACH * _ERF_STEPS_PER_UNIT + 1) / _ERF_STEPS_PER_UNIT
-    values, slopes = np.array([math.erf(point) for point in points]), 2 / math.sqrt(math.pi) * np.exp(-(points**2))
-    return values.astype(np.float32), slopes.astype(np.float32)
-
-
 def _unary(function: Callable[[Array], Array]) -> Callable[..., Array]:
     return lambda x: np.asarray(function(widened(x))).astype(x.dtype, copy=False)
 
@@ -136,10 +122,17 @@ def _folding(function: Callable[[Array, Array], Array], gives: DTypeLike | None 
 
 _UNARY: list[tuple[str, int, Callable[[Array], Array]]] = [
     ("Abs", 6, np.abs),
+    ("Acos", 7, np.arccos),
+    ("Acosh", 9, np.arccosh),
+    ("Asin", 7, np.arcsin),
+    ("Asinh", 9, np.arcsinh),
     ("Atan", 7, np.arctan),
+    ("Atanh", 9, np.arctanh),
+    ("BitwiseNot", 18, np.invert),
     ("Ceil", 6, np.ceil),
     ("Cos", 7, np.cos),
-    ("Erf", 9, _erf),
+    ("Cosh", 9, np.cosh),
+    ("Erf", 9, erf),
     ("Exp", 6, np.exp),
     ("Expm1", 29, np.expm1),
     ("Floor", 6, np.floor),
@@ -151,14 +144,20 @@ _UNARY: list[tuple[str, int, Callable[[Array], Array]]] = [
     ("Relu", 6, lambda x: np.maximum(x, 0)),
     ("Round", 11, np.rint),
     ("Sigmoid", 6, sigmoid),
+    ("Sign", 9, np.sign),
     ("Sin", 7, np.sin),
+    ("Sinh", 9, np.sinh),
     ("Softplus", 1, lambda x: np.logaddexp(x, 0)),
     ("Sqrt", 6, np.sqrt),
+    ("Tan", 7, np.tan),
     ("Tanh", 6, np.tanh),
 ]
 _ARITHMETIC: list[tuple[str, int, Callable[[Array, Array], Array]]] = [
     ("Add", 7, np.add),
     ("And", 7, np.logical_and),
+    ("BitwiseAnd", 18, np.bitwise_and),
+    ("BitwiseOr", 18, np.bitwise_or),
+    ("BitwiseXor", 18, np.bitwise_xor),
     ("Div", 7, _divide),
     ("Max", 6, np.maximum),
     ("Min", 6, np.minimum),

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import Array
-from inspector.kernels.cpu.common import kernel, widened
-from inspector.kernels.cpu.reduction import mean
+from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.cpu.reduction import l1_norm, l2_norm, mean
+from inspector.kernels.operand_shapes import per_channel
 from inspector.kernels.registry import UnsupportedError
 from inspector.operators.operator import MICROSOFT
 
@@ -66,3 +67,34 @@ def batch_normalization(
         running = [(widened(old) * momentum + new * (1 - momentum)).astype(old.dtype) for old, new in pairs]
     y = (wide - aligned(centre)) / np.sqrt(aligned(variance) + epsilon) * aligned(scale) + aligned(bias)
     return y.astype(x.dtype, copy=False), *running
+
+
+@kernel("InstanceNormalization", since=6)
+def instance_normalization(x: Array, scale: Array, bias: Array, *, epsilon: float = 1e-5) -> Array:
+    same_type(x, scale, bias)
+    aligned = per_channel(x.shape, scale=scale, B=bias)
+    return layer_normalization(x, scale.reshape(aligned), bias.reshape(aligned), axis=2, epsilon=epsilon)[0]
+
+
+@kernel("LpNormalization", since=1)
+def lp_normalization(x: Array, *, axis: int = -1, p: int = 2) -> Array:
+    if p not in (1, 2):
+        raise ValueError(f"p is {p}, and must be 1 or 2")
+    wide = widened(x)
+    norm = (l1_norm if p == 1 else l2_norm)(wide, (normalize_axis_index(axis, x.ndim),), True)
+    return np.where(norm == 0, 0, wide / norm).astype(x.dtype, copy=False)
+
+
+@kernel("LRN", since=1)
+def local_response_normalization(
+    x: Array, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
+) -> Array:
+    """A window of even size reaches one channel further ahead than back."""
+    if size < 1 or x.ndim < 2:
+        raise ValueError(f"it cannot take windows of {size} channels from {list(x.shape)}")
+    wide = widened(x)
+    squares, totals = wide * wide, np.empty_like(wide)
+    for channel in range(x.shape[1]):
+        window = squares[:, max(0, channel - (size - 1) // 2) : channel + size // 2 + 1]
+        totals[:, channel] = l1_norm(window, (1,), False)
+    return (wide / (bias + alpha / size * totals) ** beta).astype(x.dtype, copy=False)

@@ -5,8 +5,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import DOUBLE, FLOAT, Array, ElementType
 from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.cpu.elementwise import sigmoid
 from inspector.kernels.cpu.reduction import mean
-from inspector.kernels.operand_shapes import check_broadcasts, check_shapes
+from inspector.kernels.operand_shapes import check_broadcasts, check_shapes, grouped_by_scale
 from inspector.kernels.registry import UnsupportedError
 from inspector.operators.operator import MICROSOFT
 
@@ -37,6 +38,21 @@ def skip_rms_normalization(
     total = total if bias is None else total + widened(bias)
     y, inverse = _normalized(total, gamma, x.ndim - 1, epsilon)
     return y.astype(x.dtype, copy=False), np.zeros_like(inverse), inverse, total.astype(x.dtype, copy=False)
+
+
+@kernel("GatedRMSNorm", since=1, domain=MICROSOFT)
+def gated_rms_normalization(
+    x: Array, scale: Array, gate: Array, *, activation: str = "silu", epsilon: float = 1e-5
+) -> Array:
+    if activation not in ("silu", "swish", "sigmoid"):
+        raise ValueError("its activation is none of silu, swish and sigmoid")
+    same_type(x, scale, gate)
+    check_shapes(x.shape, gate=gate)
+    y, _ = _normalized(widened(x).reshape(grouped_by_scale(x.shape, scale.shape)), scale, x.ndim, epsilon)
+    z = widened(gate)
+    return (y.reshape(x.shape) * (sigmoid(z) if activation == "sigmoid" else z * sigmoid(z))).astype(
+        x.dtype, copy=False
+    )
 
 
 def _normalized(x: Array, scale: Array, first_axis: int, epsilon: float) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from inspector.kernels.webgpu.launch import FLOAT_MATH, INTEGER_MATH, arithmetic
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.operator import MICROSOFT
 
+LOGARITHMIC = (*FLOAT_MATH, "logarithmic")
 _REMAINDERS = (*FLOAT_MATH, "remainder")
 _INT64 = ElementType.named("int64")
 
@@ -48,6 +49,22 @@ def modulo(a: DeviceTensor, b: DeviceTensor, *, fmod: int = 0) -> DeviceTensor:
     return formula(f"{family}_{'fmod' if fmod else 'mod'}({{a}}, {{b}})", a.element, {"a": a, "b": b}, shaders=shaders)
 
 
+@kernel("Mean", since=6)
+def mean_of(*operands: DeviceTensor) -> DeviceTensor:
+    same_type(*operands)
+    total = reduce(lambda a, b: binary("add", a, b, FLOAT), operands)
+    params = {"operands": float(len(operands))}
+    return formula("float_div({total}, params.operands)", operands[0].element, {"total": total}, params=params)
+
+
+@kernel("BitShift", since=11)
+def bit_shift(x: DeviceTensor, amount: DeviceTensor, *, direction: str) -> DeviceTensor:
+    if direction not in ("LEFT", "RIGHT"):
+        raise ValueError("its direction is neither LEFT nor RIGHT")
+    same_type(x, amount)
+    return binary(f"shift_{direction.lower()}", x, amount)
+
+
 @kernel("IsNaN", since=9)
 def is_nan(x: DeviceTensor) -> DeviceTensor:
     return formula("truth(is_nan({x}))", BOOL, {"x": x}, shaders=())
@@ -81,6 +98,7 @@ def hard_sigmoid(x: DeviceTensor, *, alpha: float = 0.2, beta: float = 0.5) -> D
 
 
 @kernel("Gelu", since=20)
+@kernel("Gelu", since=1, domain=MICROSOFT)
 def gelu(x: DeviceTensor, *, approximate: str = "none") -> DeviceTensor:
     return formula("float_fast_gelu({x})" if approximate == "tanh" else "float_gelu({x})", x.element, {"x": x})
 
@@ -120,13 +138,18 @@ _FLOAT_FUNCTIONS = {"Atan": 7, "Cos": 7, "Erf": 9, "Round": 11, "Sin": 7, "Softp
 )
 for _op, _since in _FLOAT_FUNCTIONS.items():
     kernel(_op, _since)(_unary(_op.lower(), ("float",)))
-for _op, _since in {"Expm1": 29, "Log1p": 29}.items():
+for _op, _since in {"Acosh": 9, "Asinh": 9, "Atanh": 9, "Cosh": 9, "Expm1": 29, "Log1p": 29, "Sinh": 9}.items():
     kernel(_op, _since)(_unary(_op.lower(), ("float",), "logarithmic"))
-for _op in ["Abs", "Neg", "Relu"]:
-    kernel(_op, since=6)(_unary(_op.lower(), ("float", "integer")))
+for _op in ["Acos", "Asin", "Tan"]:
+    kernel(_op, since=7)(_unary(_op.lower(), ("float",), "trigonometric"))
+for _op, _since in {"Abs": 6, "Neg": 6, "Relu": 6, "Sign": 9}.items():
+    kernel(_op, _since)(_unary(_op.lower(), ("float", "integer")))
 kernel("Not", since=1)(_unary("not", ("integer",)))
 for _op, _since in {"Add": 7, "And": 7, "Div": 7, "Max": 6, "Min": 6, "Mul": 7, "Or": 7, "Sub": 7, "Xor": 7}.items():
     kernel(_op, _since)(_folding(_op.lower()))
+kernel("BitwiseNot", since=18)(_unary("invert", ("integer",)))
+for _op, _name in {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor"}.items():
+    kernel(_op, since=18)(_folding(_name))
 kernel("Sum", since=6)(_folding("add"))
 for _op, _since in {"Equal": 7, "Greater": 7, "GreaterOrEqual": 12, "Less": 7, "LessOrEqual": 12}.items():
     kernel(_op, _since)(_folding(_op.lower().replace("orequal", "_or_equal"), gives=BOOL))

@@ -3,10 +3,12 @@
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import FLOAT, ElementType
+from inspector.kernels.operand_shapes import per_channel
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
+from inspector.kernels.webgpu.composite_reductions import l1_norm, l2_norm
 from inspector.kernels.webgpu.elementwise import binary
-from inspector.kernels.webgpu.launch import formula, kernel, scalar
+from inspector.kernels.webgpu.launch import formula, kernel, same_type, scalar
 from inspector.kernels.webgpu.reduction import mean
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.operator import MICROSOFT
@@ -65,6 +67,23 @@ def batch_normalization(
             template, inputs = "mix({seen}, {old}, params.kept)", {"old": old, "seen": seen.reshape(old.shape)}
             running.append(formula(template, old.element, inputs, params={"kept": float(momentum)}))
     return _normalized(x, centre, _inverse_deviation(variance, epsilon), scale, bias, x.element), *running
+
+
+@kernel("InstanceNormalization", since=6)
+def instance_normalization(
+    x: DeviceTensor, scale: DeviceTensor, bias: DeviceTensor, *, epsilon: float = 1e-5
+) -> DeviceTensor:
+    same_type(x, scale, bias)
+    aligned = per_channel(x.shape, scale=scale, B=bias)
+    return layer_normalization(x, scale.reshape(aligned), bias.reshape(aligned), axis=2, epsilon=epsilon)[0]
+
+
+@kernel("LpNormalization", since=1)
+def lp_normalization(x: DeviceTensor, *, axis: int = -1, p: int = 2) -> DeviceTensor:
+    if p not in (1, 2):
+        raise ValueError(f"p is {p}, and must be 1 or 2")
+    norm = (l1_norm if p == 1 else l2_norm)(x, (normalize_axis_index(axis, x.ndim),), FLOAT)
+    return formula("select(float_div({x}, {norm}), 0.0, rank_of({norm}) == 0)", x.element, {"x": x, "norm": norm})
 
 
 def _moments(x: DeviceTensor, axes: tuple[int, ...]) -> tuple[DeviceTensor, DeviceTensor]:

@@ -1,5 +1,6 @@
 """Operators that fold axes. Floats accumulate in f32 and are rounded once."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -14,6 +15,8 @@ from inspector.kernels.webgpu.elementwise import binary
 from inspector.kernels.webgpu.launch import Params, arithmetic_of, kernel, launch, scalar
 from inspector.kernels.webgpu.movement import expand, transpose
 from inspector.kernels.webgpu.tensors import DeviceTensor
+
+Fold = Callable[[DeviceTensor, tuple[int, ...], ElementType], DeviceTensor]
 
 _CHUNK = 2048  # one invocation may fold four, for the four bytes of its word
 
@@ -77,27 +80,6 @@ def softmax_over_flattened(x: DeviceTensor, *, axis: int = 1) -> DeviceTensor:
     return softmax(x.reshape(shapes.flattened(x.shape, axis))).reshape(x.shape)
 
 
-@kernel("CumSum", since=11)
-def cumulative_sum(x: DeviceTensor, axis: DeviceTensor, *, exclusive: int = 0, reverse: int = 0) -> DeviceTensor:
-    """Each pass doubles the number of terms in every sum, so no invocation loops."""
-    along = normalize_axis_index(np.asarray(axis).item(), x.ndim)
-    length, partial = x.shape[along], FLOAT if x.element.is_floating else x.element
-    shaders, family = arithmetic_of(x)
-
-    def one_pass(y: DeviceTensor, expression: str, distance: int, output: ElementType) -> DeviceTensor:
-        params = {
-            "length": length,
-            "inner": math.prod(x.shape[along + 1 :]),
-            "back": -distance if reverse else distance,
-        }
-        return launch([*shaders, "cumulative_sum"], expression, output, x.shape, {"a": y}, params=params)
-
-    y = x
-    for doubling in range((length - 1).bit_length()):
-        y = one_pass(y, f"{family}_add(a(i), earlier(i))", 1 << doubling, partial)
-    return one_pass(y, "earlier(i)", exclusive, x.element)
-
-
 def identity_of(name: str, element: ElementType) -> DeviceTensor:
     """The value that leaves the fold `name` unchanged."""
     least, most = (-math.inf, math.inf) if element.is_floating else integer_range(element)
@@ -120,16 +102,19 @@ def global_max_pool(x: DeviceTensor) -> DeviceTensor:
     return fold("max", x, tuple(range(2, x.ndim)), x.element)
 
 
-def _reduction(name: str) -> Callable[..., DeviceTensor]:
+def reduction(folded: Fold) -> Callable[..., DeviceTensor]:
+    """The kernel of a Reduce operator."""
+
     def reduce(
         data: DeviceTensor, axes: Integers = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
     ) -> DeviceTensor:
         chosen = shapes.reduced_axes(data.ndim, axes, noop_with_empty_axes)
-        kept = mean(data, chosen, data.element) if name == "mean" else fold(name, data, chosen, data.element)
+        kept = folded(data, chosen, data.element)
         return kept if keepdims else kept.reshape(shapes.squeezed(kept.shape, chosen))
 
     return reduce
 
 
-for _op, _name in {"ReduceSum": "add", "ReduceMean": "mean", "ReduceMax": "max", "ReduceMin": "min"}.items():
-    kernel(_op, since=1)(_reduction(_name))
+kernel("ReduceMean", since=1)(reduction(mean))
+for _op, _name in {"ReduceSum": "add", "ReduceProd": "mul", "ReduceMax": "max", "ReduceMin": "min"}.items():
+    kernel(_op, since=1)(reduction(functools.partial(fold, _name)))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import FLOAT
-from inspector.kernels.operand_shapes import check_broadcasts, check_shapes
+from inspector.kernels.operand_shapes import check_broadcasts, check_shapes, grouped_by_scale
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.launch import formula, kernel, same_type
@@ -45,6 +45,21 @@ def skip_rms_normalization(
         total = formula("{x} + {skip} + {bias}", FLOAT, {"x": x, "skip": skip, "bias": bias})
     y, inverse = rms_normalization(total, gamma, epsilon=epsilon)
     return y, DeviceTensor.of(np.zeros(inverse.shape, np.float32)), inverse, converted(total, x.element)
+
+
+@kernel("GatedRMSNorm", since=1, domain=MICROSOFT)
+def gated_rms_normalization(
+    x: DeviceTensor, scale: DeviceTensor, gate: DeviceTensor, *, activation: str = "silu", epsilon: float = 1e-5
+) -> DeviceTensor:
+    if activation not in ("silu", "swish", "sigmoid"):
+        raise ValueError("its activation is none of silu, swish and sigmoid")
+    same_type(x, scale, gate)
+    check_shapes(x.shape, gate=gate)
+    groups = x.reshape(grouped_by_scale(x.shape, scale.shape))
+    inverse = _inverse_root_mean_square(groups, x.ndim, epsilon)
+    opened = "float_sigmoid({gate})" if activation == "sigmoid" else "({gate} * float_sigmoid({gate}))"
+    inputs = {"x": groups, "inverse": inverse, "scale": scale, "gate": gate.reshape(groups.shape)}
+    return formula("{x} * {inverse} * {scale} * " + opened, x.element, inputs).reshape(x.shape)
 
 
 def _inverse_root_mean_square(x: DeviceTensor, first_axis: int, epsilon: float) -> DeviceTensor:

@@ -8,8 +8,18 @@ _POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is 
 
 
 def _gelu_room(operands: Operands) -> Room:
-    """It is x/2 + x/2 · erf, and the two cancel where x is negative."""
+    """It is x/2 + x/2 · erf, and the two cancel where x is negative. Its relatives have other curves than erf."""
     return Room(terms=sum(np.abs(x.astype(np.float64)) for x in operands.inputs if x is not None))
+
+
+def _elu_room(operands: Operands) -> Room:
+    """Below zero it is alpha · (exp(x) - 1), and the two cancel. The factor 2 covers Selu's defaults."""
+    attrs = operands.node.attrs
+    return Room(terms=np.where(operands.inputs[0] < 0, 2 * abs(attrs.get("alpha", 1) * attrs.get("gamma", 1)), 0.0))
+
+
+def _terms_room(operands: Operands) -> Room:
+    return Room(terms=operands.on_magnitudes())
 
 
 # IEEE 754 rounds these correctly, and rounding twice is harmless with 24 ≥ 2·11 + 2 bits.
@@ -30,11 +40,15 @@ for _name in ("Mod", "Sign"):
 
 define(
     *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),
-    *map(Operator, ["Expm1", "Log1p", "IsInf", "IsNaN"]),
+    *map(Operator, ["Expm1", "Log1p", "IsInf", "IsNaN", "PRelu", "Softsign"]),
+    *map(Operator, ["Acos", "Acosh", "Asin", "Asinh", "Atanh", "Cosh", "Sinh", "Tan"]),
+    *map(Operator, ["BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"]),
     *map(Operator, ["HardSigmoid", "LeakyRelu", "Sigmoid", "Softplus", "Tanh"]),
     *(Operator(name, jumps=True) for name in ["Round", "Hardmax", "ThresholdedRelu", "Shrink"]),
-    Operator("Gelu", room=_gelu_room),
-    Operator("FastGelu", MICROSOFT, room=_gelu_room),
-    Operator("BiasGelu", MICROSOFT, room=_gelu_room),
+    *(Operator(name, room=_gelu_room) for name in ["Gelu", "HardSwish", "Mish"]),
+    *(Operator(name, MICROSOFT, room=_gelu_room) for name in ["Gelu", "BiasGelu", "FastGelu", "QuickGelu"]),
+    *(Operator(name, room=_elu_room) for name in ["Elu", "Selu", "Celu"]),
+    *(Operator(name, MICROSOFT, room=_terms_room) for name in ["BiasAdd", "BiasSplitGelu", "GatedAdd"]),
+    Operator("Mean", room=_terms_room),
     Operator("Pow", room=lambda _: Room(_POW_GROWTH)),
 )

@@ -31,6 +31,21 @@ def _centring_room(x: Array, scale: Array, axis: int, epsilon: float) -> Room:
     return Room(math.sqrt(math.prod(x.shape[axes[0] :])), np.broadcast_to(np.nan_to_num(terms, posinf=0), x.shape))
 
 
+def _instance_room(operands: Operands) -> Room:
+    x, scale, _ = operands.inputs
+    aligned = scale.reshape(-1, *[1] * (x.ndim - 2))
+    return _centring_room(x.astype(np.float64), aligned, 2, operands.node.attrs.get("epsilon", 1e-5))
+
+
+def _lp_room(operands: Operands) -> Room:
+    return Room(growth_of_sum(operands.inputs[0].shape[operands.node.attrs.get("axis", -1)]))
+
+
+def _gated_rms_room(operands: Operands) -> Room:
+    """A sigmoid may be 1/2 + tanh/2, and the two cancel where the gate is negative."""
+    return Room(growth_of_sum(operands.inputs[1].size), operands.on_magnitudes())
+
+
 def _rms_room(operands: Operands) -> Room:
     """Squares do not cancel."""
     return Room(growth_of_sum(math.prod(operands.inputs[0].shape[operands.node.attrs.get("axis", -1) :])))
@@ -50,6 +65,10 @@ define(
     Operator("BatchNormalization", room=_longest_axis_room),
     Operator("LayerNormalization", room=_layer_room),
     Operator("SkipLayerNormalization", MICROSOFT, room=_skip_layer_room),
+    Operator("InstanceNormalization", room=_instance_room),
+    Operator("LpNormalization", room=_lp_room),
+    Operator("LRN", room=_longest_axis_room),
+    Operator("GatedRMSNorm", MICROSOFT, room=_gated_rms_room),
     Operator("RMSNormalization", room=_rms_room),
     Operator("SimplifiedLayerNormalization", room=_rms_room),
     Operator("SkipSimplifiedLayerNormalization", MICROSOFT, room=_skip_rms_room),

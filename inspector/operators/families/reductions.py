@@ -4,6 +4,9 @@ import math
 
 from inspector.operators.operator import LATER_INPUTS, Operands, Operator, Room, define, growth_of_sum
 
+# In any order, every factor costs a rounding of the whole product, and equal factors all round one way.
+_GROWTH_PER_FACTOR = 1 / 4
+
 
 def _sum_room(operands: Operands) -> Room:
     terms = operands.on_magnitudes()
@@ -16,13 +19,40 @@ def _running_sum_room(operands: Operands) -> Room:
     return Room(growth_of_sum(x.shape[axis.item()]), operands.on_magnitudes())
 
 
+def _terms_of_one_result(operands: Operands) -> int:
+    return int(operands.inputs[0].size // operands.on_magnitudes().size)
+
+
+def _norm_room(operands: Operands) -> Room:
+    """Its terms do not cancel."""
+    return Room(growth_of_sum(_terms_of_one_result(operands)))
+
+
+def _logarithm_room(operands: Operands) -> Room:
+    """The relative error of the sum is the absolute error of its logarithm."""
+    return Room(terms=growth_of_sum(_terms_of_one_result(operands)))
+
+
+def _product_room(operands: Operands) -> Room:
+    return Room(_terms_of_one_result(operands) * _GROWTH_PER_FACTOR)
+
+
+def _running_product_room(operands: Operands) -> Room:
+    x, axis = operands.inputs
+    return Room(x.shape[axis.item()] * _GROWTH_PER_FACTOR)
+
+
 define(
     Operator("ReduceSum", room=_sum_room),
     Operator("ReduceMean", room=_sum_room),
     Operator("GlobalAveragePool", room=_sum_room),
     Operator("AveragePool", room=_sum_room, sized_by="attributes"),
     Operator("CumSum", sizes=LATER_INPUTS, room=_running_sum_room),
+    Operator("CumProd", sizes=LATER_INPUTS, room=_running_product_room),
+    Operator("ReduceProd", room=_product_room),
+    *(Operator(name, room=_norm_room) for name in ["ReduceL1", "ReduceL2", "ReduceSumSquare"]),
+    *(Operator(name, room=_logarithm_room) for name in ["ReduceLogSum", "ReduceLogSumExp"]),
     Operator("MaxPool", sized_by="attributes"),
     Operator("LpPool", sized_by="attributes"),
-    *map(Operator, ["ReduceMax", "ReduceMin", "GlobalMaxPool"]),
+    *map(Operator, ["ReduceMax", "ReduceMin", "GlobalMaxPool", "ArgMax", "ArgMin"]),
 )

@@ -23,6 +23,7 @@ fn float_greater_or_equal(u: f32, v: f32) -> Wide { return float_less_or_equal(v
 
 fn float_max(u: f32, v: f32) -> f32 { return select(u, v, is_nan(v) || is_below(u, v)); }
 fn float_min(u: f32, v: f32) -> f32 { return select(u, v, is_nan(v) || is_below(v, u)); }
+fn float_sign(v: f32) -> f32 { return select(f32(sign(rank_of(v))), v, is_nan(v)); }
 fn float_relu(v: f32) -> f32 { return float_max(v, 0.0); }
 fn float_leaky_relu(v: f32, slope: f32) -> f32 { return select(v, v * slope, is_below(v, 0.0)); }
 fn float_clip(v: f32, low: f32, high: f32) -> f32 { return float_min(float_max(v, low), high); }

@@ -13,6 +13,8 @@ fn integer_sub(u: Wide, v: Wide) -> Wide { return wide_add(u, wide_negate(v)); }
 fn integer_mul(u: Wide, v: Wide) -> Wide { return wide_mul(u, v); }
 fn integer_neg(v: Wide) -> Wide { return wide_negate(v); }
 fn integer_abs(v: Wide) -> Wide { return wide_negate_if(v, is_negative(v)); }
+fn integer_sign(v: Wide) -> Wide { return wide_negate_if(truth(!wide_is_zero(v)), is_negative(v)); }
+fn integer_leaky_relu(v: Wide, slope: Wide) -> Wide { return select(v, wide_mul(v, slope), is_negative(v)); }
 fn integer_relu(v: Wide) -> Wide { return select(v, ZERO, is_negative(v)); }
 fn integer_max(u: Wide, v: Wide) -> Wide { return select(u, v, is_below(u, v)); }
 fn integer_min(u: Wide, v: Wide) -> Wide { return select(u, v, is_below(v, u)); }
@@ -27,6 +29,15 @@ fn integer_not(v: Wide) -> Wide { return truth(wide_is_zero(v)); }
 fn integer_and(u: Wide, v: Wide) -> Wide { return u & v; }
 fn integer_or(u: Wide, v: Wide) -> Wide { return u | v; }
 fn integer_xor(u: Wide, v: Wide) -> Wide { return u ^ v; }
+fn integer_invert(v: Wide) -> Wide { return ~v; }
+
+// A negative amount counts as beyond the width.
+fn shift_amount(v: Wide) -> u32 { return select(v.x, 64u, v.y != 0u); }
+fn integer_shift_left(u: Wide, v: Wide) -> Wide { return wide_left(u, shift_amount(v)); }
+fn integer_shift_right(u: Wide, v: Wide) -> Wide {
+    let fill = select(ZERO, ~ZERO, is_negative(u));
+    return wide_right(u ^ fill, shift_amount(v)) ^ fill;
+}
 
 fn integer_pow(base: Wide, exponent: Wide) -> Wide {
     // A negative power truncates to 0, unless the base is 1 or -1.

@@ -1,6 +1,0 @@
-// The element `back` places earlier along the axis, or zero. `back` wraps around to look ahead.
-
-fn earlier(i: u32) -> A {
-    if i / params.inner % params.length - params.back >= params.length { return A(); }
-    return a(i - params.back * params.inner);
-}
