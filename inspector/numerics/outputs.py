@@ -1,5 +1,6 @@
 """How far a rewritten model's outputs may lie from those of the model as it was."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from inspector.evaluation.interpreter import Interpreter, Values
 from inspector.evaluation.runs import Computed, Fallback, Fragment, Run, Trips
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import Array, ElementType, Value
@@ -97,10 +99,20 @@ class _Tipping(Interpreter):
     step: int
 
     def compute(self, node: Node, values: Values, trips: Trips) -> Sequence[Value]:
-        first, *others = super().compute(node, values, trips)
-        if operator_of(node).quantises and first.dtype.kind in "iu":
-            ends = np.iinfo(first.dtype)
-            moves = self.step * np.random.default_rng(node.index).choice([1, -1, 0, 0], first.shape)
-            moves.flat[:1] = self.step
+        operator, (first, *others) = operator_of(node), super().compute(node, values, trips)
+        if operator.quantises and first.dtype.kind in "iu":
+            ends, moves = np.iinfo(first.dtype), self._moves(node, first)
             first = np.where((first > ends.min) & (first < ends.max), first + moves, first).astype(first.dtype)
+        elif operator.quantises and not operator.requantises and first.dtype == np.float32:
+            x = on_host(self.read(node.inputs[0], values))  # it is quantised inside, to 8 bits over its own range
+            low, high = x.min(initial=0), x.max(initial=0)
+            moved = np.where(
+                (x > low) & (x < high), np.clip(x + self._moves(node, x) * (high - low) / 255, low, high), x
+            )
+            return super().compute(node, ChainMap({node.inputs[0]: moved.astype(x.dtype)}, values), trips)
         return [first, *others]
+
+    def _moves(self, node: Node, like: Array) -> Array:
+        moves = self.step * np.random.default_rng(node.index).choice([1, -1, 0, 0], like.size)
+        moves[:1] = self.step
+        return moves.reshape(like.shape)

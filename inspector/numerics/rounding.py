@@ -32,6 +32,7 @@ def _on_magnitudes(graph: Graph, node: Node, inputs: list[Any]) -> Array:
         return np.zeros((1, 1))
     sizes = [np.abs(_at_least_float(x)) if x is not None and x.dtype.kind not in "iu" else x for x in inputs]
     attrs = {name: abs(value) if name in ("alpha", "beta") else value for name, value in node.attrs.items()}
+    attrs.pop("activation", None)  # it would hide how large the terms are
     return np.nan_to_num(kernel.function(*sizes, **attrs), posinf=0)
 
 

@@ -16,6 +16,7 @@ from inspector.graph.walking import needed_in_main
 from inspector.numerics.in_float64 import Errors
 from inspector.numerics.noise import Noise, distance_between, is_numeric, unexplained
 from inspector.numerics.rounding import room_for
+from inspector.numerics.ties import Ties
 from inspector.operators.operator import operator_of
 
 EPSILONS = 4
@@ -23,7 +24,6 @@ _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
 _SAMPLE = 1 << 14
-_NEAR_A_TIE = 0.01  # the largest share of a tensor's elements
 SMALLEST_NORMAL = 2.0**-126
 
 
@@ -103,15 +103,13 @@ class Tolerances:
         ours = self.for_our_shaders(run, name, fallback)
         if self.region is not None or ours.is_exact:
             return ours
-        maker = run.fragment.producers.get(run.fragment.exits[name])
-        if maker and operator_of(maker).requantises:
-            return Tolerance(0.0, still_far=_beyond_ties, covers_integers=True)
         loose = _AT_OUTPUTS[_narrowest(map(run.fragment.graph.dtype, run.fragment.producers))]
         if all(
             operator.is_exact or operator.is_exact_when_widened for operator in map(operator_of, run.fragment.nodes)
         ):
             return replace(ours, of_own_size=loose)  # no element has a part in another's rounding
-        return replace(ours, relative=max(ours.relative, loose))
+        theirs = replace(ours, relative=max(ours.relative, loose))
+        return _with_ties(theirs, name, Ties(run, fallback, EPSILONS)) if _requantises(run.fragment) else theirs
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:
         return Tolerance(self.at_outputs_in([computed_in(graph, output)]))
@@ -137,14 +135,24 @@ def narrowest_in(run: Run, name: str) -> ElementType:
 
 
 def _quantises_what_it_rounds(fragment: Fragment) -> bool:
-    makers = (fragment.producers.get(node.inputs[0]) for node in fragment.nodes if operator_of(node).quantises)
-    return any(makers)
+    operators = ((operator_of(node), node) for node in fragment.nodes)
+    return any(
+        each.quantises and not each.requantises and node.inputs[0] in fragment.producers for each, node in operators
+    )
 
 
-def _beyond_ties(old: Array, new: Array, suspects: Array) -> Array:
-    """Few sums lie near a tie. A kernel that rounds the wrong way moves many."""
-    are_few = suspects.sum() <= max(1, _NEAR_A_TIE * suspects.size)
-    return suspects & (distance_between(old, new) > 1) if are_few else suspects
+def _requantises(fragment: Fragment) -> bool:
+    return any(operator_of(node).requantises for node in fragment.nodes)
+
+
+def _with_ties(tolerance: Tolerance, name: str, ties: Ties) -> Tolerance:
+    def still_far(old: Array, new: Array, suspects: Array) -> Array:
+        is_float = ElementType.of(old.dtype).is_floating
+        far = ties.unexplained(name, new, suspects, tolerance.allowed(old) if is_float else 0.0)
+        is_measured = tolerance.still_far and (is_float or tolerance.covers_integers) and far.any()
+        return tolerance.still_far(old, new, far) if is_measured else far
+
+    return replace(tolerance, still_far=still_far, covers_integers=True)
 
 
 def _of_accumulators(run: Run, name: str) -> Tolerance:

@@ -73,9 +73,9 @@ class Operator:
     is_exact: bool = False  # every implementation must give the same bits
     is_exact_when_widened: bool = False  # float16 inputs, computed in float and rounded once, give the same bits
     jumps: bool = False  # its float result is no continuous function of its inputs
-    quantises: bool = False  # its first result is rounded to a step that a scale sets
+    quantises: bool = False  # it rounds to a step that a scale sets: its first result, or else its first input
     dequantises: bool = False
-    requantises: bool = False  # it scales an integer sum and rounds it, in a precision of its own choice
+    requantises: bool = False  # it quantises what it computes from quantised inputs, so a near tie may go either way
     room: Callable[[Operands], Room] | None = None
     undefined: Callable[[Node, Array], Array] | None = (
         None  # for which elements of its first input, if it gives integers

@@ -9,9 +9,11 @@ from inspector.casts.small_types import convert_any
 from inspector.graph.types import DOUBLE, FLOAT, FLOATING, Array, ElementType, Shape
 from inspector.kernels import shapes
 from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.operators.operator import MICROSOFT
 
 
 @kernel("DequantizeLinear", since=10)
+@kernel("DequantizeLinear", since=1, domain=MICROSOFT)
 def dequantize_linear(
     x: Array,
     scale: Array,
@@ -27,12 +29,13 @@ def dequantize_linear(
     if zero_point is not None:
         same_type(x, zero_point)
         centred -= _spread(zero_point.astype(centred.dtype), x.shape, along, block_size)
-    y = centred.astype(np.float32, copy=False)
-    y *= _spread(scale.astype(np.float32), x.shape, along, block_size)
+    y = centred.astype(np.float64 if scale.dtype == np.float64 else np.float32, copy=False)
+    y *= _spread(scale.astype(y.dtype), x.shape, along, block_size)
     return y.astype(output_dtype or scale.dtype, copy=False)
 
 
 @kernel("QuantizeLinear", since=10)
+@kernel("QuantizeLinear", since=1, domain=MICROSOFT)
 def quantize_linear(
     x: Array,
     scale: Array,

@@ -28,6 +28,12 @@ def conv(x: DeviceTensor, w: DeviceTensor, b: DeviceTensor | None = None, **geom
     return _with_bias(_correlate(x, w, **geometry), b, x.element)
 
 
+def unrounded_conv(x: DeviceTensor, w: DeviceTensor, b: DeviceTensor | None, **geometry: Any) -> DeviceTensor:
+    """In float, for a kernel that goes on from there."""
+    same_type(x, w)
+    return _with_bias(_correlate(x, w, **geometry), b, FLOAT)
+
+
 @kernel("ConvInteger", since=10)
 def conv_integer(
     x: DeviceTensor,

@@ -14,11 +14,13 @@ from inspector.kernels.webgpu.launch import FLOAT_MATH, kernel, launch, same_typ
 from inspector.kernels.webgpu.program import BY_FOUR
 from inspector.kernels.webgpu.reduction import fold
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.operators.operator import MICROSOFT
 
 _UINT8 = ElementType.named("uint8")
 
 
 @kernel("DequantizeLinear", since=10)
+@kernel("DequantizeLinear", since=1, domain=MICROSOFT)
 def dequantize_linear(
     x: DeviceTensor,
     scale: DeviceTensor,
@@ -43,6 +45,7 @@ def dequantize_linear(
 
 
 @kernel("QuantizeLinear", since=10)
+@kernel("QuantizeLinear", since=1, domain=MICROSOFT)
 def quantize_linear(
     x: DeviceTensor,
     scale: DeviceTensor,

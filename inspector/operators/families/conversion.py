@@ -1,11 +1,11 @@
-"""Operators that change the element type."""
+"""Operators that change the element type, or the scale of a quantised tensor."""
 
 import numpy as np
 
 from inspector.casts.semantics import undefined
 from inspector.graph.nodes import Node
 from inspector.graph.types import NUMERIC, Array
-from inspector.operators.operator import FIRST_INPUT, Operator, define
+from inspector.operators.operator import FIRST_INPUT, MICROSOFT, Operator, define
 
 
 def _out_of_range(node: Node, x: Array) -> Array:
@@ -20,7 +20,15 @@ def _not_a_number(_node: Node, x: Array) -> Array:
 define(
     Operator("Cast", moves=FIRST_INPUT, takes_any_values=True, is_exact=True, undefined=_out_of_range),
     Operator("CastLike", is_exact=True),
-    Operator("QuantizeLinear", quantises=True, undefined=_not_a_number),
     Operator("DynamicQuantizeLinear", quantises=True),
-    Operator("DequantizeLinear", dequantises=True),
 )
+
+for _domain in ("", MICROSOFT):
+    define(
+        Operator("QuantizeLinear", _domain, quantises=True, undefined=_not_a_number),
+        Operator("DequantizeLinear", _domain, dequantises=True),
+    )
+
+for _name in ("Add", "Mul", "Where", "Concat", "LeakyRelu", "Sigmoid", "Softmax", "GlobalAveragePool", "ReduceMean"):
+    define(Operator(f"QLinear{_name}", MICROSOFT, quantises=True, requantises=True))
+define(Operator("QLinearAveragePool", MICROSOFT, quantises=True, requantises=True, sized_by="attributes"))
