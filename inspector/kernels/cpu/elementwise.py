@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -12,6 +13,8 @@ from inspector.graph.types import Array, ElementType
 from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.cpu.error_function import erf
 from inspector.operators.operator import MICROSOFT
+
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 @kernel("Where", since=9)
@@ -22,11 +25,15 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 
 @kernel("Pow", since=7)
 def power(x: Array, y: Array) -> Array:
-    if x.dtype.kind in "iu" and y.dtype.kind in "iu" and (y >= 0).all():
-        return np.power(x.astype(np.uint64), y.astype(np.uint64)).astype(x.dtype)  # wraps around
+    if x.dtype.kind in "iu" and y.dtype.kind in "iu":
+        wrapped = np.power(x.astype(np.uint64), y.astype(np.uint64)).astype(x.dtype)
+        return np.where((y < 0) & (np.abs(x) != 1), 0, wrapped)  # a fraction is truncated
     if y.size == 1 and y.ndim <= x.ndim and y.item() == 2:
         return np.square(widened(x)).astype(x.dtype, copy=False)
-    return convert(np.asarray(np.power(x.astype(np.float64), y.astype(np.float64))), ElementType.of(x.dtype))
+    wide = np.power(x.astype(np.float64), y.astype(np.float64))
+    if y.dtype.kind in "iu":  # a large one loses its parity in double
+        wide = np.copysign(wide, np.where(y % 2 == 1, widened(x), 1))
+    return convert(np.asarray(wide), ElementType.of(x.dtype))
 
 
 @kernel("Mod", since=10)
@@ -61,13 +68,19 @@ def is_infinite(x: Array, *, detect_negative: int = 1, detect_positive: int = 1)
     return np.asarray(np.isinf(x) & np.where(np.signbit(x), bool(detect_negative), bool(detect_positive)))
 
 
-@kernel("Clip", since=6)
+@kernel("Clip", since=11)
 def clip(x: Array, min: Array | float | None = None, max: Array | float | None = None) -> Array:
-    """If the bounds cross, the upper one wins."""
+    """An omitted bound is the last finite number of the type. If the bounds cross, the upper one wins."""
     y = widened(x)
-    for bound, limit in [(min, np.maximum), (max, np.minimum)]:
-        y = y if bound is None else limit(y, np.asarray(bound, y.dtype).reshape(()))
+    limits = (np.iinfo if x.dtype.kind in "iu" else ml_dtypes.finfo)(x.dtype)
+    for bound, default, limit in [(min, limits.min, np.maximum), (max, limits.max, np.minimum)]:
+        y = limit(y, np.asarray(default if bound is None else bound, y.dtype).reshape(()))
     return np.asarray(y).astype(x.dtype, copy=False)
+
+
+@kernel("Clip", since=6)
+def clip_by_attributes(x: Array, *, min: float = -_LARGEST_FLOAT, max: float = _LARGEST_FLOAT) -> Array:
+    return clip(x, min, max)
 
 
 @kernel("LeakyRelu", since=6)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
-from inspector.graph.types import BOOL, FLOAT, ElementType
+from inspector.graph.types import BOOL, DOUBLE, FLOAT, ElementType
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.launch import FLOAT_MATH, INTEGER_MATH, arithmetic_of, formula, kernel, same_type, scalar
@@ -15,6 +16,7 @@ from inspector.operators.operator import MICROSOFT
 
 LOGARITHMIC = (*FLOAT_MATH, "logarithmic")
 _REMAINDERS = (*FLOAT_MATH, "remainder")
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _INT64 = ElementType.named("int64")
 
 
@@ -33,11 +35,21 @@ def where(condition: DeviceTensor, a: DeviceTensor, b: DeviceTensor) -> DeviceTe
 
 @kernel("Pow", since=7)
 def power(a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
-    if a.element.is_floating:
-        return binary("pow", a, converted(b, FLOAT))
+    if not a.element.is_floating:
+        return _integer_power(a, b)
+    if not b.element.is_floating:  # a large one loses its parity in float
+        template = "with_sign_of(float_pow(float_abs({a}), {rounded}), select(1.0, {a}, ({b}.x & 1u) == 1u))"
+        return formula(template, a.element, {"a": a, "b": b, "rounded": converted(b, FLOAT)})
+    if b.element == DOUBLE and ((rounded := np.asarray(b, np.float32)) != np.asarray(b))[rounded % 1 == 0].any():
+        raise UnsupportedError("an exponent that float would round to a whole number needs double")
+    return binary("pow", a, converted(b, FLOAT))
+
+
+def _integer_power(a: DeviceTensor, b: DeviceTensor) -> DeviceTensor:
     if b.element.is_floating and (np.asarray(b).astype(np.float64) % 1).any():
         raise UnsupportedError("an integer to a fractional power needs double")
-    return formula("integer_pow({a}, {b})", a.element, {"a": a, "b": converted(b, _INT64)}, shaders=INTEGER_MATH)
+    inputs = {"a": a, "b": converted(b, _INT64) if b.element.is_floating else b}
+    return formula("integer_pow({a}, {b}, B_IS_SIGNED)", a.element, inputs, shaders=INTEGER_MATH)
 
 
 @kernel("Mod", since=10)
@@ -76,14 +88,20 @@ def is_infinite(x: DeviceTensor, *, detect_negative: int = 1, detect_positive: i
     return formula(template, BOOL, {"x": x}, params={"above": detect_positive, "below": detect_negative}, shaders=())
 
 
-@kernel("Clip", since=6)
+@kernel("Clip", since=11)
 def clip(x: DeviceTensor, min: Any = None, max: Any = None) -> DeviceTensor:
+    """An omitted bound is the last finite number of the type."""
     shaders, family = arithmetic_of(x)
-    template, inputs = "{a}", {"a": x}
-    for name, bound, limit in [("low", min, "max"), ("high", max, "min")]:
-        if bound is not None:
-            template, inputs[name] = f"{family}_{limit}({template}, {{{name}}})", scalar(bound, FLOAT)
-    return formula(template, x.element, inputs, shaders=shaders)
+    limits = (ml_dtypes.finfo if x.element.is_floating else np.iinfo)(x.dtype)
+    low = scalar(limits.min, x.element) if min is None else scalar(min, FLOAT)
+    high = scalar(limits.max, x.element) if max is None else scalar(max, FLOAT)
+    template = f"{family}_min({family}_max({{a}}, {{low}}), {{high}})"
+    return formula(template, x.element, {"a": x, "low": low, "high": high}, shaders=shaders)
+
+
+@kernel("Clip", since=6)
+def clip_by_attributes(x: DeviceTensor, *, min: float = -_LARGEST_FLOAT, max: float = _LARGEST_FLOAT) -> DeviceTensor:
+    return clip(x, min, max)
 
 
 @kernel("LeakyRelu", since=6)

@@ -39,9 +39,9 @@ fn integer_shift_right(u: Wide, v: Wide) -> Wide {
     return wide_right(u ^ fill, shift_amount(v)) ^ fill;
 }
 
-fn integer_pow(base: Wide, exponent: Wide) -> Wide {
+fn integer_pow(base: Wide, exponent: Wide, is_signed: bool) -> Wide {
     // A negative power truncates to 0, unless the base is 1 or -1.
-    if wide_is_negative(exponent) && any(integer_abs(base) != ONE) { return ZERO; }
+    if is_signed && wide_is_negative(exponent) && any(integer_abs(base) != ONE) { return ZERO; }
     var total = ONE;
     var square = base;
     for (var left = exponent; !wide_is_zero(left); left = wide_right(left, 1u)) {
