@@ -1,5 +1,6 @@
 """What a damaged file can get wrong. A flawed node is drawn, but is not rewritten and cannot run."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
@@ -9,6 +10,8 @@ from onnx.defs import OpSchema
 from inspector import limits
 from inspector.errors import InspectorError
 from inspector.wording import count, listed, quoted
+
+OperatorKey = tuple[str, str, str]  # domain, name and overload
 
 _SINGLE = OpSchema.FormalParameterOption.Single
 
@@ -56,17 +59,19 @@ def schema_at(domain: str, op: str, opset: int) -> OpSchema | None:
         return None
 
 
+def operators_in(nodes: Iterable[onnx.NodeProto]) -> set[OperatorKey]:
+    """Those of their subgraphs too."""
+    found = list(nodes)
+    for node in found:  # it grows
+        found += (inner for each in node.attribute for graph in [each.g, *each.graphs] for inner in graph.node)
+    return {(node.domain, node.op_type, node.overload) for node in found}
+
+
 def check_functions(model: onnx.ModelProto) -> None:
     """onnx's inference and inliner recurse through calls, in C++."""
-
-    def calls(nodes: list[onnx.NodeProto]) -> set[tuple[str, str, str]]:
-        for node in nodes:  # it grows
-            nodes += (inner for each in node.attribute for graph in [each.g, *each.graphs] for inner in graph.node)
-        return {(node.domain, node.op_type, node.overload) for node in nodes} & defined
-
-    defined = {(each.domain, each.name, each.overload) for each in model.functions}
-    callees = {(each.domain, each.name, each.overload): calls(list(each.node)) for each in model.functions}
-    depths: dict[tuple[str, str, str], int] = {}
+    defined = {(each.domain, each.name, each.overload): each for each in model.functions}
+    callees = {key: operators_in(each.node) & defined.keys() for key, each in defined.items()}
+    depths: dict[OperatorKey, int] = {}
     try:
         for key in TopologicalSorter(callees).static_order():
             depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)

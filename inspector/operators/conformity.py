@@ -9,24 +9,16 @@ from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node
 from inspector.graph.types import TensorType
 from inspector.operators.operator import operator_of
+from inspector.operators.ort_schemas import ort_schema_at
 from inspector.wording import printable, quoted
 
 _STANDARD_DOMAINS = ("", "ai.onnx.ml")
-# ONNX Runtime has schemas of its own for these in ONNX's domain, and its optimisers write some of them.
-_ORTS_OWN = frozenset(
-    {
-        *("Affine", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler", "LayerNormalization"),
-        *("MeanVarianceNormalization", "MemcpyFromHost", "MemcpyToHost", "ParametricSoftplus", "Scale", "ScaledTanh"),
-        *("SimplifiedLayerNormalization", "ThresholdedRelu", "DisentangledAttention_TRT", "EfficientNMS_TRT"),
-        *("MultilevelCropAndResize_TRT", "PyramidROIAlign_TRT"),
-    }
-)
 _TAKEN_THOUGH_DEPRECATED = "GroupNormalization"
 _WITH_ANY_ATTRIBUTE = "LayerNormalization"
 
 
 def why_invalid(graph: Graph, node: Node) -> str | None:
-    """A clause that does not name the node. An unknown type or a custom operator is taken to be right."""
+    """A clause that does not name the node. An unknown type or an operator that is not ONNX's is taken to be right."""
     if node.flaw:
         return node.flaw
     if (node.domain, node.op) in graph.model.functions:
@@ -36,7 +28,7 @@ def why_invalid(graph: Graph, node: Node) -> str | None:
         return None
     schema = schema_at(node.domain, node.op, opset)
     if schema is None or (schema.deprecated and not node.domain and node.op != _TAKEN_THOUGH_DEPRECATED):
-        is_known = node.op in _ORTS_OWN or operator_of(node).schema
+        is_known = ort_schema_at(node.domain, node.op, opset) or operator_of(node).schema
         return None if is_known else f"opset {opset} has no operator {printable(node.op)}"
     inputs, outputs = (tuple([_spelt(graph.type(name)) for name in names]) for names in (node.inputs, node.outputs))
     why = _against_schema(schema, opset, tuple(node.attrs), inputs, outputs)

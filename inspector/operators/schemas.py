@@ -1,4 +1,4 @@
-"""What the ONNX specification says of a node."""
+"""What its operator's schema says of a node: ONNX's, or else that of ONNX Runtime."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
@@ -12,12 +12,20 @@ from inspector.graph.core import Graph
 from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node
 from inspector.operators.operator import operator_of
+from inspector.operators.ort_schemas import ort_schema_at
 
 
 def schema_of(graph: Graph, node: Node) -> OpSchema | None:
     if node.flaw:
         return None
-    return schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0)) or operator_of(node).schema
+    standard = schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
+    return standard or operator_of(node).schema or recorded_schema(graph, node)
+
+
+def recorded_schema(graph: Graph, node: Node) -> OpSchema | None:
+    """Only of an operator that neither onnx nor the model itself defines."""
+    key = node.domain, node.op, graph.model.opsets.get(node.domain, 0)
+    return None if node.flaw or schema_at(*key) or key[:2] in graph.model.functions else ort_schema_at(*key)
 
 
 def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
@@ -68,7 +76,9 @@ def always_draws(domain: str, op: str) -> bool:
 
 def _takes_seed(schema: OpSchema | None) -> bool:
     # The schema's `node_determinism` marks control flow too. Only the operators that draw take a seed.
-    return schema is not None and "seed" in schema.attributes
+    # A seed with a default is that of a hash.
+    seed = schema.attributes.get("seed") if schema else None
+    return seed is not None and not seed.default_value.type
 
 
 def _may_train(graph: Graph, dropout: Node) -> bool:
