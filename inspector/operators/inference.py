@@ -27,12 +27,17 @@ def _types_of(graph: Graph, declared: Types) -> dict[str, TensorType]:
         found, known = TensorType.from_proto(proto), types.get(name, UNKNOWN)
         if found != UNKNOWN and (found.shape is not None or found.element != known.element or found.container):
             types[name] = found
-    for node in graph.walk():
-        if node.constant is not None and node.outputs:
-            types[node.outputs[0]] = node.constant.type
     for name, weight in graph.initializers.items():
         if not (graph.is_input(name) and name in declared):
             types[name] = weight.tensor.type
+    for node in graph.walk():
+        if node.constant is not None:
+            types[node.outputs[0]] = node.constant.type
+        elif any(name and name not in types for name in node.outputs):
+            # onnx gives up on shapes that runtimes take, such as a signal of rank 2 in an STFT.
+            elements = [TensorType(types.get(name, UNKNOWN).element) for name in node.inputs]
+            found_here = output_types(graph, node, elements)
+            types.update((n, TensorType(t.element)) for n, t in found_here.items() if t.element and n not in types)
     return types
 
 

@@ -27,7 +27,7 @@ def output_types(graph: Graph, node: Node, inputs: Sequence[TensorType]) -> dict
         return _by_rules(schema, node, Known(attrs_with_defaults(graph, node), node.inputs, inputs))
     try:
         return by_schemas_inference(graph, node, inputs)
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+    except INFERENCE_ERRORS:
         return {}
 
 
