@@ -183,3 +183,9 @@ def check_lengths(lengths: Integers, batch: int, steps: int) -> None:
     given = np.asarray(lengths)
     if given.shape != (batch,) or ((given < 0) | (given > steps)).any():
         raise ValueError(f"it needs {batch} sequence lengths from 0 to {steps}")
+
+
+def check_shape(name: str, tensor: Any, wanted: Shape) -> None:
+    """An absent input passes."""
+    if tensor is not None and tensor.shape != wanted:
+        raise ValueError(f"the shape of its {name} is {list(tensor.shape)}, and must be {list(wanted)}")

@@ -1,8 +1,7 @@
 """RNN, GRU, LSTM, and ONNX Runtime's quantised LSTM."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,23 @@ from inspector.graph.types import Array
 from inspector.kernels.cpu.common import kernel, widened
 from inspector.kernels.cpu.elementwise import sigmoid
 from inspector.kernels.cpu.quantization import dynamic_quantize_linear
+from inspector.kernels.recurrence import Activation, check_peepholes, check_state, check_weights, directions_of
 from inspector.operators.operator import MICROSOFT
 
 Function = Callable[[Array], Array]
 
-# Each with its default alpha and beta; `None` where it takes none.
-_ACTIVATIONS: dict[str, tuple[Callable[..., Array], float | None, float | None]] = {
-    "sigmoid": (sigmoid, None, None),
-    "tanh": (np.tanh, None, None),
-    "relu": (lambda x: np.maximum(x, 0), None, None),
-    "softsign": (lambda x: x / (1 + np.abs(x)), None, None),
-    "softplus": (lambda x: np.logaddexp(x, 0), None, None),
-    "affine": (lambda x, a, b: a * x + b, 1, 0),
-    "scaledtanh": (lambda x, a, b: a * np.tanh(b * x), 1, 1),
-    "hardsigmoid": (lambda x, a, b: np.clip(a * x + b, 0, 1), 0.2, 0.5),
-    "leakyrelu": (lambda x, a: np.where(x < 0, a * x, x), 0.01, None),
-    "thresholdedrelu": (lambda x, a: np.where(x > a, x, 0), 1, None),
-    "elu": (lambda x, a: np.where(x < 0, a * np.expm1(x), x), 1, None),
+_ACTIVATIONS: dict[str, Callable[..., Array]] = {
+    "sigmoid": sigmoid,
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "softsign": lambda x: x / (1 + np.abs(x)),
+    "softplus": lambda x: np.logaddexp(x, 0),
+    "affine": lambda x, a, b: a * x + b,
+    "scaledtanh": lambda x, a, b: a * np.tanh(b * x),
+    "hardsigmoid": lambda x, a, b: np.clip(a * x + b, 0, 1),
+    "leakyrelu": lambda x, a: np.where(x < 0, a * x, x),
+    "thresholdedrelu": lambda x, a: np.where(x > a, x, 0),
+    "elu": lambda x, a: np.where(x < 0, a * np.expm1(x), x),
 }
 
 
@@ -37,6 +36,7 @@ def lstm(x: Array, w: Array, r: Array, *state: Array | None, **attributes: Any) 
         matrix = np.ascontiguousarray(widened(weights)).T
         return lambda rows: np.ascontiguousarray(rows) @ matrix
 
+    check_weights(4, x.shape, w.shape, r.shape)
     return _lstm(x, list(zip(map(product, w), map(product, r))), r.shape[2], *state, **attributes)
 
 
@@ -68,31 +68,24 @@ def _lstm(
     initial_c: Array | None = None,
     peepholes: Array | None = None,
     *,
-    activation_alpha: tuple[float, ...] = (),
-    activation_beta: tuple[float, ...] = (),
-    activations: tuple[str, ...] = (),
     clip: float = np.inf,
-    direction: str = "forward",
-    hidden_size: int = 0,
     input_forget: int = 0,
     layout: int = 0,
+    **attributes: Any,
 ) -> tuple[Array, ...]:
-    backwards = _directions(direction, len(products), hidden_size, hidden)
+    directions = directions_of(("Sigmoid", "Tanh", "Tanh"), len(products), hidden, **attributes)
     wide = widened(x).swapaxes(0, layout)
     steps, batch, size = wide.shape
-    y = np.zeros((steps, len(backwards), batch, hidden), wide.dtype)
-    h, c = (
-        np.zeros(y.shape[1:], y.dtype) if given is None else widened(given).swapaxes(0, layout).copy()
-        for given in (initial_h, initial_c)
-    )
-    functions = _functions(activations or ("Sigmoid", "Tanh", "Tanh") * 2, activation_alpha, activation_beta)
-    for d, (from_input, from_state) in enumerate(products):
-        gate, squash, release = next(functions), next(functions), next(functions)
+    y = np.zeros((steps, len(directions), batch, hidden), wide.dtype)
+    h, c = _initial_state(4, y, bias, lengths, [initial_h, initial_c], layout)
+    check_peepholes(peepholes, len(directions), hidden)
+    for d, (direction, (from_input, from_state)) in enumerate(zip(directions, products)):
+        gate, squash, release = map(_function, direction.activations)
         fed = from_input(wide.reshape(steps * batch, size)).reshape(steps, batch, 4 * hidden)
         if bias is not None:
             fed += widened(bias[d]).reshape(2, -1).sum(0)
         p_i, p_o, p_f = np.zeros((3, 1), y.dtype) if peepholes is None else widened(peepholes[d]).reshape(3, hidden)
-        for t in range(steps)[:: -1 if backwards[d] else 1]:
+        for t in direction.times(steps):
             i, o, f, new = (fed[t] + from_state(h[d])).reshape(batch, 4, hidden).swapaxes(0, 1)
             i = gate((i + p_i * c[d]).clip(-clip, clip))
             f = 1 - i if input_forget else gate((f + p_f * c[d]).clip(-clip, clip))
@@ -109,7 +102,7 @@ def rnn(x: Array, w: Array, r: Array, *state: Array | None, **attributes: Any) -
     def cell(fed: Array, h: Array, weights: Array, bias: Array, functions: list[Function]) -> Array:
         return functions[0](fed + h @ weights.T + bias)
 
-    return _with_one_state(cell, ("Tanh",), x, w, r, *state, **attributes)
+    return _with_one_state(cell, 1, ("Tanh",), x, w, r, *state, **attributes)
 
 
 @kernel("GRU", since=7)
@@ -126,11 +119,12 @@ def gru(
             recalled = (reset * h) @ weights[new].T + bias[new]
         return (1 - kept) * squash(fed[:, new] + recalled) + kept * h
 
-    return _with_one_state(cell, ("Sigmoid", "Tanh"), x, w, r, *state, **attributes)
+    return _with_one_state(cell, 3, ("Sigmoid", "Tanh"), x, w, r, *state, **attributes)
 
 
 def _with_one_state(
     cell: Callable[..., Array],
+    gates: int,
     usual: tuple[str, ...],
     x: Array,
     w: Array,
@@ -139,23 +133,20 @@ def _with_one_state(
     lengths: Array | None = None,
     initial_h: Array | None = None,
     *,
-    activation_alpha: tuple[float, ...] = (),
-    activation_beta: tuple[float, ...] = (),
-    activations: tuple[str, ...] = (),
     clip: float = np.inf,
-    direction: str = "forward",
-    hidden_size: int = 0,
     layout: int = 0,
+    **attributes: Any,
 ) -> tuple[Array, Array]:
-    backwards, wide = _directions(direction, len(w), hidden_size, r.shape[2]), widened(x).swapaxes(0, layout)
-    y = np.zeros((len(wide), len(backwards), wide.shape[1], r.shape[2]), wide.dtype)
-    h = np.zeros(y.shape[1:], y.dtype) if initial_h is None else widened(initial_h).swapaxes(0, layout).copy()
-    supply = _functions(activations or usual * 2, activation_alpha, activation_beta)
-    for d, is_backwards in enumerate(backwards):
-        functions = [partial(_clipped, function, clip) for function in islice(supply, len(usual))]
+    check_weights(gates, x.shape, w.shape, r.shape)
+    directions, wide = directions_of(usual, len(w), r.shape[2], **attributes), widened(x).swapaxes(0, layout)
+    y = np.zeros((len(wide), len(directions), wide.shape[1], r.shape[2]), wide.dtype)
+    (h,) = _initial_state(gates, y, bias, lengths, [initial_h], layout)
+    for d, direction in enumerate(directions):
+        functions = [partial(_clipped, _function(each), clip) for each in direction.activations]
         of_input, of_state = np.zeros((2, w.shape[1]), y.dtype) if bias is None else widened(bias[d]).reshape(2, -1)
-        fed, weights = np.ascontiguousarray(wide) @ widened(w[d]).T + of_input, widened(r[d])
-        for t in range(len(wide))[:: -1 if is_backwards else 1]:
+        fed = np.ascontiguousarray(wide) @ np.ascontiguousarray(widened(w[d])).T + of_input
+        weights = np.ascontiguousarray(widened(r[d]))
+        for t in direction.times(len(wide)):
             running = slice(None) if lengths is None else t < lengths
             y[t, d, running] = h[d, running] = cell(fed[t], h[d], weights, of_state, functions)[running]
     y, h = (y.transpose(2, 0, 1, 3), h.swapaxes(0, 1)) if layout else (y, h)
@@ -166,18 +157,15 @@ def _clipped(function: Function, bound: float, x: Array) -> Array:
     return function(x.clip(-bound, bound))
 
 
-def _directions(direction: str, count: int, hidden_size: int, hidden: int) -> list[bool]:
-    """Whether each runs backwards."""
-    backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
-    if hidden_size not in (0, hidden) or count != len(backwards):
-        raise ValueError("its weights do not fit `hidden_size` and `direction`")
-    return backwards
+def _function(activation: Activation) -> Function:
+    return lambda x: _ACTIVATIONS[activation.name](x, *activation.arguments)
 
 
-def _functions(names: tuple[str, ...], alphas: tuple[float, ...], betas: tuple[float, ...]) -> Iterator[Function]:
-    """The alphas and betas are used up in order, by the activations that take them."""
-    supplies = iter(alphas), iter(betas)
-    for name in names:
-        function, *defaults = _ACTIVATIONS[name.lower()]
-        extra = [next(supply, default) for supply, default in zip(supplies, defaults) if default is not None]
-        yield lambda x, function=function, extra=extra: function(x, *extra)  # type: ignore[misc]
+def _initial_state(
+    gates: int, y: Array, bias: Array | None, lengths: Array | None, initial: list[Array | None], layout: int
+) -> list[Array]:
+    """A sequence of no steps ends in zeros, as in ONNX Runtime, so it starts with them."""
+    parts = [np.zeros(y.shape[1:], y.dtype) if each is None else widened(each).swapaxes(0, layout) for each in initial]
+    check_state(gates, y.shape, bias, lengths, parts)
+    has_steps = len(y) > 0 if lengths is None else lengths[:, None] > 0
+    return [np.where(has_steps, part, 0).copy() for part in parts]

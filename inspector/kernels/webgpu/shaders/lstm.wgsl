@@ -1,21 +1,18 @@
-// One time step. The state holds h for every item of the batch, then c. Gates are ordered i, o, f, c.
+// One time step of an LSTM. The state holds h for every item of the batch, then c. Gates are ordered i, o, f, c.
 // The launcher supplies the activations `gate`, `squash` and `release`.
 
-fn activation_input(item: u32, unit: u32, which: u32, seen: f32) -> f32 {
-    let at = (item * 4u + which) * params.hidden + unit;
-    var total = fed(params.time * params.batch * 4u * params.hidden + at) + mixed(at);
-    if which < 3u { total += peepholes(which * params.hidden + unit) * seen; }
-    return select(total, float_clip(total, -params.limit, params.limit), params.limit > 0.0);
+fn peeping_gate(i: u32, which: u32, cell: f32) -> f32 {
+    let weight = peepholes((3u * params.direction + which) * params.hidden + i % params.hidden);
+    return gate(clipped(from_both(i, which) + weight * cell));
 }
 
-fn advance(i: u32) -> f32 {
-    let unit = i % params.hidden;
-    let item = i / params.hidden % params.batch;
-    if params.time >= lengths(item).x { return state(i); }
-    let old = state((params.batch + item) * params.hidden + unit);
-    let admitted = gate(activation_input(item, unit, 0u, old));
-    let kept = select(gate(activation_input(item, unit, 2u, old)), 1.0 - admitted, params.coupled != 0u);
-    let cell = kept * old + admitted * squash(activation_input(item, unit, 3u, old));
-    if i >= params.batch * params.hidden { return cell; }
-    return gate(activation_input(item, unit, 1u, cell)) * release(cell);
+fn advance(i: u32, is_coupled: bool) -> f32 {
+    if has_ended(i) { return state(i); }
+    let part = params.batch * params.hidden;
+    let old = state(part + i % part);
+    let admitted = peeping_gate(i, 0u, old);
+    let kept = select(peeping_gate(i, 2u, old), 1.0 - admitted, is_coupled);
+    let cell = kept * old + admitted * squash(clipped(from_both(i, 3u)));
+    if i >= part { return cell; }
+    return peeping_gate(i, 1u, cell) * release(cell);
 }
