@@ -149,6 +149,13 @@ def test_nhwc_fused_conv_has_the_channels_of_its_addend_last_too():
     assert_runs_as(*node, {"y0": np.moveaxis(expected, 1, -1)})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_orts_layer_normalization_of_older_opsets(gpu, dtype):
+    inputs = [normal(*shape, dtype=dtype) for shape in [(2, 3, 7), (7,), (7,)]]
+    node = one_node("LayerNormalization", inputs, opset=11, axis=-1, epsilon=1e-3)
+    assert_runs_as(*node, ort.run(*node), ["cpu", "webgpu"])
+
+
 def test_copies_change_nothing(gpu):
     proto, x = model("(int64[3] x) => (y) { d = MemcpyFromHost(x) y = MemcpyToHost(d) }"), np.int64([1, -2, 2**40])
     assert_runs_as(proto, {"x": x}, {"y": x}, ["cpu", "webgpu"])

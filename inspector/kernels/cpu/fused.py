@@ -1,4 +1,4 @@
-"""Products with an activation behind them, and operators with their channels last, as ONNX Runtime writes them."""
+"""What ONNX Runtime's optimisers write in floats: fused operators, channels that come last, and copies."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.cpu.convolution import conv
 from inspector.kernels.cpu.linear import gemm
 from inspector.kernels.cpu.movement import identity
+from inspector.kernels.cpu.normalization import layer_normalization
 from inspector.kernels.registry import NUMPY, UnsupportedError
 from inspector.operators.operator import MICROSOFT
 
@@ -69,6 +70,13 @@ def fused_gemm(
         given = {"alpha": activation_alpha, "beta": activation_beta, "gamma": activation_gamma}
         y = fusions.call(NUMPY, activation, [y], **{name: value for name, value in given.items() if value is not None})
     return y.astype(a.dtype, copy=False)
+
+
+@kernel("LayerNormalization", since=1)
+def orts_layer_normalization(x: Array, scale: Array, bias: Array | None = None, **attributes: Any) -> tuple[Array, ...]:
+    """Before ONNX had the operator, ONNX Runtime's gives the type of the scale."""
+    y, *statistics = layer_normalization(widened(x), scale, bias, **attributes)
+    return y.astype(scale.dtype, copy=False), *statistics
 
 
 for _op in ("MemcpyFromHost", "MemcpyToHost"):

@@ -1,4 +1,4 @@
-"""A convolution with an activation behind it, and operators with their channels last, as ONNX Runtime writes them."""
+"""What ONNX Runtime's optimisers write in floats: fused operators, channels that come last, and copies."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from inspector.kernels.webgpu.convolution import unrounded_conv
 from inspector.kernels.webgpu.elementwise import binary
 from inspector.kernels.webgpu.launch import kernel
 from inspector.kernels.webgpu.movement import copy
+from inspector.kernels.webgpu.normalization import layer_normalization
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.operator import MICROSOFT
 
@@ -32,6 +33,17 @@ def fused_conv(
             raise ValueError(f"it adds {list(z.shape)} to a result of {list(y.shape)}")
         y = binary("add", y, z, FLOAT)
     return converted(fusions.activated(WGSL, y, activation, activation_params), x.element)
+
+
+@kernel("LayerNormalization", since=1)
+def orts_layer_normalization(
+    x: DeviceTensor, scale: DeviceTensor, bias: DeviceTensor | None = None, **attributes: Any
+) -> tuple[DeviceTensor, ...]:
+    """Before ONNX had the operator, ONNX Runtime's gives the type of the scale."""
+    y, *statistics = layer_normalization(
+        x if x.element == scale.element else converted(x, FLOAT), scale, bias, **attributes
+    )
+    return converted(y, scale.element), *statistics
 
 
 for _op in ("MemcpyFromHost", "MemcpyToHost"):
