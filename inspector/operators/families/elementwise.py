@@ -1,7 +1,10 @@
 """Operators that treat every element alike."""
 
+import ml_dtypes
 import numpy as np
 
+from inspector.graph.types import Array
+from inspector.operators.families.reductions import ROOM_UNIT
 from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define
 
 _POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is large
@@ -12,10 +15,20 @@ def _gelu_room(operands: Operands) -> Room:
     return Room(terms=sum(np.abs(x.astype(np.float64)) for x in operands.inputs if x is not None))
 
 
+def _around_one(x: Array) -> float:
+    """What is lost by going through a number near 1, which a runtime may hold in the input's own type."""
+    return 2 * max(1, float(ml_dtypes.finfo(x.dtype).eps) / ROOM_UNIT)
+
+
 def _elu_room(operands: Operands) -> Room:
-    """Below zero it is alpha · (exp(x) - 1), and the two cancel. The factor 2 covers Selu's defaults."""
-    attrs = operands.node.attrs
-    return Room(terms=np.where(operands.inputs[0] < 0, 2 * abs(attrs.get("alpha", 1) * attrs.get("gamma", 1)), 0.0))
+    """Below zero it is alpha · (exp(x) - 1), and the two cancel."""
+    (x,), attrs = operands.inputs, operands.node.attrs
+    return Room(terms=np.where(x < 0, abs(attrs.get("alpha", 1) * attrs.get("gamma", 1)) * _around_one(x), 0.0))
+
+
+def _hyperbolic_room(operands: Operands) -> Room:
+    """WGSL defines these by exp and log, whose results or arguments are near 1 where x is small."""
+    return Room(terms=_around_one(operands.inputs[0]))
 
 
 def _terms_room(operands: Operands) -> Room:
@@ -41,7 +54,8 @@ for _name in ("Mod", "Sign"):
 define(
     *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),
     *map(Operator, ["Expm1", "Log1p", "IsInf", "IsNaN", "PRelu", "Softsign"]),
-    *map(Operator, ["Acos", "Acosh", "Asin", "Asinh", "Atanh", "Cosh", "Sinh", "Tan"]),
+    *map(Operator, ["Acos", "Acosh", "Asin", "Cosh", "Tan"]),
+    *(Operator(name, room=_hyperbolic_room) for name in ["Asinh", "Atanh", "Sinh"]),
     *map(Operator, ["BitShift", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor"]),
     *map(Operator, ["HardSigmoid", "LeakyRelu", "Sigmoid", "Softplus", "Tanh"]),
     *(Operator(name, jumps=True) for name in ["Round", "Hardmax", "ThresholdedRelu", "Shrink"]),

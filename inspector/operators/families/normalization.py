@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from inspector.graph.types import Array
+from inspector.operators.families.reductions import FLUSHED_SQUARE, ROOM_UNIT
 from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define, growth_of_sum
 
 
@@ -38,7 +39,12 @@ def _instance_room(operands: Operands) -> Room:
 
 
 def _lp_room(operands: Operands) -> Room:
-    return Room(growth_of_sum(operands.inputs[0].shape[operands.node.attrs.get("axis", -1)]))
+    x, axis = operands.inputs[0].astype(np.float64), operands.node.attrs.get("axis", -1)
+    growth = growth_of_sum(x.shape[axis])
+    if operands.node.attrs.get("p", 2) != 2:
+        return Room(growth)
+    share_flushed = np.minimum(1, x.shape[axis] * FLUSHED_SQUARE / np.square(x).sum(axis, keepdims=True))
+    return Room(growth, np.where(x == 0, 0, np.nan_to_num(share_flushed)) / ROOM_UNIT)
 
 
 def _gated_rms_room(operands: Operands) -> Room:

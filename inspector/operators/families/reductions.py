@@ -6,6 +6,8 @@ from inspector.operators.operator import LATER_INPUTS, Operands, Operator, Room,
 
 # In any order, every factor costs a rounding of the whole product, and equal factors all round one way.
 _GROWTH_PER_FACTOR = 1 / 4
+# An adapter may flush a square that is denormal in float. A room's terms count in units of `ROOM_UNIT`.
+FLUSHED_SQUARE, ROOM_UNIT = 2.0**-126, 4 * 2.0**-23
 
 
 def _sum_room(operands: Operands) -> Room:
@@ -23,9 +25,18 @@ def _terms_of_one_result(operands: Operands) -> int:
     return int(operands.inputs[0].size // operands.on_magnitudes().size)
 
 
-def _norm_room(operands: Operands) -> Room:
-    """Its terms do not cancel."""
+def _l1_room(operands: Operands) -> Room:
     return Room(growth_of_sum(_terms_of_one_result(operands)))
+
+
+def _squares_room(operands: Operands) -> Room:
+    count = _terms_of_one_result(operands)
+    return Room(growth_of_sum(count), count * FLUSHED_SQUARE / ROOM_UNIT)
+
+
+def _l2_room(operands: Operands) -> Room:
+    count = _terms_of_one_result(operands)
+    return Room(growth_of_sum(count), math.sqrt(count * FLUSHED_SQUARE) / ROOM_UNIT)
 
 
 def _logarithm_room(operands: Operands) -> Room:
@@ -50,7 +61,9 @@ define(
     Operator("CumSum", sizes=LATER_INPUTS, room=_running_sum_room),
     Operator("CumProd", sizes=LATER_INPUTS, room=_running_product_room),
     Operator("ReduceProd", room=_product_room),
-    *(Operator(name, room=_norm_room) for name in ["ReduceL1", "ReduceL2", "ReduceSumSquare"]),
+    Operator("ReduceL1", room=_l1_room),
+    Operator("ReduceL2", room=_l2_room),
+    Operator("ReduceSumSquare", room=_squares_room),
     *(Operator(name, room=_logarithm_room) for name in ["ReduceLogSum", "ReduceLogSumExp"]),
     Operator("MaxPool", sized_by="attributes"),
     Operator("LpPool", sized_by="attributes"),
