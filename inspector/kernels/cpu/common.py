@@ -7,9 +7,15 @@ from inspector.kernels.registry import NUMPY
 
 kernel = NUMPY.add
 
+_NARROW = frozenset({FLOAT16.dtype, BFLOAT16.dtype})
+
+# glibc gives freed memory back to the system, and each page of the next result then costs a fault. Once it has freed
+# a block of this size, it keeps up to twice as much. The block is never touched, so it takes no memory.
+np.empty(8 << 20, np.uint8)
+
 
 def widened(x: Array) -> Array:
-    return x.astype(np.float32) if x.dtype in (FLOAT16.dtype, BFLOAT16.dtype) else x
+    return x.astype(np.float32) if x.dtype in _NARROW else x
 
 
 def same_type(first: Array, *others: Array) -> None:

@@ -1,5 +1,6 @@
 """Convolutions and pooling, over any number of spatial axes."""
 
+import itertools
 import math
 from typing import Any
 
@@ -11,7 +12,7 @@ from inspector.kernels import windows
 from inspector.kernels.cpu.common import kernel, lowest, same_type, widened
 from inspector.kernels.windows import Axis
 
-_UNFOLDED_ELEMENTS = 1 << 18  # per matrix product, so that its right side stays in the cache
+_UNFOLDED_ELEMENTS = 1 << 16  # per matrix product, so that its right side stays in the cache
 
 
 @kernel("Conv", since=1)
@@ -72,16 +73,19 @@ def average_pool(x: Array, *, count_include_pad: int = 0, **geometry: Any) -> Ar
 def _correlate(x: Array, w: Array, *, group: int = 1, kernel_shape: Shape = (), **geometry: Any) -> Array:
     windows.check_channels(x.shape, w.shape, group, kernel_shape)
     axes = windows.sliding(x.shape[2:], w.shape[2:], **geometry)
-    unfolded = _unfolded(_padded(x, axes, 0), axes)
     rows, depth, rest = len(w) // group, math.prod(w.shape[1:]), math.prod(a.positions for a in axes[1:])
     weights = np.ascontiguousarray(w).reshape(group, rows, depth)
+    shape = (len(x), len(w), *(a.positions for a in axes))
+    if all(a.taps == a.stride == 1 and a.positions == a.size for a in axes):  # there is nothing to unfold
+        return (weights @ np.ascontiguousarray(x).reshape(len(x), group, depth, math.prod(shape[2:]))).reshape(shape)
+    unfolded = _unfolded(_padded(x, axes, 0), axes)
     y = np.empty((len(x), group, rows, axes[0].positions * rest), x.dtype)
     step = max(1, max(_UNFOLDED_ELEMENTS // max(1, group * depth), 256) // max(1, rest))
-    for item, start in np.ndindex(len(x), -(-axes[0].positions // step)):
-        piece = unfolded[item, :, *[slice(None)] * len(axes), start * step : (start + 1) * step]
-        target = y[item, :, :, start * step * rest : (start + 1) * step * rest]
+    for item, start in itertools.product(range(len(x)), range(0, axes[0].positions, step)):
+        piece = unfolded[item, :, *[slice(None)] * len(axes), start : start + step]
+        target = y[item, :, :, start * rest : (start + step) * rest]
         np.matmul(weights, np.ascontiguousarray(piece).reshape(group, depth, target.shape[2]), out=target)
-    return y.reshape(len(x), len(w), *(a.positions for a in axes))
+    return y.reshape(shape)
 
 
 def _with_bias(y: Array, bias: Array | None, like: Array) -> Array:
@@ -95,8 +99,11 @@ def _padded(x: Array, axes: tuple[Axis, ...], fill: float) -> Array:
     shape = (*x.shape[:2], *(max(a.reach, a.before + a.size) for a in axes))
     if shape == x.shape:
         return x
-    padded = np.full(shape, fill, x.dtype)
-    padded[:, :, *(slice(a.before, a.before + a.size) for a in axes)] = x
+    padded, earlier = np.empty(shape, x.dtype), [slice(None), slice(None)]
+    for axis in axes:
+        padded[*earlier, : axis.before] = padded[*earlier, axis.before + axis.size :] = fill
+        earlier.append(slice(axis.before, axis.before + axis.size))
+    padded[*earlier] = x
     return padded
 
 
