@@ -31,6 +31,12 @@ class Heads:
         """Of [batch, tokens, hidden]."""
         return Heads.of(tensor.reshape(split_shape(tensor.shape, heads))).swapped()
 
+    @staticmethod
+    def of_columns(tensor: DeviceTensor, start: int, stop: int, heads: int) -> "Heads":
+        """Of a part of the last axis of [batch, tokens, hidden]."""
+        (batch, tokens, hidden), size = tensor.shape, (stop - start) // heads
+        return Heads(tensor, (batch, heads, tokens, size), (tokens * hidden, size, hidden, 1), start)
+
     def swapped(self) -> "Heads":
         """Heads and tokens change places."""
         shape, strides = ((a, c, b, d) for a, b, c, d in (self.shape, self.strides))

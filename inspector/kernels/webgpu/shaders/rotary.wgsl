@@ -8,6 +8,8 @@ fn rotated(i: u32) -> f32 {
     let pair = select(place % params.pairs, place / 2u, interleaved);
     let apart = select(params.pairs, 1u, interleaved);
     let angle = rows(rows_at(i) + pair * params.row_step).x * params.table_width + pair;
-    if place / apart % 2u == 0u { return x(at) * cosines(angle) - x(at + apart) * sines(angle); }
-    return x(at) * cosines(angle) + x(at - apart) * sines(angle);
+    let cosine = cosines(angle) * params.scale;
+    let sine = sines(angle) * params.scale;
+    if place / apart % 2u == 0u { return x(at) * cosine - x(at + apart) * sine; }
+    return x(at) * cosine + x(at - apart) * sine;
 }
