@@ -10,8 +10,8 @@ from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.runs import Fallback
 from inspector.graph.core import Graph
 from inspector.graph.walking import needed_in_main
-from inspector.inputs.dimensions import Sizes
 from inspector.inputs.generated import Fit, InputGenerator
+from inspector.inputs.shapes import Sizes
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,8 @@ def fitting(fallback: Fallback | None) -> Fit:
 
 def _fitted(generator: InputGenerator, fallback: Fallback | None) -> Sizes:
     known = _found.setdefault(generator.graph, {})
-    key = (tuple(generator.names), tuple(generator.dimensions.fixed.items()), fallback is None)
+    dimensions = generator.dimensions
+    key = tuple(generator.names), tuple(dimensions.fixed.items()), dimensions.told_total, generator.stage, not fallback
     if key not in known:
         known[key] = _search(generator, fallback)
     return known[key]
@@ -38,7 +39,7 @@ def _fitted(generator: InputGenerator, fallback: Fallback | None) -> Sizes:
 
 def _search(generator: InputGenerator, fallback: Fallback | None) -> Sizes:
     """The first sizes on which the whole model runs. Failing that, those on which most of it does."""
-    plain, candidates = generator.dimensions.plain(), generator.dimensions.candidates()
+    plain, candidates = generator.dimensions.plain(generator.stage), generator.dimensions.candidates(generator.stage)
     outcomes: list[tuple[Sizes, _Outcome]] = []
 
     def outcome_of(sizes: Sizes) -> _Outcome:

@@ -83,9 +83,10 @@ class Samples(Sequence[ChosenInputs]):
     def __init__(
         self, graph: Graph, sources: Sequence[SampleSource | None], dims: Mapping[str, int] | None, fit: Fit | None
     ) -> None:
-        """A source of `None` is generated."""
+        """A source of `None` is generated, which for a decoder makes two samples: a prompt and a later token."""
         self._graph, self._sources, self._dims, self._fit = graph, sources, dims, fit
         self._first = self._read(0)
+        self._stages = self._first.generator.at_other_stages() if self._first.generator and not sources[0] else []
         self._generated: dict[str, None] = {}
         for index in tracked(range(len(sources)), "sample"):
             if generator := self[index].generator:
@@ -94,7 +95,7 @@ class Samples(Sequence[ChosenInputs]):
             raise InspectorError("Dimensions size generated inputs only. Give every input or dimensions, not both.")
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self._sources) + len(self._stages)
 
     @overload
     def __getitem__(self, index: int) -> ChosenInputs: ...
@@ -104,11 +105,17 @@ class Samples(Sequence[ChosenInputs]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
+        if chosen and self._stages:
+            return ChosenInputs({}, index=chosen).drawn_by(self._stages[chosen - 1])
         return self._read(chosen) if chosen else self._first
 
     def __str__(self) -> str:
         if len(self) == 1:
             return self._first.label
+        if self._stages:
+            return " and ".join(
+                [self._first.label, *(str(each).removeprefix("generated inputs ") for each in self._stages)]
+            )
         generated = f", with {listed(self._generated)} generated" if self._generated else ""
         return f"your {len(self):,} samples{generated}"
 
@@ -116,7 +123,7 @@ class Samples(Sequence[ChosenInputs]):
         source = self._sources[index]
         if source is None:
             return self._wholly_generated()
-        if len(self) == 1:  # the gallery's inputs say that they are not the reader's
+        if len(self._sources) == 1:  # the gallery's inputs say that they are not the reader's
             return self._completed(source, getattr(source.given, "inputs_label", "your inputs"), index)
         name = f"{index + 1} ({printable(source.name)})" if source.name else str(index + 1)
         try:

@@ -14,9 +14,11 @@ from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
 from inspector.graph.lazy import lazy
 from inspector.graph.types import BOOL, NUMERIC, UNSIGNED, Array, ElementType, Shape, Value
-from inspector.inputs.dimensions import Dimensions, Sizes
+from inspector.inputs.dimensions import Dimensions
+from inspector.inputs.lengths import Stage, counted, stage_at, total_of
 from inspector.inputs.reading import required_inputs
 from inspector.inputs.roles import Role, role_of
+from inspector.inputs.shapes import Sizes, size_of
 from inspector.wording import in_bytes, listed
 
 Fit = Callable[["InputGenerator"], Sizes]  # finds sizes on which the model runs
@@ -40,11 +42,12 @@ class InputGenerator:
         self.dimensions = Dimensions(graph, dims or {}, self.given)
         self.dims = {dim: size for dim, size in self.dimensions.fixed.items() if isinstance(dim, str)}  # the user's
         self.roles = {name: role_of(graph, name) for name in self.names}
-        self._admit(self.dimensions.plain())
+        self.stage = self.dimensions.stages[0]
+        self._admit(self.dimensions.plain(self.stage))
 
     @lazy
     def sizes(self) -> Sizes:
-        return self._fit(self) if self._fit and self.dimensions.free else self.dimensions.plain()
+        return self._fit(self) if self._fit and self.dimensions.free else self.dimensions.plain(self.stage)
 
     @lazy
     def defaults(self) -> dict[str, Array]:
@@ -62,9 +65,20 @@ class InputGenerator:
         vars(other)["sizes"] = sizes
         return other
 
+    def at_other_stages(self) -> list["InputGenerator"]:
+        """For a decoder: a later token beside a prompt, or the reverse."""
+        return [self._at(stage) for stage in self.dimensions.stages if stage != self.stage]
+
+    def _at(self, stage: Stage | None) -> "InputGenerator":
+        other = copy.copy(self)
+        other.stage = stage
+        vars(other).pop("sizes", None)
+        return other
+
     def __str__(self) -> str:
-        sizes = self.dimensions.text(self.sizes)
+        sizes, decoder = self.dimensions.text(self.sizes), self.dimensions.decoder
         label = f"{self._given_label}, with {listed(self.names)} generated" if self.given else "generated inputs"
+        label += f" for {stage_at(decoder, self.sizes)}" if decoder and self.stage else ""
         return f"{label} ({sizes})" if sizes else label
 
     def label_with(self, variation: str) -> str:
@@ -80,14 +94,38 @@ class InputGenerator:
     def ordinary(self) -> dict[str, Value]:
         """With the given ones."""
         random = np.random.default_rng(0)
-        return {**self.given, **{name: _ordinary(role, self.shape(name), random) for name, role in self.roles.items()}}
+        values = {name: _ordinary(role, self.shape(name), random) for name, role in self.roles.items()}
+        if decoder := self.dimensions.decoder:
+            for name in filter(values.__contains__, decoder.masks):
+                values[name][..., self.filled(name) :] = self.roles[name].mask.hidden
+            for name in filter(values.__contains__, decoder.flags):
+                values[name][...] = decoder.flags[name] == (size_of(decoder.past, self.sizes) > 0)
+        return {**self.given, **values, **self.counts(values)}
+
+    def filled(self, mask: str) -> int | None:
+        """The places of a decoder's mask that stand for tokens. It may be as long as a buffer."""
+        decoder = self.dimensions.decoder
+        return total_of(decoder, self.sizes) if decoder and mask in decoder.masks else None
+
+    def counts(self, values: Mapping[str, Value]) -> dict[str, Array]:
+        """A decoder's positions and lengths, to go with the mask among these values."""
+        if (decoder := self.dimensions.decoder) is None:
+            return {}
+        masks = ((name, self.given.get(name, values.get(name))) for name in decoder.masks)
+        kept = (mask == role_of(self.graph, name).mask.kept for name, mask in masks if np.ndim(mask) == 2)
+        is_kept = next(kept, None)
+        return {
+            name: as_element(counted(decoder, name, self.shape(name), self.sizes, is_kept), role.element)
+            for name, role in self.roles.items()
+            if role.kind == "count"
+        }
 
     def edges(self, most_rounds: int) -> Iterator[dict[str, Value]]:
         """As many sets as it takes for the smallest input to hold each edge value once. Masks stay as they are."""
         rounds = (
-            math.ceil(len(edge_values(role.element)) / max(1, math.prod(self.shape(name))))
+            math.ceil(len(edge_values(role.element)) / math.prod(self.shape(name)))
             for name, role in self.roles.items()
-            if role.kind == "data" and role.element in NUMERIC
+            if role.kind == "data" and role.element in NUMERIC and 0 not in self.shape(name)
         )
         ordinary = self.ordinary()
         for turn in range(min(max(rounds, default=1), most_rounds)):

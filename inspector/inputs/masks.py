@@ -2,18 +2,20 @@
 
 import heapq
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import BOOL, NUMERIC, Array
+from inspector.inputs.uses import reached
 from inspector.kernels.registry import NUMPY
+from inspector.operators.families.attention_inputs import slots_of
 from inspector.operators.operator import operator_of
 
 _HIDING = -1e3  # a score this far below the others gets no weight
 _MOST_NODES_FOLLOWED = 100
-_MASK_OF_ATTENTION = 3  # the slot
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ def mask_of(graph: Graph, name: str) -> Mask | None:
     element = graph.dtype(name)
     if element is None or element not in NUMERIC or graph.type(name).shape == ():
         return None
+    if any(slot == slots_of(node).mask for node, slot in reached(graph, name, through_all=False)):
+        return Mask() if len(graph.type(name).shape or ()) != 1 else None
+    if len(graph.type(name).shape or ()) == 2 and _is_summed_to_lengths(graph, name):
+        return Mask()
     is_named = "mask" in name.lower()
     uses = [reader for reader in graph.readers(name) if not operator_of(reader).reads_only_shapes]
     if element.is_floating and not is_named and len(uses) > 1:
@@ -53,6 +59,15 @@ def source_of(graph: Graph, tensor: str) -> str:
     return tensor
 
 
+def _is_summed_to_lengths(graph: Graph, name: str) -> bool:
+    """For an attention operator that takes no mask."""
+    sums = (node for node, slot in reached(graph, name, through_all=False) if node.is_op("ReduceSum") and not slot)
+    uses = (use for node in sums for use in islice(reached(graph, node.outputs[0], True), _MOST_NODES_FOLLOWED))
+    return any(
+        slot == slots_of(node).mask or slots_of(node).counts.get(slot) in ("last", "total") for node, slot in uses
+    )
+
+
 def _scores_for_0_and_1(graph: Graph, name: str) -> Array | None:
     """What a Softmax gets, where the input is 0 and where it is 1, if the scores that it joins are 0."""
     pairs, joined = {name: np.array([0, 1]).astype(getattr(graph.dtype(name), "dtype", None))}, set[str]()
@@ -62,8 +77,8 @@ def _scores_for_0_and_1(graph: Graph, name: str) -> Array | None:
         node = graph.nodes[heapq.heappop(waiting)[1]]
         if node.is_op("Softmax") and node.inputs[0] in joined:
             return pairs[node.inputs[0]].astype(float)
-        if node.is_op("Attention") and len(node.inputs) > _MASK_OF_ATTENTION:
-            if (pair := pairs.get(node.inputs[_MASK_OF_ATTENTION])) is not None:
+        if (bias := slots_of(node).bias) is not None:
+            if bias < len(node.inputs) and (pair := pairs.get(node.inputs[bias])) is not None:
                 return np.where(pair, 0, -np.inf) if pair.dtype == bool else pair.astype(float)
         elif (pair := _passed_on(graph, node, pairs)) is not None and pair[0] != pair[1]:
             pairs[node.outputs[0]] = pair

@@ -1,15 +1,16 @@
 """What an input is used for, which decides what values are valid."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
-from inspector.graph.nodes import Node
 from inspector.graph.types import BOOL, SIGNED, UNSIGNED, ElementType
+from inspector.inputs.decoders import decoder_of
 from inspector.inputs.masks import Mask, mask_of, source_of
+from inspector.inputs.uses import reached, tables_indexed
+from inspector.operators.families.attention_inputs import slots_of
 from inspector.operators.operator import operator_of
 from inspector.wording import quoted
 
@@ -19,7 +20,7 @@ _SMALLEST_TABLE = 2  # for indices into a table of unknown size
 @dataclass(frozen=True)
 class Role:
     element: ElementType
-    kind: Literal["index", "mask", "size", "data"]
+    kind: Literal["index", "mask", "size", "count", "flag", "data"]  # counts and flags follow a decoder's lengths
     table: int = 0  # the rows that an index chooses from
     mask: Mask = field(default_factory=Mask)
 
@@ -38,6 +39,8 @@ def _role(graph: Graph, name: str) -> Role:
     declared = graph.type(name)
     if (element := declared.element) is None:
         raise CannotRunError(f"Cannot generate the input {quoted(name)}, of type {declared}. Give the inputs.")
+    if (decoder := decoder_of(graph)) and (name in decoder.counts or name in decoder.flags):
+        return Role(element, "count" if name in decoder.counts else "flag")
     mask = mask_of(graph, name)
     if not element.is_floating and element != BOOL and (table := _smallest_table(graph, name, mask is not None)):
         return Role(element, "index", table)
@@ -47,35 +50,13 @@ def _role(graph: Graph, name: str) -> Role:
     return Role(element, "size" if is_length or (element != BOOL and _sets_sizes(graph, name)) else "data")
 
 
-def reached(graph: Graph, tensor: str, through_all: bool) -> Iterator[tuple[Node, int]]:
-    """The input slots that the tensor's values flow to: unchanged, or `through_all` arithmetic too."""
-    pending, seen = [tensor], {tensor}
-    while pending:
-        name = pending.pop()
-        for reader in graph.readers(name):
-            for slot in (slot for slot, read in enumerate(reader.inputs) if read == name):
-                yield reader, slot
-                operator = operator_of(reader)
-                if slot in operator.moves or (through_all and not operator.reads_only_shapes):
-                    fresh = set(filter(None, reader.outputs)) - seen
-                    seen |= fresh
-                    pending += fresh
-
-
 def _smallest_table(graph: Graph, tensor: str, is_mask: bool) -> int:
     """0 if the tensor is no index. One that is computed with before it indexes gets a small range."""
-    for through_all in (False, True):
-        rows = []
-        for reader, slot in reached(graph, tensor, through_all):
-            if (indices := operator_of(reader).indices) and slot == indices.slot:
-                shape, axis = graph.type(reader.inputs[0]).shape or (), reader.attrs.get("axis", 0)
-                size = shape[axis] if -len(shape) <= axis < len(shape) and indices.along_axis else None
-                rows.append(size if isinstance(size, int) and not through_all else _SMALLEST_TABLE)
-        if rows:
-            return max(1, min(rows))
-        if is_mask or _sets_sizes(graph, tensor):
-            break
-    return 0
+    if rows := tables_indexed(graph, tensor):
+        return max(1, min(_SMALLEST_TABLE if size is None else size for size in rows))
+    if is_mask or _sets_sizes(graph, tensor):
+        return 0
+    return _SMALLEST_TABLE if tables_indexed(graph, tensor, through_all=True) else 0
 
 
 def _sets_sizes(graph: Graph, tensor: str) -> bool:
@@ -83,7 +64,9 @@ def _sets_sizes(graph: Graph, tensor: str) -> bool:
 
 
 def _is_held_against_positions(graph: Graph, tensor: str) -> bool:
-    """As lengths are, to make a mask of them."""
+    """As lengths are, to make a mask of them. An attention operator may do that itself."""
+    if any(slot == slots_of(node).mask for node, slot in reached(graph, tensor, through_all=False)):
+        return True
     tests = (node for node, _ in reached(graph, tensor, through_all=False) if operator_of(node).takes_any_values)
     operands = (name for node in tests if graph.dtype(node.outputs[0]) == BOOL for name in node.inputs)
     return any((maker := graph.producer(source_of(graph, name))) and maker.is_op("Range") for name in operands)

@@ -8,7 +8,8 @@ from inspector.graph.core import Graph
 from inspector.graph.types import BOOL, FLOATING, NUMERIC, SIGNED, Array
 from inspector.inputs.chosen import ChosenInputs
 from inspector.inputs.generated import InputGenerator, as_element
-from inspector.inputs.roles import Role, reached, role_of
+from inspector.inputs.roles import Role, role_of
+from inspector.inputs.uses import reached
 from inspector.operators.operator import operator_of
 from inspector.wording import listed, number
 
@@ -21,9 +22,14 @@ _FIRST_OPSET_WITH_NEGATIVE_INDICES = 11
 
 def variations(inputs: ChosenInputs) -> Iterator[ChosenInputs]:
     """The model may reject some, as one that needs two rows does a size of 1."""
-    if generator := inputs.generator:
-        for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _grown, _from_the_end, _scaled):
-            yield from vary(inputs, generator)
+    if inputs.generator is None:
+        return
+    others = list(map(inputs.drawn_by, inputs.generator.at_other_stages()))
+    yield from others if inputs.generator.given else ()  # or else each is a sample of its own
+    for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _grown, _from_the_end, _scaled):
+        for base in [inputs, *others]:
+            assert base.generator
+            yield from vary(base, base.generator)
 
 
 def padded(role: Role, shape: tuple[int, ...], on_the_left: bool, turn: int = 0) -> Array | None:
@@ -44,7 +50,8 @@ def _named(generator: InputGenerator, kind: str) -> dict[str, Role]:
 
 
 def _times(inputs: ChosenInputs, generator: InputGenerator, scale: float) -> dict[str, Array]:
-    floats = {name: role.element for name, role in _named(generator, "data").items() if role.element in FLOATING}
+    data = {name: role for name, role in _named(generator, "data").items() if inputs.values[name].size}
+    floats = {name: role.element for name, role in data.items() if role.element in FLOATING}
     return {name: as_element(inputs.values[name].astype(float) * scale, element) for name, element in floats.items()}
 
 
@@ -52,13 +59,23 @@ def with_padded_masks(inputs: ChosenInputs, generator: InputGenerator) -> Iterat
     for side in ("right", "left"):
         masks = {
             name: values
-            for turn, (name, role) in enumerate(_named(generator, "mask").items())
-            if (values := padded(role, generator.shape(name), side == "left", turn)) is not None
+            for turn, name in enumerate(_named(generator, "mask"))
+            if (values := _padded_input(generator, name, side == "left", turn)) is not None
         }
         if masks:
             data = _times(inputs, generator, _UNSATURATED)
             scaled = f" and {listed(data)} scaled by {_UNSATURATED}" if data else ""
-            yield inputs.varied(data | masks, f"{listed(masks)} padded on the {side}{scaled}")
+            yield inputs.varied(data | masks | generator.counts(masks), f"{listed(masks)} padded on the {side}{scaled}")
+
+
+def _padded_input(generator: InputGenerator, name: str, on_the_left: bool, turn: int) -> Array | None:
+    """The mask of a buffer is padded already, and its sum may be what tells the model the length of the past."""
+    shape = generator.shape(name)
+    return (
+        padded(generator.roles[name], shape, on_the_left, turn)
+        if generator.filled(name) in (None, *shape[-1:])
+        else None
+    )
 
 
 def _alone_or_together(changes: dict[str, Array]) -> list[dict[str, Array]]:
@@ -66,7 +83,8 @@ def _alone_or_together(changes: dict[str, Array]) -> list[dict[str, Array]]:
 
 
 def _flipped(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
-    flags = (name for name, role in generator.roles.items() if role.element == BOOL and inputs.values[name].size == 1)
+    flags = (name for name, role in generator.roles.items() if role.element == BOOL and role.kind != "flag")
+    flags = (name for name in flags if inputs.values[name].size == 1)
     for changes in _alone_or_together({name: np.asarray(~inputs.values[name]) for name in flags}):
         yield inputs.varied(changes, f"{listed(changes)} flipped")
 
@@ -116,7 +134,9 @@ def _recounted(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[Chos
 
 def _shrunk(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
     dimensions = generator.dimensions
-    sizes = dimensions.consistent({**generator.sizes, **dict.fromkeys(dimensions.free, 1)})
+    sizes = dimensions.consistent(
+        {**generator.sizes, **dict.fromkeys(dimensions.free, 1), **dimensions.set_by(generator.stage)}
+    )
     if sizes != generator.sizes:
         yield inputs.drawn_by(generator.resized(sizes)).varied({}, "the smallest sizes")
 
@@ -124,8 +144,8 @@ def _shrunk(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenI
 def _grown(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
     dimensions = generator.dimensions
     longer = {dim: generator.sizes[dim] + _GROWTH for dim in dimensions.free if not dimensions.is_batch(dim)}
-    if longer:
-        sizes = dimensions.consistent({**generator.sizes, **longer})
+    sizes = dimensions.consistent({**generator.sizes, **longer, **dimensions.set_by(generator.stage)})
+    if sizes != generator.sizes:
         yield inputs.drawn_by(generator.resized(sizes)).varied({}, "longer sizes")
 
 

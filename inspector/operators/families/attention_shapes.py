@@ -27,7 +27,8 @@ def _multi_head(known: Known) -> list[Dims]:
         hidden = rest[0] if len(rest) == 1 else times(heads, rest[-1])
     if not (known.has(6) and known.has(7)):
         return [(batch, length, hidden)]
-    return [(batch, length, hidden), *((batch, heads, None, known.dims(slot, 4)[3]) for slot in (6, 7))]
+    sizes = (divided(rest[0], heads) if len(rest) == 1 else rest[-1], divided(hidden, heads))
+    return [(batch, length, hidden), *((batch, heads, None, size) for size in sizes)]
 
 
 def _grouped(known: Known) -> list[Dims]:
@@ -35,8 +36,8 @@ def _grouped(known: Known) -> list[Dims]:
     batch, length, hidden = known.shape(0)
     heads, shared = known.attrs["num_heads"], known.attrs["kv_num_heads"]
     size = divided(hidden, heads if known.has(1) else heads + 2 * shared)
-    is_plain = known.attrs["k_quant_type"] == known.attrs["v_quant_type"] == "NONE"
-    cache = (batch, shared, None, size if is_plain else None)
+    is_packed = known.attrs.get("kv_cache_bit_width", 0) not in (0, 8)
+    cache = (batch, shared, None, None if is_packed else size)
     return [(batch, length, hidden if known.has(1) else times(heads, size)), cache, cache, (batch, heads, length, None)]
 
 
