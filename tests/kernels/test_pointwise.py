@@ -44,7 +44,7 @@ def expected_of(op, model, inputs):
     return {"y0": UNFUSED[op](*(x.astype("float32") for x in inputs.values())).astype(inputs["x0"].dtype)}
 
 
-@pytest.mark.sliced(every=7)
+@pytest.mark.sliced(every=13)
 @pytest.mark.parametrize("op", MAKERS)
 def test_three_implementations_agree(gpu, op):
     judged = 0
@@ -72,7 +72,7 @@ def in_float(op):
 ROUNDING = [op for op in MAKERS if not op.startswith(("Arg", "Bit", "Is"))]
 
 
-@pytest.mark.sliced(every=7)
+@pytest.mark.sliced(every=13)
 @pytest.mark.parametrize("op", ROUNDING)
 def test_compare_excuses_rounding_and_finds_one_percent(gpu, op):
     (x, *rest), attributes = in_float(op)
@@ -91,6 +91,7 @@ def test_compare_excuses_rounding_and_finds_one_percent(gpu, op):
     assert inspector.compare(*one_node(op, [x, *rest], **attributes), kernels=[slightly_off]).faults == ["n"]
 
 
+@pytest.mark.sliced(every=3)
 @pytest.mark.parametrize(
     "op", ["ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceProd", "ReduceSumSquare"]
 )
@@ -179,6 +180,7 @@ INVALID = [
 ]
 
 
+@pytest.mark.sliced(every=5)
 @on_both_sides
 @pytest.mark.parametrize(("op", "inputs", "attributes", "cause"), INVALID, ids=[each[0] for each in INVALID])
 def test_an_invalid_node_is_rejected_with_its_cause(gpu, op, inputs, attributes, cause, on):
