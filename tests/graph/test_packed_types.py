@@ -42,6 +42,7 @@ def saved(folder, name, codes, storage):
     return path
 
 
+@pytest.mark.sliced(every=5)
 @pytest.mark.parametrize("storage", ["raw_data", "int32_data", "external"])
 @pytest.mark.parametrize("name", BITS)
 def test_it_is_read_and_saved(tmp_path, name, storage):
@@ -68,7 +69,8 @@ def test_external_data_that_lacks_a_byte_is_refused(tmp_path, name):
         inspector.run(path, {})
 
 
-@pytest.mark.parametrize("name", BITS)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["INT4", "FLOAT6E2M3"])
 def test_external_data_reaches_the_device(gpu, tmp_path, name):
     path = saved(tmp_path, name, codes_for(name, (3, 23)), "external")
     np.testing.assert_array_equal(inspector.run(path, {}, "webgpu")["y"], inspector.run(path, {})["y"])

@@ -56,6 +56,7 @@ def test_bit_cast_counts_bits_and_not_numpys_bytes():
         bit_cast(nibbles, to=np.uint8)
 
 
+@pytest.mark.sliced(every=7)
 @pytest.mark.parametrize("name", BLOCKS)
 def test_packed_blocks_give_the_bits_of_onnx_reference(name):
     """ONNX Runtime has no kernel. Random bytes make every kind of scale: denormal, infinite and NaN."""

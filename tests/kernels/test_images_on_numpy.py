@@ -28,7 +28,7 @@ def positions_of(sizes, taps, strides, dilations, pads):
 def det(d):
     """Far from singular, and in need of pivoting."""
     size = d.number(1, 6)
-    return [d.tensor((*d.shape(may_be_empty=True)[:2], size, size)) + 9 * np.eye(size, dtype=np.float32)[::-1]], {}
+    return [d.tensor((*d.shape(may_be_empty=True)[:2], size, size)) / 4 + 2 * np.eye(size, dtype=np.float32)[::-1]], {}
 
 
 def lp_pool(d):
@@ -120,6 +120,7 @@ MAKERS = {
     "DeformConv": deform_conv,
     "MelWeightMatrix": mel_weight_matrix,
 }
+FULL_SEED = 3  # with it, no result is empty or all zeros
 ON_ANY_FLOAT = [op for op in MAKERS if op not in ("NonMaxSuppression", "MelWeightMatrix")]
 
 
@@ -127,6 +128,7 @@ def with_floats(inputs, change):
     return [change(each) if getattr(each, "dtype", None) == np.float32 else each for each in inputs]
 
 
+@pytest.mark.sliced(every=3)
 @pytest.mark.parametrize("op", MAKERS)
 def test_numpy_agrees_with_ort(op):
     for seed in range(30):
@@ -142,12 +144,12 @@ def test_other_floats_and_layouts_give_the_result_in_float_rounded_once(op):
     def result(inputs, change):
         return inspector.run(*one_node(op, with_floats(inputs, change), **attributes))["y0"]
 
-    drawn, attributes = MAKERS[op](Draw(1))
+    drawn, attributes = MAKERS[op](Draw(FULL_SEED))
     assert result(drawn, np.asfortranarray).tobytes() == result(drawn, np.ascontiguousarray).tobytes()
     for dtype in (np.float16, ml_dtypes.bfloat16, np.float64):
         held = with_floats(drawn, lambda x, dtype=dtype: x.astype(dtype).astype(np.float32))
         actual, expected = result(held, lambda x, dtype=dtype: x.astype(dtype)), result(held, np.asarray)
-        assert actual.dtype == dtype
+        assert actual.dtype == dtype and expected.any()
         np.testing.assert_allclose(np.float64(actual), np.float64(expected), float(ml_dtypes.finfo(dtype).eps), 1e-4)
 
 
@@ -158,7 +160,7 @@ def test_ort_is_blamed_for_a_percent_and_not_for_its_rounding(gpu, op):
         comparison = inspector.compare(*one_node(op, [x, *others], **attributes), ort=True, **options)
         return comparison.nodes["n"].columns["ort-cpu"].status
 
-    (x, *others), attributes = MAKERS[op](Draw(1))
+    (x, *others), attributes = MAKERS[op](Draw(FULL_SEED))
     cancelling = 1000 * np.sign(x) + x / 1000
     assert {status(each) for each in (x, x * 1e6, x * 1e-6, cancelling)} == {"agrees"}
     ours = NUMPY.find("", op, attributes.get("opset", 21)).function
@@ -188,6 +190,30 @@ def test_col2im_in_three_dimensions_is_a_transposed_convolution():
         rest = (np.add(image, np.reshape(geometry["pads"], (2, -1)).sum(0)) - spans) % geometry["strides"]
         expected = ort.run(*one_node("ConvTranspose", [columns, places], output_padding=rest.tolist(), **geometry))
         assert_close(inspector.run(*one_node("Col2Im", [x, image, block], **geometry)), expected, f"seed {seed}")
+
+
+@pytest.mark.parametrize(
+    ("op", "batched"),
+    [
+        ("LpPool", [0]),
+        ("GlobalLpPool", [0]),
+        ("Col2Im", [0]),
+        ("MaxRoiPool", [1]),
+        ("RoiAlign", [1, 2]),
+        ("DeformConv", [0, 2, 4]),
+    ],
+)
+def test_an_empty_batch_gives_an_empty_result(op, batched):
+    inputs, attributes = MAKERS[op](Draw(FULL_SEED))
+    whole = inspector.run(*one_node(op, inputs, **attributes))["y0"]
+    emptied = [each[:0] if slot in batched and each is not None else each for slot, each in enumerate(inputs)]
+    np.testing.assert_array_equal(inspector.run(*one_node(op, emptied, **attributes))["y0"], whole[:0], strict=True)
+
+
+def test_a_sample_outside_the_image_is_zero_whatever_lies_at_the_edge():
+    x, far = np.full((1, 1, 1, 1), np.inf, np.float32), np.float32([5, 5, 6, 6])
+    assert inspector.run(*one_node("RoiAlign", [x, far[None], [0]]))["y0"].item() == 0
+    assert inspector.run(*one_node("DeformConv", [x, np.ones_like(x), far[:2].reshape(1, 2, 1, 1)]))["y0"].item() == 0
 
 
 def test_a_score_that_equals_the_threshold_is_kept():

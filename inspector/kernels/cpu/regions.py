@@ -54,12 +54,13 @@ def roi_align(
     corners = _scaled_corners(x, rois, batch_indices, spatial_scale, bins) - shift
     starts, extents = corners[:, 1::-1], corners[:, :1:-1] - corners[:, 1::-1]
     steps = (extents if shift else np.maximum(extents, 1)) / np.array(bins, corners.dtype)
-    data, y = widened(x), np.zeros((len(rois), x.shape[1], *bins), x.dtype)
+    data = np.pad(widened(x), [(0, 0), (0, 0), (0, 1), (0, 1)])  # for the samples that miss the image
+    y = np.zeros((len(rois), x.shape[1], *bins), x.dtype)
     for pooled, image, start, step in zip(y, batch_indices, starts, steps):
         grid = [sampling_ratio or max(0, math.ceil(size)) for size in step]
         if max(*grid, math.prod(grid)) * max(pooled.size, *bins) > _MOST_SAMPLES:
             raise UnsupportedError(f"a region has more than {_MOST_SAMPLES} samples")
-        if all(grid) and data.size:
+        if all(grid) and x.size:
             rows, columns = map(_neighbours, start, step, bins, grid, x.shape[2:])
             pooled[...] = _aligned(data[image], rows, columns, mode)
     return y
@@ -119,12 +120,13 @@ def _bins(first: int, last: int, count: int) -> list[slice]:
 
 
 def _neighbours(start: Any, step: Any, bins: int, samples: int, size: int) -> list[tuple[Array, Array]]:
-    """The pixel before each sample and the one after it, with their weights, as [bin, sample]."""
+    """The pixels before and after each sample, with their weights, as [bin, sample]. A miss has the pixel `size`."""
     inside_bin = (np.arange(samples, dtype=step.dtype) + 0.5) * step / samples
     places = (start + np.arange(bins, dtype=step.dtype) * step)[:, None] + inside_bin
     is_near, places = (places >= -1) & (places <= size), places.clip(0, size - 1)
     before, share = places.astype(np.int64), places % 1
-    return [(before, (1 - share) * is_near), (np.minimum(before + 1, size - 1), share * is_near)]
+    after = np.minimum(before + 1, size - 1)
+    return [(np.where(is_near, before, size), 1 - share), (np.where(is_near, after, size), share)]
 
 
 def _aligned(image: Array, rows: list[tuple[Array, Array]], columns: list[tuple[Array, Array]], mode: str) -> Array:

@@ -24,9 +24,9 @@ def _align_room(operands: Operands) -> Room:
 
 def _deformed_room(operands: Operands) -> Room:
     """Each tap's place is rounded on its own, so their errors add up like a root."""
-    x, w, offset, _, mask = [*operands.inputs, None, None][:5]
+    x, w, offset, *optional = operands.inputs
     norms = np.sqrt(np.square(w.astype(np.float64)).sum(tuple(range(1, w.ndim))))
-    gain = 1.0 if mask is None else np.abs(mask.astype(np.float64)).max(initial=0)
+    gain = np.abs(optional[1].astype(np.float64)).max(initial=0) if len(optional) > 1 else 1.0
     terms = np.nan_to_num(gain * np.outer(_slopes(x).max(1), norms), posinf=0)
     spread = np.broadcast_to(terms.reshape(*terms.shape, *[1] * (x.ndim - 2)), (*terms.shape, *offset.shape[2:]))
     return Room(growth_of_sum(math.prod(w.shape[1:])), spread)
