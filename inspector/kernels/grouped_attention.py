@@ -15,6 +15,8 @@ from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.rotations import Rotation, rotation_by
 from inspector.kernels.shapes import Integers, integers
 
+_MOST_SPARE_ROWS = 1 << 18  # total_sequence_length sizes the present cache, and could exhaust the memory
+
 
 @dataclass(frozen=True)
 class Attributes:
@@ -76,6 +78,8 @@ def plan_step(
         raise ValueError(f"seqlens_k and query_seqlens need one length for each of the {query[0]} items")
     if len(totals) != 1 or totals[0] <= 0:
         raise ValueError("total_sequence_length must be one positive number")
+    if totals[0] > past + new + _MOST_SPARE_ROWS and not attributes.sliding_window_cache:
+        raise UnsupportedError(f"a cache of {totals[0]} rows for {past + new} tokens is not covered")
     return _step(attributes, query, new, past, lengths, totals[0], counts)
 
 

@@ -23,7 +23,7 @@ class Step:
 def plan_step(
     query: Shape, new: int, past_rows: int, past_length: Integers, unidirectional: int, scale: float, shows_scores: bool
 ) -> Step:
-    """With `past_length`, only so many of the past rows are in use, and the present has as many rows as the past."""
+    """With `past_length`, only so many of the past rows are in use, and the new ones overwrite those that follow."""
     queries, past, capacity = query[2], past_rows, past_rows + new
     if past_length is not None:
         (past,), capacity = integers(past_length), past_rows
@@ -31,10 +31,13 @@ def plan_step(
             raise ValueError(f"a cache of {capacity} rows cannot hold {past} past tokens and {new} new ones")
     if unidirectional and queries not in (1, new):
         raise UnsupportedError("providers disagree on unidirectional attention with more or fewer keys than queries")
+    if unidirectional and queries > 1 and shows_scores:
+        raise UnsupportedError("providers disagree on the scores that qk shows for hidden keys")
     keys = past + new
     spans = spans_of(np.arange(keys - queries, keys)[None], keys, after=0 if unidirectional else -1)
     scoring = Scoring(spans, scale_or_default(scale or None, query[3]), shown=Stage.BIASED if shows_scores else None)
-    return Step(scoring, past, keys, cache_rows(capacity, past_rows, past, new))
+    rows = cache_rows(capacity, past_rows, past, new)
+    return Step(scoring, past, keys, np.where(rows < 0, np.arange(capacity), rows))
 
 
 def check_bias(attention_bias: Shaped | None, query: Shape, step: Step) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from inspector.graph.types import Array, Shape
 from inspector.kernels.attending import Shaped, check_shape, split_shape
+from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.shapes import Integers, integers
 
 
@@ -82,6 +83,8 @@ def contrib(
     shape = x if len(x) == 4 else split_shape(x, num_heads or x[-1] // max(1, 2 * cos.shape[1]))
     pairs = _pairs(shape, turned)
     check_shape("cos_cache", cos, None, (pairs, shape[3] // 2))
+    if cos.shape[1] != pairs:
+        raise UnsupportedError("providers disagree on tables that are wider than rotary_embedding_dim needs")
     if positions.shape[2] not in (1, pairs):
         raise ValueError(f"mrope_section must add up to {pairs} pairs")
     return rotation_by(_for_all_heads(positions, x), shape, cos, sin, pairs, interleaved)
