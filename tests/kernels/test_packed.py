@@ -13,6 +13,7 @@ import inspector
 from inspector.backends.backend import backend_named
 from inspector.errors import InspectorError
 from inspector.kernels.registry import NUMPY
+from inspector.kernels.webgpu import device
 from inspector.kernels.webgpu.launch import LONGEST_LOOP
 from tests.kernels.test_against_ort import assert_close, cramped  # noqa: F401
 from tests.support import ort
@@ -257,6 +258,14 @@ def test_scales_that_are_a_little_off_are_found(level):
     a = floats(np.random.default_rng(1), (4, 576), "float32")
     (model, inputs), (spoiled, _) = (plain_nbits(a, scale=scale, accuracy_level=level) for scale in (1, 1.01))
     assert len(inspector.diff(model, spoiled).check(inputs).findings) == 1
+
+
+def test_a_large_table_is_uploaded_in_pieces(gpu):
+    random, rows = np.random.default_rng(0), 70_001
+    table = [codes(random, (rows, 63)), np.array([0, 66_576, -1]), floats(random, (rows, 1), "float32")]
+    model, inputs = node_of("GatherBlockQuantized", table, fed=(1,))
+    assert table[0].nbytes > device._STAGED_BYTES and table[0].nbytes % 4
+    assert_close(on_both_sides(model, inputs), ort.run(model, inputs), "")
 
 
 def test_no_whole_matrix_is_dequantised(gpu):

@@ -21,6 +21,7 @@ WORKGROUP_SIZE = 64
 _DISPATCHES_PER_SUBMISSION = 32
 _SPARE_BYTES = 64 << 20
 _BYTES_IN_FLIGHT = 128 << 20  # then we wait for the queue, which bounds memory and the delay of an interrupt
+_STAGED_BYTES = 4 << 20  # of an upload at a time: the driver holds a second copy until it is written
 _LARGEST_PAGE = 1 << 30
 _PROBED_LOOP = 70_000  # just past the 65,535 iterations at which older llvmpipe silently stops
 
@@ -110,8 +111,15 @@ class Device:
     def upload(self, data: memoryview) -> Buffer:
         """The buffer is padded to whole words."""
         with self._calling():
-            self._bytes_in_flight += data.nbytes
-            return self._device.create_buffer_with_data(data=data, usage="STORAGE|COPY_SRC")
+            if data.nbytes <= _STAGED_BYTES:
+                self._bytes_in_flight += data.nbytes
+                return self._device.create_buffer_with_data(data=data, usage="STORAGE|COPY_SRC")
+            buffer = self._device.create_buffer(size=data.nbytes + -data.nbytes % 4, usage="STORAGE|COPY_SRC|COPY_DST")
+            for start in range(0, data.nbytes, _STAGED_BYTES):
+                piece = data[start : start + _STAGED_BYTES]
+                self._device.queue.write_buffer(buffer, start, bytes(piece) + bytes(-len(piece) % 4))
+                self.download(buffer, 4)  # waits, which frees the staged copy
+            return buffer
 
     def download(self, buffer: Buffer, size: int) -> memoryview:
         with self._calling():
