@@ -42,6 +42,8 @@ def _role(graph: Graph, name: str) -> Role:
     if (decoder := decoder_of(graph)) and (name in decoder.counts or name in decoder.flags):
         return Role(element, "count" if name in decoder.counts else "flag")
     mask = mask_of(graph, name)
+    if decoder and name in decoder.masks:
+        return Role(element, "mask", mask=mask or Mask())
     if not element.is_floating and element != BOOL and (table := _smallest_table(graph, name, mask is not None)):
         return Role(element, "index", table)
     if mask:

@@ -1,6 +1,6 @@
 """Where the values of an input go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
@@ -23,7 +23,7 @@ def reached(graph: Graph, tensor: str, through_all: bool) -> Iterator[tuple[Node
                     pending += fresh
 
 
-def inputs_behind(graph: Graph, tensors: list[str]) -> list[str]:
+def inputs_behind(graph: Graph, tensors: Sequence[str]) -> list[str]:
     """The model's inputs whose values reach the tensors, in the model's order."""
     pending, seen = list(tensors), set(tensors)
     while pending:
