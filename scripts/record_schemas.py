@@ -18,8 +18,9 @@ from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 
 def is_orts_own(schema: Any) -> bool:
-    """Some are in ONNX's domain. Only the file that defines them tells those from ONNX's own."""
-    return "/onnx/defs/" not in schema.file.replace("\\", "/") and not schema.deprecated
+    """In ONNX's domains, only the file that defines a schema tells whose it is."""
+    is_standard = schema.domain.partition(".")[0] in ("", "ai") and "/onnx/defs/" in schema.file.replace("\\", "/")
+    return not is_standard and not schema.deprecated
 
 
 def parameter(formal: Any) -> list[str | bool]:
