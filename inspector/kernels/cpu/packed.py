@@ -12,7 +12,7 @@ from inspector.kernels.packing import PackedMatrix, packed_table, product_shape
 from inspector.kernels.registry import UnsupportedError
 from inspector.operators.operator import MICROSOFT
 
-_PIECE = 1 << 16  # weights, which then stay in the cache
+_PIECE = 1 << 17  # weights, which then stay in the cache
 
 
 @kernel("MatMulNBits", since=1, domain=MICROSOFT)
