@@ -19,6 +19,10 @@ class CannotRunError(InspectorError):
     """Nothing is wrong with the node, but we cannot run it here."""
 
 
+class NoKernelError(CannotRunError):
+    """Neither we nor a lender have a kernel for it, whatever its inputs."""
+
+
 class OwnKernelError(InspectorError):
     """A user's kernel raises, or its shader does not compile."""
 

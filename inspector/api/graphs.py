@@ -1,8 +1,10 @@
 """Loading, placing and running a model."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, get_args
 
 import onnx
@@ -11,7 +13,7 @@ from inspector.api.kernels import Kernels, with_kernels
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.placement import as_observed
 from inspector.drawing.pictures import graph_picture
-from inspector.errors import InspectorError, choices
+from inspector.errors import InspectorError, NoKernelError, choices
 from inspector.evaluation.interpreter import Interpreter, Where
 from inspector.graph import core
 from inspector.graph.collector import without_cycle_collection
@@ -28,6 +30,8 @@ from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place
 from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
 from inspector.reports.common import graph_line, kernel_notes
+from inspector.statuses import exit_status_of
+from inspector.wording import listed
 
 Providers = Iterable[str] | str
 
@@ -72,6 +76,23 @@ class Outputs(dict[str, Any]):
     """A model's outputs by name. `notes` says if inputs were generated, or if a kernel not ours ran a node."""
 
     notes: tuple[str, ...] = ()
+    _lost: Mapping[str, NoKernelError] = MappingProxyType({})
+
+    @property
+    def complete(self) -> bool:
+        """False if an output lies behind an operator without a kernel. Asking for that one raises the error."""
+        return not self._lost
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status_of(False, self.complete)
+
+    def assert_ok(self) -> None:
+        if not self.complete:
+            raise AssertionError("\n".join(self.notes))
+
+    def __missing__(self, name: str) -> Any:
+        raise self._lost.get(name) or KeyError(name)
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
@@ -124,8 +145,15 @@ def run(
     if where == WEBGPU:
         device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
     interpreter = Interpreter(model, where, loaded.reference.fallback)
+    lost: dict[str, NoKernelError] = {}
     # Copies, as a result may be a read-only view of a weight.
-    outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values).items()})
+    outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values, lost).items()})
+    if missing := [name for name in model.outputs if name in lost]:
+        if not outputs:
+            raise lost[missing[0]]
+        outputs._lost = {name: lost[name] for name in missing}  # noqa: SLF001
+        notes.append(f"Incomplete: there is no value for {listed(missing)}. {lost[missing[0]]}")
+        warnings.warn(notes[-1], stacklevel=2)  # or a loop over the outputs would pass them by unnoticed
     outputs.notes = (*notes, *kernel_notes(model.nodes, interpreter.kernels))
     return outputs
 

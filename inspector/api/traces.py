@@ -21,7 +21,7 @@ from inspector.reports.traces import trace_text
 from inspector.rewriting import records
 from inspector.rewriting.driver import PassError, run_passes
 from inspector.rewriting.proposals import Pass, Refusal, Sweep, as_sweep
-from inspector.tools.choosing import Passes, chosen_passes, reference_after
+from inspector.tools.choosing import Passes, chosen_passes
 from inspector.wording import printable
 
 
@@ -115,7 +115,6 @@ def trace(graph: Graph | Source, passes: Passes | None = None, *, providers: Pro
     """
     reference = graph.reference if isinstance(graph, Graph) else Numpy()
     chosen = chosen_passes(DEFAULT_PASSES if passes is None else passes, reference)
-    reference = reference_after(chosen, reference)
     try:
         return Trace(run_passes(load(graph, providers).record, chosen), reference)
     except PassError as error:
@@ -131,7 +130,7 @@ def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers 
         target = load(after, first.record.model.providers)
     else:
         target = Graph(read_second(after, first.record), Numpy())
-    reference = target.reference if target.reference.fallback else source.reference
+    reference = source.reference
     provenance = f"observed in the second model, {printable(target.record.model.label)}"
 
     def sweep(graph: core.Graph) -> Sweep:

@@ -62,6 +62,11 @@ def register(*backends: Backend) -> None:
             raise ValueError(f"The back end {backend.name} is registered twice.")
 
 
+def installed(name: str) -> Backend | None:
+    import_modules_of("inspector.backends")
+    return _catalogue[name] if _catalogue[name].version else None
+
+
 def backend_named(name: str) -> Backend:
     import_modules_of("inspector.backends")
     if (backend := _catalogue.get(key := str(name).strip().lower())) is None:

@@ -1,11 +1,10 @@
 """Our numpy kernels: the reference that every other back end is held against."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.backends.backend import Backend, register
+from inspector.backends.backend import Backend, installed, register
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.runs import Fragment, Run
 from inspector.graph.core import Graph
@@ -14,10 +13,7 @@ from inspector.inputs.given import as_taken_by
 from inspector.placement.providers import CPU
 
 
-@dataclass(frozen=True)
 class Numpy(Backend):
-    fallback: Backend | None = None  # for the operators that ONNX does not define and we have no kernel for
-
     name = provider = CPU
     label = "numpy"
     is_ours = True
@@ -25,6 +21,11 @@ class Numpy(Backend):
     @property
     def version(self) -> str:
         return np.__version__
+
+    @property
+    def fallback(self) -> Backend | None:
+        """It lends the kernels that we lack."""
+        return installed("ort-cpu")
 
     def compute(self, fragment: Fragment, values: Mapping[str, Value]) -> Run:
         return self.interpreter(fragment.graph).run_fragment(fragment, values)

@@ -9,7 +9,7 @@ from inspector.checking.sentences import headline, sentences
 from inspector.checking.verdict import Verdict
 from inspector.checking.whole_models import WholeModels
 from inspector.errors import InspectorError
-from inspector.evaluation.dispatch import REFERENCE
+from inspector.evaluation.borrowing import REFERENCE
 from inspector.findings import Finding, FindingKind
 from inspector.graph.nodes import Node
 from inspector.grouping import grouped

@@ -6,16 +6,14 @@ import numpy as np
 
 from inspector.backends.experiment import Experiment
 from inspector.checking.undefined import undefined_exits
-from inspector.evaluation.dispatch import REFERENCE
 from inspector.evaluation.runs import Run
 from inspector.evaluation.values import on_host
 from inspector.graph.types import ElementType, Value
 from inspector.numerics.differences import MOST_EXAMPLES, Difference, compare_all, relative_error, share_of
 from inspector.numerics.meaning import Sides
 from inspector.numerics.tolerances import Tolerances
-from inspector.operators.schemas import computation, given_inputs, schema_of
-from inspector.statuses import CHANGED, ROUNDING, SAME
-from inspector.wording import exact, listed, printable
+from inspector.statuses import CHANGED, ROUNDING
+from inspector.wording import exact, listed
 
 _UNDEFINED_NOTES = {
     True: ", leaving aside values that ONNX left undefined before the step",
@@ -49,7 +47,7 @@ def compare_rows(old: Run, new: Run, experiment: Experiment, defined_only: bool)
         is_excused = is_excused or defined_only
     if difference.status == CHANGED:
         return Rows(difference)
-    untested = _why_empty(old, new) or (_why_unheeded(old, new) if difference.status == SAME else "")
+    untested = _why_empty(old, new)
     if defined_only and (nans := [name for name, value in old.results.items() if _is_all_nan(value)]):
         untested = f"On these inputs, every value of {listed(nans)} is NaN."
     if defined_only and (lost_exits := [name for name, mask in old_open.items() if mask.all()]):
@@ -71,21 +69,6 @@ def _why_empty(old: Run, new: Run) -> str:
     inputs = [name for name in old.fragment.inputs if name in old.values]
     empty = exits or (inputs if all(is_empty_here(old, name) for name in inputs) else [])
     return f"On these inputs, {listed(empty)} {'is' if len(empty) == 1 else 'are'} empty." if empty else ""
-
-
-def _why_unheeded(old: Run, new: Run) -> str:
-    """onnx.reference passes over some attributes and optional inputs in silence."""
-    forms = []
-    for run in (old, new):
-        graph, nodes = run.fragment.graph, [node for node in run.fragment.nodes if node.constant is None]
-        if len(nodes) != 1 or run.kernels.get((node := nodes[0]).name) != REFERENCE:
-            return ""
-        schema = schema_of(graph, node)
-        version = node.op, schema and schema.since_version
-        forms.append((version, computation(graph, node), [*map(bool, given_inputs(node))]))
-    if forms[0] == forms[1] or forms[0][0] != forms[1][0]:
-        return ""
-    return f"onnx.reference gives the same bits for both forms of {printable(node.op)}, and may ignore what changed."
 
 
 def first_to_part(before: Run, after: Run, tolerances: Tolerances) -> tuple[tuple[str, float], ...]:

@@ -14,7 +14,7 @@ from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.verdict import Verdict
 from inspector.checking.whole_models import WholeModels
 from inspector.checking.witnesses import find_witness
-from inspector.evaluation.dispatch import REFERENCE
+from inspector.evaluation.borrowing import REFERENCE
 from inspector.rewriting.records import Step, Trace
 from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING, SAME
 

@@ -15,7 +15,8 @@ from inspector.backends.wgsl import Wgsl
 from inspector.checking.region import Region, Row
 from inspector.checking.rows import compare_rows, first_to_part
 from inspector.errors import NodeFailedError
-from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
+from inspector.evaluation.borrowing import REFERENCE
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
 from inspector.evaluation.runs import Failure, Fragment, Run
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import Value

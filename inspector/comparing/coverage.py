@@ -9,13 +9,14 @@ from inspector.comparing.nodes import NOT_ENTERED, UNREACHABLE, Gap, NodeCompari
 from inspector.errors import CannotRunError
 from inspector.evaluation.control_flow import Flow
 from inspector.evaluation.dispatch import own_kernel
-from inspector.evaluation.functions import body_of, is_call
+from inspector.evaluation.functions import body_of
 from inspector.evaluation.runs import Run
 from inspector.evaluation.steering import is_unreachable
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import Value
 from inspector.graph.walking import needed_for
+from inspector.operators.functions import is_call
 from inspector.operators.operator import operator_of
 from inspector.statuses import CONTAINER, NOT_RUN
 from inspector.wording import printable, quoted

@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from inspector.drawing.measures import Measure, Swatch
-from inspector.evaluation.functions import is_call, nodes_inside
+from inspector.evaluation.functions import nodes_inside
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.operators.functions import is_call
 from inspector.placement.providers import provider_of, rank_of
 
 PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR = "provider", "element type", "own error", "accumulated error"

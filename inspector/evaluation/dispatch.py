@@ -1,5 +1,6 @@
 """Finds the kernel for one node, calls it, and says whose it was."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,24 +11,23 @@ import numpy as np
 
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError, OwnKernelError
 from inspector.evaluation import budget
-from inspector.evaluation.onnx_reference import run_reference
-from inspector.evaluation.runs import Fallback, Fragment
 from inspector.evaluation.values import on_device, on_host
 from inspector.graph.core import Graph, Model
+from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import ElementType, Value
 from inspector.kernels.registry import NUMPY, WGSL, Kernel, KernelSet, OwnKernel, UnsupportedError, newest
 from inspector.kernels.webgpu import own
 from inspector.kernels.webgpu.tensors import DeviceTensor
-from inspector.operators.schemas import given_inputs, schema_of
+from inspector.operators.schemas import given_inputs
 from inspector.source_lines import where_raised
 from inspector.wording import quoted
 
 Read = Callable[[str], Value]
 Random = Callable[[], np.random.Generator]
 
-OUR_NUMPY, OUR_WGSL, REFERENCE = "numpy", "WGSL", "onnx.reference"
+OUR_NUMPY, OUR_WGSL = "numpy", "WGSL"
 
 _REJECTIONS = (ValueError, IndexError, TypeError, KeyError, AttributeError, OverflowError, ZeroDivisionError)
 
@@ -60,30 +60,13 @@ def own_kernel(graph: Graph, node: Node, on_gpu: bool) -> Kernel | None:
     return newest(fitting, graph.model.opsets.get(node.domain, 1))
 
 
-def run_on_cpu(
-    graph: Graph, node: Node, read: Read, random: Random, fallback: Fallback | None
-) -> tuple[Sequence[Value], str]:
-    try:
-        results, label = _run(NUMPY, graph, node, read, on_host, random)
-    except UnsupportedError:
-        inputs = {name: on_host(read(name)) for name in graph.reads(node)}
-        budget.admit(graph, node, inputs, inputs.values())
-        if fallback and schema_of(graph, node) is None:
-            borrowed = fallback.compute(Fragment.of_node(graph, node), inputs).results
-            results, label = [borrowed.get(name) for name in node.outputs], str(fallback)
-        else:
-            results, label = run_reference(graph, node, inputs), REFERENCE
+def run_kernel(graph: Graph, node: Node, on_gpu: bool, read: Read, random: Random) -> tuple[Sequence[Value], str]:
+    """It raises an `UnsupportedError` if there is no kernel of ours or of the user's for this."""
+    if on_gpu:
+        return _run(WGSL, graph, node, read, on_device, random)
+    results, label = _run(NUMPY, graph, node, read, on_host, random)
     budget.count_in(results)
     return list(map(on_host, results)), label
-
-
-def run_on_webgpu(graph: Graph, node: Node, read: Read, random: Random) -> tuple[Sequence[Value], str]:
-    try:
-        return _run(WGSL, graph, node, read, on_device, random)
-    except UnsupportedError as error:
-        raise NoShaderError(
-            f"We have no WebGPU shader for node {quoted(node.name)} ({node.op}): {error}. Run it on the CPU."
-        ) from error
 
 
 def _run(
@@ -111,14 +94,16 @@ def _run(
 
 def _prepared(kernels: KernelSet, graph: Graph, node: Node) -> _Call:
     opset, users = graph.model.opsets.get(node.domain, 0), own_kernel(graph, node, kernels is WGSL)
-    schema, kernel = schema_of(graph, node), users or kernels.find(node.domain, node.op, opset)
+    # Only onnx's schemas bind: another release of ONNX Runtime may know attributes that the recorded ones lack.
+    schema, kernel = schema_at(node.domain, node.op, opset), users or kernels.find(node.domain, node.op, opset)
     if node.attrs and schema and (invalid := sorted(node.attrs.keys() - schema.attributes.keys())):
         raise NodeFailedError(
             f"Node {quoted(node.name)} has the attribute {quoted(invalid[0])}, which {node.op} does not have "
             f"in opset {opset}. Remove it, or export the model with a newer opset."
         )
     if kernel is None:
-        raise UnsupportedError(f"the operator is not covered at opset {opset}")
+        is_covered_later = kernels.find(node.domain, node.op, sys.maxsize)
+        raise UnsupportedError("the operator is not covered" + (f" at opset {opset}" if is_covered_later else ""))
     if not users and (unknown := kernel.uncovered(node.attrs)):
         raise UnsupportedError(f"the attribute {quoted(unknown[0])} is not covered")
     keywords = {name: _plain(value) for name, value in node.attrs.items()}

@@ -3,23 +3,28 @@
 import zlib
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from inspector.errors import CannotRunError, NodeFailedError
+from inspector.errors import CannotRunError, NodeFailedError, NoKernelError
+from inspector.evaluation.borrowing import REFERENCE, borrow
 from inspector.evaluation.control_flow import Flow
-from inspector.evaluation.dispatch import REFERENCE, own_kernel, run_on_cpu, run_on_webgpu
-from inspector.evaluation.functions import body_of, is_call
+from inspector.evaluation.definitions import definition_of
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, NoShaderError, own_kernel, run_kernel
+from inspector.evaluation.functions import body_of
 from inspector.evaluation.runs import Computed, Fallback, Fragment, Origin, Run, Trips
 from inspector.evaluation.values import from_a_shader, on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.graph.walking import needed_in_main
+from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.tensors import DeviceTensor
+from inspector.operators.functions import definition_opsets, is_call
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import checkpoint, tracked
 from inspector.wording import quoted
@@ -52,14 +57,23 @@ class Interpreter:
     kernels: dict[str, str] = field(default_factory=dict)  # whose kernel ran each node
     entered: set[str] = field(default_factory=set)  # the subgraphs that ran, those in functions too
 
-    def outputs(self, inputs: Values) -> dict[str, Value]:
+    def outputs(self, inputs: Values, lost: dict[str, NoKernelError] | None = None) -> dict[str, Value]:
+        """With `lost`, a node without a kernel stops only what depends on it, and those tensors are noted there."""
         plan = plan_of(self.graph)
         values = {**plan.constants, **inputs}
         for node, spent in tracked(plan.steps, "node"):
-            values.update(self.results(node, values))
+            if lost and (cause := next(filter(None, map(lost.get, self.graph.reads(node))), None)):
+                lost.update(dict.fromkeys(node.outputs, cause))
+            else:
+                try:
+                    values.update(self.results(node, values))
+                except NoKernelError as error:
+                    if lost is None:
+                        raise
+                    lost.update(dict.fromkeys(node.outputs, error))
             for name in spent:
-                del values[name]
-        return {name: on_host(self.read(name, values)) for name in self.graph.outputs}
+                values.pop(name, None)
+        return {name: on_host(self.read(name, values)) for name in self.graph.outputs if name not in (lost or ())}
 
     def run(self, nodes: Iterable[Node], values: Values, trips: Trips = ()) -> None:
         """Adds the nodes' results to `values`."""
@@ -107,11 +121,37 @@ class Interpreter:
             origin = f"seed {float(node.attrs['seed'])}" if "seed" in node.attrs else node.name
             return np.random.default_rng([zlib.crc32(origin.encode()), len(trips), *trips])
 
-        if self.runs_on_gpu(node):
-            results, self.kernels[node.name] = run_on_webgpu(self.graph, node, read, random)
-        else:
-            results, self.kernels[node.name] = run_on_cpu(self.graph, node, read, random, self.fallback)
+        on_gpu = self.runs_on_gpu(node)
+        try:
+            results, self.kernels[node.name] = run_kernel(self.graph, node, on_gpu, read, random)
+        except UnsupportedError as lack:
+            inputs = {name: read(name) for name in self.graph.reads(node)}
+            results, self.kernels[node.name] = self._without_kernel(node, inputs, on_gpu, str(lack))
         return results
+
+    def _without_kernel(self, node: Node, inputs: Values, on_gpu: bool, lack: str) -> tuple[Sequence[Value], str]:
+        """By the operator's definition in others, if our kernels can run that. Else the CPU may borrow one."""
+        if definition_opsets(self.graph, node):
+            with suppress(NoKernelError, NoShaderError, UnsupportedError):
+                return self._by_definition(node, inputs, on_gpu)
+        if on_gpu:
+            raise NoShaderError(
+                f"We have no WebGPU shader for node {quoted(node.name)} ({node.op}): {lack}. Run it on the CPU."
+            )
+        return borrow(self.graph, node, {name: on_host(v) for name, v in inputs.items()}, self.fallback, lack)
+
+    def _by_definition(self, node: Node, inputs: Values, on_gpu: bool) -> tuple[Sequence[Value], str]:
+        definition = definition_of(self.graph, node, inputs)
+        inner = Interpreter(definition.body, WEBGPU if on_gpu else CPU)
+        values = {name: definition.taken(value, on_gpu) for name, value in inputs.items()}
+        try:
+            inner.run(definition.body.order(), values)
+        except NodeFailedError as error:  # a definition may be narrower than its operator
+            raise CannotRunError(f"Cannot run {quoted(node.name)} as ONNX spells {node.op} out. {error}") from error
+        results = [definition.given(name, inner.read(name, values), on_gpu) if name else None for name in node.outputs]
+        if on_gpu:
+            return results, OUR_WGSL
+        return list(map(on_host, results)), REFERENCE if REFERENCE in inner.kernels.values() else OUR_NUMPY
 
     def run_fragment(self, fragment: Fragment, given: Mapping[str, Value]) -> Run:
         values = dict(given)

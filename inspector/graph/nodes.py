@@ -13,8 +13,12 @@ from inspector.graph.tensors import Tensor
 MAIN = ""  # the scope of the main graph
 
 PlacementCause = Literal[
-    "kernel", "override", "operator", "opset", "type", "shape arithmetic", "host memory", "observed"
+    "kernel", "override", "operator", "opset", "type", "shape arithmetic", "host memory", "observed", "inlined"
 ]
+
+Memory = Literal["host", "device"]
+# For the choice of a reader's provider: the tensor comes from shapes on the host, costs nothing there, or neither.
+Source = Literal["shape", "free", None]
 
 _CONSTANT_DTYPES = {"float": np.float32, "int": np.int64, "string": object}
 
@@ -35,11 +39,23 @@ class Written:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """What a node's neighbours see of it, once ONNX Runtime has put the nodes of its function in its place."""
+
+    sources: tuple[Source, ...]  # of its inputs
+    reads: tuple[frozenset[Memory], ...]  # where the parts read each input, and then each output
+    writes: tuple[Memory | None, ...]
+    shapes: tuple[bool, ...]  # which outputs come from shapes on the host
+    copies: tuple[tuple[str, Memory], ...]  # of inner tensors
+
+
+@dataclass(frozen=True)
 class Reason:
     """Why a node is on its provider."""
 
     cause: PlacementCause
     text: str
+    parts: Parts | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +81,12 @@ class Node:
 
     def is_op(self, *ops: str) -> bool:
         return self.op in ops and not self.domain and not self.flaw
+
+    @property
+    def parts(self) -> Parts | None:
+        parts = self.reason and self.reason.parts
+        fits = parts and (len(parts.sources), len(parts.writes)) == (len(self.inputs), len(self.outputs))
+        return parts if fits else None  # a rewrite may have changed that
 
     @property
     def written_name(self) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node, Reason
-from inspector.placement.copies import Copy, copies
-from inspector.placement.memory import memory_read, memory_written
+from inspector.placement.copies import Copy, copies, copies_inside
+from inspector.placement.memory import memories_read, memory_written
 from inspector.placement.providers import provider_of
 
 
@@ -27,10 +27,11 @@ def ranked_causes(graph: Graph, sizes: Mapping[str, int]) -> list[Cause]:
     for node in graph.walk():
         if node.reason and (not _is_on_device(node) or node.reason.cause == "observed"):
             causes.setdefault(node.reason, Cause(node.reason)).nodes.append(node.name)
+    owners = {copy: node for node in graph.walk() for copy in copies_inside(node)}
     for copy in copies(graph):
         blamed: dict[Reason, Cause] = {}
-        for node in _host_side(graph, copy):
-            reason = node.reason if node.reason and not _is_on_device(node) else _host_memory(node)
+        for node in [owners[copy]] if copy in owners else _host_side(graph, copy):
+            reason = node.reason if node.reason and (node.parts or not _is_on_device(node)) else _host_memory(node)
             blamed[reason] = causes.setdefault(reason, Cause(reason))
             if _is_on_device(node) and node.name not in blamed[reason].nodes:
                 blamed[reason].nodes.append(node.name)
@@ -47,11 +48,11 @@ def _is_on_device(node: Node) -> bool:
 
 def _host_side(graph: Graph, copy: Copy) -> Iterator[Node]:
     producer = graph.producer(copy.tensor)
-    if producer and memory_written(producer) == "host":
+    if producer and memory_written(producer, copy.tensor) == "host":
         yield producer
         return
     for reader in graph.readers(copy.tensor):
-        if any(name == copy.tensor and memory_read(reader, slot) == "host" for slot, name in enumerate(reader.inputs)):
+        if "host" in memories_read(reader, copy.tensor):
             yield reader
 
 

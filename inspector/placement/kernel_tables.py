@@ -47,7 +47,26 @@ def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | N
     if retyped:
         inputs, outputs = (tuple(map(retyped.get, types, types)) for types in (signature.inputs, signature.outputs))
         signature = signature._replace(inputs=inputs, outputs=outputs)
-    return missing_for(provider, signature)
+    return missing_for(provider, signature) or why_declined(node, provider)
+
+
+def why_declined(node: Node, provider: str) -> Reason | None:
+    known = provider_of(provider)
+    if not (forms := known.declined_table and table_named(known.declined_table).get(qualified(node))):
+        return None
+    sides = [(node.inputs, forms["inputs"]), (node.outputs, forms["outputs"])]
+    found = [said[str(slot)] for names, said in sides for slot, name in enumerate(names) if name and str(slot) in said]
+    found += [said for name, said in forms["attributes"].items() if node.attrs.get(name)]
+    return Reason("operator", f"ORT's {known.label} declines {node.op} with {found[0]}") if found else None
+
+
+def qualified(node: Node) -> str:
+    return f"{node.domain}.{node.op}" if node.domain else node.op
+
+
+@cache
+def table_named(file: str) -> dict[str, Any]:
+    return json.loads((TABLES / file).read_text("utf-8"))
 
 
 def signature_of(graph: Graph, node: Node) -> Signature:
@@ -76,6 +95,13 @@ def missing_for(provider: str, signature: Signature) -> Reason | None:
 def operators_of_ort() -> set[str]:
     """Those that any provider has a kernel for, in any domain."""
     return {op for table in TABLES.iterdir() if table.name.endswith(".csv") for _, op in _rows(table.name)}
+
+
+@cache
+def domains_of_ort() -> frozenset[str]:
+    return frozenset(
+        domain for table in TABLES.iterdir() if table.name.endswith(".csv") for domain, _ in _rows(table.name)
+    )
 
 
 def _rejected(row: _Row, slots: tuple[_Slot, ...]) -> list[str]:

@@ -1,19 +1,19 @@
-"""Gives each node to the first provider that takes it: ONNX Runtime's placement with optimisation off."""
+"""ONNX Runtime's placement with optimisation off: it offers each node, inlines functions, and keeps shapes on the host."""
 
-import heapq
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import cache
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from inspector.errors import InspectorError, choices
 from inspector.graph.core import Graph
-from inspector.graph.nodes import Node, Reason
-from inspector.graph.ort_order import ort_order
-from inspector.placement.kernel_tables import Signature, missing_for, missing_kernel, signature_of
+from inspector.graph.nodes import Node, Parts, Reason, Source
+from inspector.operators.functions import as_inlined, is_inlined
+from inspector.operators.schemas import computation
+from inspector.placement.copies import copies, wanted_in
 from inspector.placement.memory import memory_read, memory_written
+from inspector.placement.offering import NOWHERE, offered
 from inspector.placement.providers import CPU, WEBGPU, provider_named, provider_of, providers_named
 
-_NOWHERE = "none"
 _LARGEST_SHAPE_CONSTANT = 100
 _SHAPE_ARITHMETIC = Reason(
     "shape arithmetic", "WebGPU could run it, but it only computes with shapes that are already on the host"
@@ -22,22 +22,20 @@ _SHAPE_ARITHMETIC = Reason(
 
 def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
     """`overrides` maps node names or operators to providers or to "none"; a name outranks an operator."""
-    order, forced = providers_named(providers), _checked(graph, overrides or {})
-    graph = replace(graph, model=replace(graph.model, providers=order, placed_by=None))
-    graph = graph.with_nodes(
-        _offered(graph, node, order, forced.get(node.name) or forced.get(node.op))
-        for node in graph.walk()
-        if not node.is_op("Constant")
-    )
-    if order[0] != WEBGPU:
-        return graph
-    moved = [node for scope in graph.scopes() for node in _shape_arithmetic(graph, scope)]
-    return graph.with_nodes(node.but(provider=CPU, reason=_SHAPE_ARITHMETIC) for node in moved)
+    return _Partition.of_model(graph, providers_named(providers)).placed(graph, _checked(graph, overrides or {}))
+
+
+def placed_body(graph: Graph, call: Node, body: Graph) -> Graph:
+    """Where ONNX Runtime puts the nodes of the call's function, among the call's neighbours."""
+    sources = dict(zip(call.inputs, call.parts.sources)) if call.parts else {}
+    return replace(_Partition.of_model(graph, providers_named(graph.model.providers)), given=sources).placed(body, {})
 
 
 def placed_alone(graph: Graph, node: Node) -> Node:
     """For a node that joins a placed graph."""
-    return node if node.is_op("Constant") else _offered(graph, node, graph.model.providers, None)
+    if node.is_op("Constant"):
+        return node
+    return _Partition.of_model(graph, graph.model.providers).settled(graph, offered(graph, node), set())
 
 
 def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
@@ -47,75 +45,97 @@ def _checked(graph: Graph, overrides: Mapping[str, str]) -> dict[str, str]:
         for key in overrides:
             if key not in known:
                 raise InspectorError(f"The override {key!r} names no node and no operator. {choices(key, known)}")
-    return {key: _NOWHERE if str(to).lower() == _NOWHERE else provider_named(to) for key, to in overrides.items()}
+    return {key: NOWHERE if str(to).lower() == NOWHERE else provider_named(to) for key, to in overrides.items()}
 
 
-def _offered(graph: Graph, node: Node, providers: tuple[str, ...], forced: str | None) -> Node:
-    if forced == _NOWHERE:
-        return node.but(provider=None, reason=Reason("override", "an override leaves it without a provider"))
-    if forced:
-        missing = missing_kernel(graph, node, forced)
-        text = f"an override puts it on {provider_of(forced).label}" + (f", although {missing.text}" if missing else "")
-        return node.but(provider=forced, reason=Reason("override", text))
-    if node.flaw:
-        return node.but(provider=None, reason=missing_kernel(graph, node, CPU))
-    provider, reason = _first_taker(providers, signature_of(graph, node), node.inputs.count(""))
-    return node.but(provider=provider, reason=reason)
+@dataclass
+class _Partition:
+    """Of a model, or of the body of one inlined node."""
 
+    providers: tuple[str, ...]
+    # ORT inlines before it places if the model has functions of its own, and else after a first round.
+    inlines_first: bool
+    inlined: dict[Hashable, tuple[str | None, Reason] | None]  # layers repeat, and each expansion takes a while
+    given: Mapping[str, Source] = field(default_factory=dict)  # of a body's inputs
+    shapes: set[str] = field(default_factory=set, init=False)  # the tensors that come from shapes on the host
 
-@cache
-def _first_taker(providers: tuple[str, ...], signature: Signature, omitted: int) -> tuple[str | None, Reason]:
-    declined: list[Reason] = []
-    for provider in providers:
-        if missing := missing_for(provider, signature):
-            declined.append(missing)
-        elif declined:
-            return provider, declined[0]
-        else:
-            types = (
-                ", if its unknown input types fit" if signature.inputs.count(None) > omitted else " with these types"
-            )
-            return provider, Reason(
-                "kernel", f"ORT has a {provider_of(provider).label} kernel for {signature.op}{types}"
-            )
-    return None, Reason(declined[0].cause, "; ".join(each.text for each in declined))
+    @staticmethod
+    def of_model(graph: Graph, providers: tuple[str, ...]) -> "_Partition":
+        return _Partition(providers, bool(graph.model.functions), {})
 
+    def placed(self, graph: Graph, forced: Mapping[str, str]) -> Graph:
+        graph = replace(graph, model=replace(graph.model, providers=self.providers, placed_by=None))
+        return graph.with_nodes(node for scope in graph.scopes() for node in self._in_scope(graph, scope, forced))
 
-def _shape_arithmetic(graph: Graph, scope: str) -> list[Node]:
-    """The WebGPU nodes that ORT hands to the CPU, because their inputs come from a Shape."""
-    nodes = ort_order(graph, scope)
-    position = {node.name: i for i, node in enumerate(nodes)}
-    on_host: set[str] = set()
-    queue: list[int] = []
-    queued: set[int] = set()
+    def _in_scope(self, graph: Graph, scope: str, forced: Mapping[str, str]) -> Iterator[Node]:
+        shapes = {name for name, source in self.given.items() if source == "shape" and graph.scope_of(name) == scope}
+        for node in graph.order(scope):
+            if not node.is_op("Constant"):
+                yield self.settled(graph, offered(graph, node, forced.get(node.name) or forced.get(node.op)), shapes)
+        self.shapes |= shapes
 
-    def leave_on_host(node: Node) -> None:
-        for name in filter(None, node.outputs):
-            on_host.add(name)
-            for i in {position[graph.lifted(reader, scope).name] for reader in graph.readers(name)} - queued:
-                queued.add(i)
-                heapq.heappush(queue, i)
+    def settled(self, graph: Graph, node: Node, shapes: set[str]) -> Node:
+        """Adds its results to `shapes` if they come from shapes on the host."""
+        reads_shapes = bool(shapes) and not shapes.isdisjoint(graph.reads(node))
+        is_pinned = node.reason is not None and node.reason.cause == "override"
+        if node.provider is None and not is_pinned and is_inlined(graph, node):
+            node = self._with_parts(graph, node, tuple(self._source(graph, name, shapes) for name in node.inputs))
+        if node.parts and self.inlines_first:
+            shapes.update(name for name, is_shape in zip(node.outputs, node.parts.shapes) if is_shape)
+        elif node.provider != WEBGPU or node.parts:
+            shapes.update(node.outputs if reads_shapes else ())
+        elif reads_shapes and not is_pinned and self._is_cheap_on_host(graph, node, shapes):
+            shapes.update(node.outputs)
+            return node.but(provider=CPU, reason=_SHAPE_ARITHMETIC)
+        elif self.providers[0] == WEBGPU:
+            shapes.update(name for name in node.outputs if memory_written(node, name) == "host")
+        return node
 
-    for node in nodes:
-        if node.provider == WEBGPU and memory_written(node) == "host":
-            leave_on_host(node)
-    moved = []
-    while queue:
-        node = nodes[heapq.heappop(queue)]
-        if node.provider == WEBGPU:
-            pinned = node.reason is not None and node.reason.cause == "override"
-            if pinned or not all(_cheap_on_host(graph, node, slot, on_host) for slot in range(len(node.inputs))):
-                continue
-            moved.append(node)
-        leave_on_host(node)
-    return moved
-
-
-def _cheap_on_host(graph: Graph, node: Node, slot: int, on_host: set[str]) -> bool:
-    name = node.inputs[slot]
-    element, constant = graph.dtype(name), graph.constant(name)
-    if element and element.is_floating and element.bits < 32:
-        return False
-    if graph.is_input(name) or (constant is not None and constant.size <= _LARGEST_SHAPE_CONSTANT):
+    def _is_cheap_on_host(self, graph: Graph, node: Node, shapes: set[str]) -> bool:
+        for slot, name in enumerate(node.inputs):
+            element, source = graph.dtype(name), self._source(graph, name, shapes)
+            if source is None or (element and element.is_floating and element.bits < 32):
+                return False
+            if source == "shape" and memory_read(node, slot) == "host":
+                return False
         return True
-    return name in on_host and memory_read(node, slot) != "host"
+
+    def _source(self, graph: Graph, tensor: str, shapes: set[str]) -> Source:
+        if tensor in self.given:
+            return self.given[tensor]
+        constant = graph.constant(tensor)
+        if graph.is_input(tensor) or (constant is not None and constant.size <= _LARGEST_SHAPE_CONSTANT):
+            return "free"
+        return "shape" if tensor and tensor in shapes else None
+
+    def _with_parts(self, graph: Graph, node: Node, sources: tuple[Source, ...]) -> Node:
+        """It counts as on the provider of most of its parts."""
+        tensors = node.inputs + node.outputs
+        wiring = tuple(tensors.index(name) if name else None for name in tensors)
+        key = computation(graph, node), tuple(map(graph.type, node.inputs)), wiring, sources
+        if key not in self.inlined:
+            self.inlined[key] = self._inlined(graph, node, sources)
+        found = self.inlined[key]
+        return node.but(provider=found[0], reason=found[1]) if found else node
+
+    def _inlined(self, graph: Graph, node: Node, sources: tuple[Source, ...]) -> tuple[str | None, Reason] | None:
+        inner = replace(self, given=dict(zip(node.inputs, sources)))
+        try:
+            body = inner.placed(as_inlined(graph, node), {})
+        except InspectorError:  # running it will say why
+            return None
+        tensors, makers = node.inputs + node.outputs, [body.producer(name) for name in node.outputs]
+        parts = Parts(
+            sources,
+            tuple(frozenset(wanted_in(body, name)) for name in tensors),
+            tuple(
+                memory_written(maker, name) if maker and maker.constant is None else None
+                for name, maker in zip(node.outputs, makers)
+            ),
+            tuple(name in inner.shapes for name in node.outputs),
+            tuple((copy.tensor, copy.to) for copy in copies(body) if copy.tensor not in tensors),
+        )
+        tally = Counter(part.provider for part in body.walk() if not part.is_op("Constant")).most_common()
+        split = " and ".join(f"{size:,} on {provider_of(provider).label}" for provider, size in tally)
+        text = "ORT puts the nodes of its function in its place" + (f": {split}" if split else "")
+        return tally[0][0] if tally else None, Reason("inlined", text, parts)

@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final
 
 from inspector.errors import InspectorError, choices
-from inspector.graph.nodes import Node
+from inspector.graph.nodes import Memory, Node
 from inspector.wording import printable
-
-Memory = Literal["host", "device"]
 
 WEBGPU: Final = "webgpu"
 CPU: Final = "cpu"
@@ -26,6 +24,7 @@ class Provider:
     memory: Memory | None = None  # where its kernels keep tensors, if we know
     kernel_table: str | None = None  # a file in `tables`
     host_memory_table: str | None = None  # likewise: the inputs and outputs that its kernels keep on the host
+    declined_table: str | None = None  # likewise: the forms of a node that it declines although it has the kernel
     layout: str | None = None  # for which its table holds, if it has several
 
     @property
@@ -39,7 +38,16 @@ class Provider:
 
 # Tints of Okabe and Ito's colours, which colour-blind readers can tell apart.
 _PREDICTED: dict[str | None, Provider] = {
-    WEBGPU: Provider(WEBGPU, "WebGPU", "#a9d8f4", "device", "webgpu_kernels.csv", "webgpu_host_inputs.json", "NCHW"),
+    WEBGPU: Provider(
+        WEBGPU,
+        "WebGPU",
+        "#a9d8f4",
+        "device",
+        "webgpu_kernels.csv",
+        "webgpu_host_inputs.json",
+        "webgpu_declined.json",
+        "NCHW",
+    ),
     CPU: Provider(CPU, "CPU", "#fad48b", "host", "cpu_kernels.csv"),
     None: Provider("none", "no provider", "#e0e0e0", "host"),
 }

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from inspector.backends.columns import Outcome
-from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL, REFERENCE
+from inspector.evaluation.borrowing import REFERENCE
+from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.grouping import grouped

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from inspector.evaluation.functions import is_call
 from inspector.grouping import grouped
+from inspector.operators.functions import is_call
 from inspector.reports.common import capped, graph_line, times
 from inspector.rewriting.proposals import Refusal, kind_of_refusal
 from inspector.rewriting.records import Step, Trace

@@ -81,6 +81,5 @@ class Pass:
     sees_functions: bool = False  # it may rewrite the bodies of the model's own functions
     is_repeatable: bool = True  # it can be run on another model
     tool: str | None = None  # "ort" if ONNX Runtime does this too, or "module:function" if a script can import it
-    fallback: str | None = None  # the back end that runs the operators which only this pass's tool knows
     ops: tuple[str, ...] = ()  # those that a rule names
     source: SourceLine | None = None  # where a rule names them

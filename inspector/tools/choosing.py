@@ -7,7 +7,6 @@ from typing import Any
 
 import onnx
 
-from inspector.backends.backend import backend_named
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.client import version
 from inspector.diffing.model_diff import read_result, steps_between
@@ -22,20 +21,10 @@ Passes = Iterable[Any] | str | Pass | Callable[..., Any]
 
 
 def chosen_passes(given: Passes, reference: Numpy | None = None) -> list[Pass]:
-    """`reference` runs the graph that the first pass gets."""
     if isinstance(given, str):
         given = [name for name in given.split(",") if name.strip()]
     alone = not isinstance(given, Iterable) or hasattr(given, "apply_to_model")
-    passes: list[Pass] = []
-    for each in [given] if alone else given:  # type: ignore[union-attr]
-        passes.append(_as_pass(each, reference_after(passes, reference or Numpy())))
-    return passes
-
-
-def reference_after(passes: Iterable[Pass], reference: Numpy) -> Numpy:
-    """A pass may write operators that only its own tool can run."""
-    fallback = next((each.fallback for each in passes if each.fallback), None)
-    return Numpy(backend_named(fallback)) if fallback else reference
+    return [_as_pass(each, reference or Numpy()) for each in ([given] if alone else given)]  # type: ignore[union-attr]
 
 
 def _as_pass(given: Any, reference: Numpy) -> Pass:

@@ -8,7 +8,6 @@ import onnx
 
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort import client
-from inspector.backends.ort.columns import ORT_CPU
 from inspector.diffing.model_diff import read_result, steps_between
 from inspector.graph.core import Graph
 from inspector.graph.writing import to_proto
@@ -37,14 +36,13 @@ def ort_pass() -> Pass:
         f"observed in {client.required_name()}",
         sees_functions=True,
         tool="ort",
-        fallback=ORT_CPU.name,
     )
 
 
 def _sweep(graph: Graph) -> Sweep:
     for stage, saved in tracked(_stages(client.serialised(to_proto(graph))), " optimisers"):
         result = read_result(onnx.ModelProto.FromString(saved), graph)
-        for step in steps_between(graph, result, Numpy(ORT_CPU)):
+        for step in steps_between(graph, result, Numpy()):
             graph = yield replace(step, stage=stage)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from inspector.drawing.values import Payload
 from inspector.graph.core import Graph
-from inspector.placement.copies import copy_of
+from inspector.placement.copies import copies_inside, copy_of
 from inspector.placement.providers import DEFAULT_PROVIDERS, Provider, nodes_by_provider, provider_of, rank_of
 from inspector.progress import checkpoint
 from inspector.rewriting.records import Step, Trace
@@ -60,6 +60,7 @@ def _tally(graph: Graph, names: Iterable[str], further_tensors: Iterable[str]) -
     checkpoint()
     nodes = [node for node in map(graph.nodes.get, names) if node]
     tally: _Tally = Counter(dict(nodes_by_provider(nodes).items()))
+    tally[_COPIES] += sum(len(copies_inside(node)) for node in nodes)
     for tensor in {*further_tensors, *(name for node in nodes for name in node.outputs)}:
         checkpoint()
         is_counted = graph.producer(tensor) is not None or tensor in graph.inputs

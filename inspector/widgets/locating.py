@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from inspector.errors import InspectorError
-from inspector.evaluation.functions import body_of, is_call
+from inspector.evaluation.functions import body_of
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.operators.functions import is_call
 from inspector.widgets.session import Session
 from inspector.wording import quoted
 

@@ -14,9 +14,10 @@ from inspector.drawing.svg import COPY_COLOUR, drawn
 from inspector.drawing.values import Payload
 from inspector.drawing.views import MOST_NODES, View, neighbourhood, step_views, with_readers
 from inspector.errors import InspectorError
-from inspector.evaluation.functions import body_of, is_call
+from inspector.evaluation.functions import body_of
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
+from inspector.operators.functions import is_call
 from inspector.widgets.locating import located, when
 from inspector.widgets.session import Session
 from inspector.wording import count, quoted

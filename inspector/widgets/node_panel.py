@@ -14,7 +14,7 @@ from inspector.drawing.text_diff import input_text, value_text
 from inspector.drawing.values import Payload
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.dispatch import OUR_NUMPY, own_kernel
-from inspector.evaluation.functions import is_call, name_in_file
+from inspector.evaluation.functions import name_in_file
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.runs import Failure, Fragment
 from inspector.graph.core import Graph
@@ -22,6 +22,7 @@ from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.kernels.registry import NUMPY
 from inspector.kernels.webgpu.device import recorded_shaders
+from inspector.operators.functions import is_call
 from inspector.operators.schemas import attrs_with_defaults, formal_names
 from inspector.placement.copies import copy_to
 from inspector.placement.kernel_tables import missing_kernel

@@ -84,6 +84,7 @@ def _traced_now_or_later(graph: Graph, passes: Passes | None) -> tuple[Trace, Ca
         except PassError as error:
             return error.trace
 
-    if len(graph.record.nodes) < _FEWEST_NODES_TRACED_LATER or any(each.is_users or each.fallback for each in chosen):
+    are_ours = not any(each.is_users or each.sees_functions for each in chosen)
+    if len(graph.record.nodes) < _FEWEST_NODES_TRACED_LATER or not are_ours:
         return tracer(), None
     return Trace(records.Trace(graph.record), graph.reference), tracer

@@ -10,11 +10,13 @@ import onnx
 from google.protobuf.message import EncodeError
 
 from inspector.advice import install_command
-from inspector.errors import CannotRunError, InspectorError, RuntimeCrashedError
+from inspector.errors import CannotRunError, InspectorError, NoKernelError, RuntimeCrashedError
 from inspector.graph.types import Value
 from inspector.kernels.webgpu import software
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError
 from inspector.wire import UnsendableError
+
+_LACKS_KERNEL = re.compile("Could not find an implementation|is not a registered function/op|No Op registered")
 
 _versions: dict[str, str] = {}
 
@@ -95,7 +97,8 @@ def _ask(job: str, model: onnx.ModelProto | bytes, **arguments: Any) -> Any:
 
 def _refusal(reason: str) -> CannotRunError:
     text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", " ".join(reason.split()))
-    return CannotRunError(f"{required_name()} refused it: {text[:400].rstrip('.')}.")
+    kind = NoKernelError if _LACKS_KERNEL.search(text) else CannotRunError
+    return kind(f"{required_name()} refused it: {text[:400].rstrip('.')}.")
 
 
 def serialised(model: onnx.ModelProto) -> bytes:

@@ -25,8 +25,10 @@ def as_observed(predicted: Graph) -> Graph:
         if node.name in assigned and (found := provider_of(assigned[node.name])).name != node.provider:
             text = f"{runtime} puts it on {found.label}; we predicted {provider_of(node.provider).label}"
             moved.append(replace(node, provider=found.name, reason=Reason("observed", text)))
+        elif node.name not in assigned and node.parts:
+            text = f"{node.reason.text}, as we predict: {runtime} lists them under other names"
+            moved.append(replace(node, reason=replace(node.reason, text=text)))
         elif node.name not in assigned and node.provider:
-            # ORT expands a function that it has no kernel for, and names the parts anew.
             text = f"{runtime} does not list it, so it keeps the provider that we predicted"
             moved.append(replace(node, reason=Reason("observed", text)))
     return replace(predicted, model=replace(predicted.model, placed_by=runtime)).with_nodes(moved)
