@@ -23,7 +23,7 @@ _ONNX_ERRORS = (RuntimeError, ValueError, IndexError, onnx.checker.ValidationErr
 
 
 class Expansion(NamedTuple):
-    """The body's inputs and outputs have the node's names. Its nodes' names, and so their seeds, begin with its name."""
+    """The body's inputs and outputs have the node's names. Its nodes' names, and so their seeds, begin with its."""
 
     body: Graph
     written_names: Mapping[str, str]  # of its nodes, in their functions

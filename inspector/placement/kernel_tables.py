@@ -14,6 +14,7 @@ from inspector.graph.core import Graph
 from inspector.graph.flaws import schema_at
 from inspector.graph.nodes import Node, Reason
 from inspector.graph.types import ElementType
+from inspector.operators.ort_schemas import ort_schema_at
 from inspector.placement.providers import provider_of
 
 TABLES = files("inspector.placement") / "tables"
@@ -80,7 +81,7 @@ def missing_for(provider: str, signature: Signature) -> Reason | None:
     if (table := provider_of(provider).kernel_table) is None:
         return None  # it is observed only
     domain, op, opset, inputs, outputs = signature
-    schema = schema_at(domain, op, opset)
+    schema = schema_at(domain, op, opset) or ort_schema_at(domain, op, opset)
     version, slots = schema.since_version if schema else opset, tuple(_slots(schema, inputs, outputs))
     label, rows = provider_of(provider).label, _rows(table).get((domain, op))
     if not rows:
@@ -94,14 +95,16 @@ def missing_for(provider: str, signature: Signature) -> Reason | None:
 
 def operators_of_ort() -> set[str]:
     """Those that any provider has a kernel for, in any domain."""
-    return {op for table in TABLES.iterdir() if table.name.endswith(".csv") for _, op in _rows(table.name)}
+    return {op for _, op in _with_kernels()}
+
+
+def domains_of_ort() -> set[str]:
+    return {domain for domain, _ in _with_kernels()}
 
 
 @cache
-def domains_of_ort() -> frozenset[str]:
-    return frozenset(
-        domain for table in TABLES.iterdir() if table.name.endswith(".csv") for domain, _ in _rows(table.name)
-    )
+def _with_kernels() -> list[tuple[str, str]]:
+    return [key for table in TABLES.iterdir() if table.name.endswith(".csv") for key in _rows(table.name)]
 
 
 def _rejected(row: _Row, slots: tuple[_Slot, ...]) -> list[str]:

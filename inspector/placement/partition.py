@@ -1,4 +1,4 @@
-"""ONNX Runtime's placement with optimisation off: it offers each node, inlines functions, and keeps shapes on the host."""
+"""ONNX Runtime's placement with optimisation off: offers, inlined functions, and shapes kept on the host."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
