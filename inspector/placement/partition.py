@@ -53,7 +53,7 @@ class _Partition:
     """Of a model, or of the body of one inlined node."""
 
     providers: tuple[str, ...]
-    # ORT inlines before it places if the model has functions of its own, and else after a first round.
+    # ORT inlines before it places if the model has functions of its own, and else after a round that its parts do not see.
     inlines_first: bool
     inlined: dict[Hashable, tuple[str | None, Reason] | None]  # layers repeat, and each expansion takes a while
     given: Mapping[str, Source] = field(default_factory=dict)  # of a body's inputs
@@ -79,7 +79,8 @@ class _Partition:
         reads_shapes = bool(shapes) and not shapes.isdisjoint(graph.reads(node))
         is_pinned = node.reason is not None and node.reason.cause == "override"
         if node.provider is None and not is_pinned and is_inlined(graph, node):
-            node = self._with_parts(graph, node, tuple(self._source(graph, name, shapes) for name in node.inputs))
+            seen = shapes if self.inlines_first else set()
+            node = self._with_parts(graph, node, tuple(self._source(graph, name, seen) for name in node.inputs))
         if node.parts and self.inlines_first:
             shapes.update(name for name, is_shape in zip(node.outputs, node.parts.shapes) if is_shape)
         elif node.provider != WEBGPU or node.parts:
@@ -101,12 +102,12 @@ class _Partition:
         return True
 
     def _source(self, graph: Graph, tensor: str, shapes: set[str]) -> Source:
-        if tensor in self.given:
-            return self.given[tensor]
+        if tensor in self.given or not tensor:
+            return self.given[tensor] if tensor else "free"
         constant = graph.constant(tensor)
         if graph.is_input(tensor) or (constant is not None and constant.size <= _LARGEST_SHAPE_CONSTANT):
             return "free"
-        return "shape" if tensor and tensor in shapes else None
+        return "shape" if tensor in shapes else None
 
     def _with_parts(self, graph: Graph, node: Node, sources: tuple[Source, ...]) -> Node:
         """It counts as on the provider of most of its parts."""
