@@ -1,6 +1,7 @@
 """Other people's kernels, for a node that ours cannot run on the CPU."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from inspector.advice import install_command
 from inspector.errors import CannotRunError, NoKernelError
@@ -24,9 +25,11 @@ def borrow(
     """The results, and whose they are. `lack` is a clause on why they are not ours."""
     budget.admit(graph, node, inputs, inputs.values())
     is_right = operator_of(node).reference_is_right
+    results, label = None, REFERENCE
     if is_right and is_right(node, graph.model.opsets.get(node.domain, 0)):
-        results, label = run_reference(graph, node, inputs), REFERENCE
-    else:
+        with suppress(CannotRunError):  # it does not take every valid input
+            results = run_reference(graph, node, inputs)
+    if results is None:
         results, label = _lent(graph, node, inputs, fallback, lack), str(fallback)
     budget.count_in(results)
     return list(map(on_host, results)), label
@@ -34,7 +37,7 @@ def borrow(
 
 def _lent(graph: Graph, node: Node, inputs: Mapping[str, Value], fallback: Fallback | None, lack: str) -> list[Value]:
     op = printable(".".join(filter(None, [node.domain, node.op])))
-    said = f"Cannot run node {quoted(node.name)} ({op}): we have no numpy kernel for it, as {lack}."
+    said = f"Cannot run node {quoted(node.name)} ({op}): we have no numpy kernel for it ({lack})."
     if node.domain not in domains_of_ort():
         raise NoKernelError(f"{said} Write one, and list it in `kernels=`.")
     if fallback is None:

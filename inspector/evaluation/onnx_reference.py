@@ -1,11 +1,10 @@
-"""onnx's own reference implementation, for the operators that we have no numpy kernel for."""
+"""onnx's own reference implementation, for the nodes on which it is known to be right."""
 
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import DTypeLike
 from onnx.defs import OpSchema
 
@@ -14,7 +13,7 @@ from inspector.graph.core import Graph
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import Node
 from inspector.graph.types import Array, ElementType
-from inspector.operators.schemas import always_draws, schema_of
+from inspector.operators.schemas import schema_of
 from inspector.wording import quoted
 
 
@@ -23,9 +22,6 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
     from onnx.reference import ReferenceEvaluator  # slow to import, and seldom needed
 
     model = submodel(graph, [node], dict.fromkeys(graph.reads(node)))
-    subject = f"node {quoted(node.name)} ({'.'.join(filter(None, [node.domain, node.op]))})"
-    if _draws([*model.graph.node, *(inner for function in model.functions for inner in function.node)]):
-        raise CannotRunError(f"Cannot run {subject}: onnx.reference cannot repeat its random draws. Inline it first.")
     schema = schema_of(graph, node)
     try:
         feeds = _as_features(values) if schema and _gives_floats(schema) else dict(values)
@@ -36,10 +32,7 @@ def run_reference(graph: Graph, node: Node, values: Mapping[str, Any]) -> list[A
             return [_typed(next(results), dtypes.get(name)) if name else None for name in node.outputs]
     except Exception as error:  # it raises whatever its operators happen to
         detail = str(error).partition("\n")[0][:160]
-        raise CannotRunError(
-            f"Cannot run {subject}: we have no numpy kernel for it, and onnx.reference failed ({detail}). "
-            "Check its inputs, or export the model with standard operators."
-        ) from error
+        raise CannotRunError(f"onnx.reference failed on {quoted(node.name)} ({detail}).") from error
 
 
 def _gives_floats(schema: OpSchema) -> bool:
@@ -71,8 +64,3 @@ def _typed(result: Any, dtype: DTypeLike | None) -> Any:
     if not isinstance(result, np.ndarray | np.generic):
         return result
     return np.asarray(result, object if result.dtype.kind == "U" else dtype)
-
-
-def _draws(nodes: list[onnx.NodeProto]) -> bool:
-    inner = [member for node in nodes for attribute in node.attribute for member in attribute.g.node]
-    return any(always_draws(node.domain, node.op_type) for node in nodes) or (bool(inner) and _draws(inner))

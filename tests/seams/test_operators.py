@@ -8,7 +8,7 @@ import inspector
 from inspector.graph.nodes import Node
 from inspector.kernels.registry import NUMPY
 from inspector.operators import operator
-from inspector.operators.operator import MICROSOFT, Operator, define, operator_of
+from inspector.operators.operator import Operator, define, operator_of
 from tests.support.models import model
 
 PACKAGE = Path(inspector.__file__).parent
@@ -29,8 +29,9 @@ def test_no_list_of_operator_names_stands_outside_the_records():
 def test_every_record_is_of_a_real_operator():
     from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
-    real = {("", schema.name) for schema in onnx.defs.get_all_schemas_with_history()}
-    real |= {(MICROSOFT, schema.name) for schema in get_all_operator_schema() if schema.domain == MICROSOFT}
+    real = {
+        (each.domain, each.name) for each in [*onnx.defs.get_all_schemas_with_history(), *get_all_operator_schema()]
+    }
     assert operator.operator_named("", "Add") and operator._catalogue.keys() - real == set()
 
 
