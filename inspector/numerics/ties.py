@@ -82,6 +82,6 @@ class _AtTies(Interpreter):
         inputs = [on_host(self.read(name, values)) if name else None for name in given_inputs(node)]
         scales = {i: x for i, x in enumerate(inputs) if x is not None and ElementType.of(x.dtype) in FLOATING}
         epsilon = max(float(ml_dtypes.finfo(scale.dtype).eps) for scale in scales.values())
-        wide = [x.astype(np.float64) if i in scales else x for i, x in enumerate(inputs)]
+        wide = [scales[i].astype(np.float64) if i in scales else x for i, x in enumerate(inputs)]
         with np.errstate(all="ignore"):
             return kernel.function(*wide, **node.attrs).moved_by(self.epsilons * epsilon).rounded()

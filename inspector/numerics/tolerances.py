@@ -149,8 +149,9 @@ def _with_ties(tolerance: Tolerance, name: str, ties: Ties) -> Tolerance:
     def still_far(old: Array, new: Array, suspects: Array) -> Array:
         is_float = ElementType.of(old.dtype).is_floating
         far = ties.unexplained(name, new, suspects, tolerance.allowed(old) if is_float else 0.0)
-        is_measured = tolerance.still_far and (is_float or tolerance.covers_integers) and far.any()
-        return tolerance.still_far(old, new, far) if is_measured else far
+        if tolerance.still_far and (is_float or tolerance.covers_integers) and far.any():
+            return tolerance.still_far(old, new, far)
+        return far
 
     return replace(tolerance, still_far=still_far, covers_integers=True)
 

@@ -29,7 +29,7 @@ def dequantize_linear(
     if zero_point is not None:
         same_type(x, zero_point)
         centred -= _spread(zero_point.astype(centred.dtype), x.shape, along, block_size)
-    y = centred.astype(np.float64 if scale.dtype == np.float64 else np.float32, copy=False)
+    y: Array = centred.astype(np.float64 if scale.dtype == np.float64 else np.float32, copy=False)
     y *= _spread(scale.astype(y.dtype), x.shape, along, block_size)
     return y.astype(output_dtype or scale.dtype, copy=False)
 

@@ -123,7 +123,11 @@ def _times(sums: Array, scale: Array) -> Array:
 
 
 def _over(x: Array, values: Array) -> Array:
-    return np.broadcast_to(single(values) if values.size == 1 else values, x.shape)
+    if values.size == 1:
+        return single(values)
+    if np.broadcast_shapes(values.shape, x.shape) != x.shape:
+        raise ValueError(f"scales or biases of {list(values.shape)} do not fit a result of {list(x.shape)}")
+    return values
 
 
 def _one_or(count: int, values: Array) -> Array:

@@ -40,7 +40,8 @@ def _transposed(plain_room: Callable[[Operands], Room]) -> Callable[[Operands], 
         plain = plain_room(
             replace(operands, inputs=inputs, on_magnitudes=lambda: np.moveaxis(operands.on_magnitudes(), -1, 1))
         )
-        return replace(plain, terms=np.moveaxis(plain.terms, 1, -1)) if np.ndim(plain.terms) == x.ndim else plain
+        terms = np.asarray(plain.terms)
+        return replace(plain, terms=np.moveaxis(terms, 1, -1)) if terms.ndim == x.ndim else plain
 
     return room
 
