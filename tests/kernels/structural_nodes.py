@@ -6,6 +6,7 @@ from tests.kernels.random_nodes import FLOATS
 
 NUMBERS = [*FLOATS, "int32", "int64"]
 ANY = [*NUMBERS, "uint8", "bool"]
+NOT_IN_ORT = [("float16", "add"), ("float16", "mul"), ("bool", "max"), ("bool", "min")]
 MAKERS = {}
 
 
@@ -75,6 +76,8 @@ def scatter_elements(d, op):
     axis, reduction = axis_of(d, data.shape), d.pick(["none", "add", "mul", "max", "min"])
     shape = with_axis([d.number(1, size) for size in data.shape], axis, d.number(0, 6))
     indices = d.random.integers(-data.shape[axis], data.shape[axis], shape, d.pick(["int32", "int64"]))
+    if (data.dtype.name, reduction) in NOT_IN_ORT:
+        data = data.astype("int8")
     attributes = {"opset": 10} if op == "Scatter" else {"reduction": reduction}
     return [data, indices, d.tensor(shape, data.dtype.name)], {"axis": axis, **attributes}
 
@@ -103,7 +106,9 @@ def einsum(d, op):
         terms.append("".join(labels))
         inputs.append(d.tensor(shape).astype(dtype))
     output = [label for label in d.random.permutation(list(sizes)) if label in "".join(terms) and d.number(0, 1)]
-    return inputs, {"equation": ",".join(terms) + d.pick(["", " -> " + "".join(output) + ("..." if batch else "")])}
+    explicit = ", ".join(terms) + " -> " + "".join(output) + ("..." if batch else "")
+    # ONNX Runtime rejects capitals in an equation without an arrow.
+    return inputs, {"equation": d.pick([explicit, ",".join(terms).lower()])}
 
 
 @maker("GridSample")
@@ -123,11 +128,14 @@ def dft(d, op):
     axis = d.number(0, len(shape) - 1)
     parts = 1 + inverse if onesided else d.number(1, 2)
     x = d.tensor((*with_axis(shape, axis, d.pick([2, 7, 16, 30, 33])), parts), d.pick(FLOATS))
-    length, axis = d.pick([None, np.int64(d.number(2, 40))]), axis - d.pick([0, x.ndim])
-    attributes = {"inverse": inverse, "onesided": onesided}
+    # ONNX Runtime goes wrong on a one-sided spectrum that has to be cut or padded.
+    wanted = 2 * x.shape[axis] - d.number(1, 2) if inverse and onesided else d.number(2, 40)
+    length, attributes = d.pick([None, np.int64(wanted)]), {"inverse": inverse, "onesided": onesided}
+    spelt = axis - d.pick([0, x.ndim])
     if d.number(0, 1):
-        return [x, length], attributes | {"opset": 17} | d.pick([{}, {"axis": axis}])
-    return [x, length, *sometimes(d, np.int64(axis))], attributes
+        return [x, length], attributes | {"opset": 17} | ({} if axis == 1 else {"axis": spelt})
+    # It also crashes on an axis input that is given with an empty name.
+    return [x, length] if axis == x.ndim - 2 else [x, length, np.int64(spelt)], attributes
 
 
 @maker("RNN", "GRU", "LSTM")
@@ -225,7 +233,7 @@ def unique(d, op):
 
 @maker("Upsample")
 def upsample(d, op):
-    x, mode = d.tensor(d.numbers(4, 1, 5)), d.pick(["nearest", "linear"])
+    x, mode = d.tensor((*d.numbers(3, 1, 5), d.number(4, 9))), d.pick(["nearest", "linear"])
     scales = [1.0, 1.0, d.pick([1.0, 2.0, 2.5]), d.pick([1.25, 3.0])]
     inputs, attributes = d.pick([([x], {"scales": scales, "opset": 7}), ([x, np.float32(scales)], {"opset": 9})])
     return inputs, {"mode": mode, **attributes}
