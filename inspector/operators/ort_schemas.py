@@ -15,8 +15,8 @@ from onnx.defs import OpSchema
 
 @lru_cache(4096)
 def ort_schema_at(domain: str, op: str, opset: int) -> OpSchema | None:
-    """ONNX Runtime also loads a model that does not import the domain."""
-    versions = [record for record in _records().get((domain, op), ()) if record["since"] <= max(opset, 1)]
+    """An opset of 0 is the newest: ONNX Runtime saves its channels-last operators without importing their domain."""
+    versions = [record for record in _records().get((domain, op), ()) if not opset or record["since"] <= opset]
     return _schema(versions[-1]) if versions else None
 
 

@@ -26,6 +26,7 @@ NODES = [
     'y, "", "", s = SkipSimplifiedLayerNormalization(h[2,3,4], h[2,3,4], h[4])',
     "y, m, s = EmbedLayerNormalization(n[2,3], n[2,3], f[9,4], f[9,4], f[2,4], f[4], f[4], n[2,3])",
     "y = MatMulNBits<K=32, N=5, block_size=16>(f[2,3,32], u[5,2,8], f[5,2])",
+    "y = MatMulBnb4<K=32, N=5, block_size=16, quant_type=1>(f[2,3,32], u[80], f[10])",
     "y = GatherBlockQuantized<bits=4, block_size=16>(u[7,16], l[2,3], h[7,2])",
     "y = GatherBlockQuantized<bits=8, block_size=16>(u[7,32], n[3], f[7,2])",
     "y = RotaryEmbedding(f[2,3,8], l[2,3], f[9,2], f[9,2])",
@@ -127,6 +128,6 @@ def test_every_tensor_of_what_ort_makes_of_a_convolutional_model(tmp_path):
 
 def test_a_copy_for_channels_last_has_the_shape_of_the_plain_operator():
     proto = model("""(float[n,9,8,3] x, float[5,3,3,2] w) => (y) {
-        c = com.ms.internal.nhwc.Conv<strides=[2,2]>(x, w) y = com.ms.internal.nhwc.GlobalMaxPool(c) }""")
-    proto.opset_import.add(domain="com.ms.internal.nhwc", version=21)
+        c = com.ms.internal.nhwc.Conv<strides=[2,2]>(x, w) d = com.ms.internal.nhwc.DepthToSpace<blocksize=1>(c)
+        y = com.ms.internal.nhwc.MaxPool<kernel_shape=[4,4]>(d) }""")
     assert [read(proto).type(name).shape for name in "cy"] == [("n", 4, 4, 5), ("n", 1, 1, 5)]

@@ -40,8 +40,9 @@ def _gathered_blocks(known: Known) -> list[Dims]:
     return [(*table[:axis], *known.shape(1), *table[axis + 1 :])]
 
 
-def _times_packed_weights(known: Known) -> list[Dims]:
-    return [(*known.shape(0)[:-1], known.attrs["N"])]
+def _projected(*widths: str) -> ShapeRule:
+    """An attribute gives the last dimension of each result."""
+    return lambda known: [(*known.shape(0)[:-1], known.attrs[width]) for width in widths]
 
 
 def _fused_product(known: Known) -> list[Dims]:
@@ -82,7 +83,10 @@ _OF_MICROSOFT: dict[str, ShapeRule] = {
     "QLinearReduceMean": _like("ReduceMean", 0),
     "FusedGemm": _like("Gemm", 0, 1),
     "QGemm": _like("Gemm", 0, 3),
-    "MatMulNBits": _times_packed_weights,
+    "MatMulNBits": _projected("N"),
+    "MatMulNBitsMlp": _projected("N", "K"),
+    "MatMulNBitsQkv": _projected("Nq", "Nkv", "Nkv", "K"),
+    "MatMulBnb4": lambda known: _projected("N" if known.attrs["transB"] else "K")(known),
     "GatherBlockQuantized": _gathered_blocks,
     "DynamicQuantizeLSTM": _quantised_lstm,
     "BiasSplitGelu": _halved,
