@@ -77,8 +77,8 @@ def counted(decoder: Decoder, name: str, shape: Shape, sizes: Sizes, is_kept: Ar
     """The values of an input that counts tokens. `is_kept` is the mask, if that has a row for each sequence."""
     past, total, count = size_of(decoder.past, sizes), total_of(decoder, sizes), decoder.counts[name]
     if count == "positions":
-        # Padding takes no position, as in the `generate` of transformers.
-        is_by_row = is_kept is not None and len(shape) > 1 and shape[-2] == len(is_kept) and is_kept.shape[1] >= total
-        places = np.maximum(np.cumsum(is_kept, axis=1) - 1, 0) if is_by_row else np.arange(total)
+        places = np.arange(total)
+        if is_kept is not None and shape[-2:-1] == (len(is_kept),) and is_kept.shape[1] >= total:
+            places = np.maximum(np.cumsum(is_kept, axis=1) - 1, 0)  # padding takes no position
         return np.resize(places[..., past:total], shape)
     return np.full(shape, {"past": past, "total": total, "last": total - 1}[count])
