@@ -4,7 +4,7 @@ Heads are laid out as [batch, heads, tokens, size] unless a name says otherwise.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from inspector.graph.types import Array, Shape
+from inspector.kernels.registry import UnsupportedError
 
 _SCORES_AT_ONCE = 1 << 22
 
@@ -39,6 +40,7 @@ class Scoring:
     softcap: float = 0.0
     # A hidden key gets no score, and shows as 0. Otherwise -inf is added to its score, so a NaN there still counts.
     skips_hidden: bool = False
+    zeroes_blind_rows: bool = True  # for a query that has -inf added to all its scores; else it gives NaN
     shown: Stage | None = None  # the scores at this stage are a result too
 
 
@@ -76,6 +78,12 @@ def check_shape(name: str, tensor: Shaped | None, *wanted: int | tuple[int, ...]
     if len(tensor.shape) != len(wanted) or any(c is not None and n not in c for n, c in zip(tensor.shape, choices)):
         sizes = ", ".join("any" if c is None else " or ".join(map(str, dict.fromkeys(c))) for c in choices)
         raise ValueError(f"{name} is {list(tensor.shape)}, and must be [{sizes}]")
+
+
+def refuse_attributes(unknown: Collection[str]) -> None:
+    """For a kernel that passes its attributes on, so that the registry cannot tell which it covers."""
+    if unknown:
+        raise UnsupportedError(f"the attribute {min(unknown)!r} is not covered")
 
 
 def check_pair(names: str, first: object, second: object) -> None:

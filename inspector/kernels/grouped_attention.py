@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 
 from inspector.graph.types import Array, Shape
-from inspector.kernels.attending import Scoring, Shaped, Stage, cache_rows, check_shape, scale_or_default, spans_of
+from inspector.kernels.attending import (
+    Scoring,
+    Shaped,
+    Stage,
+    cache_rows,
+    check_shape,
+    refuse_attributes,
+    scale_or_default,
+    spans_of,
+)
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.rotations import Rotation, rotation_by
 from inspector.kernels.shapes import Integers, integers
@@ -40,8 +49,7 @@ class Attributes:
 
     @staticmethod
     def of(given: dict[str, Any]) -> "Attributes":
-        if unknown := given.keys() - _ATTRIBUTE_NAMES:
-            raise UnsupportedError(f"the attribute {min(unknown)!r} is not covered")
+        refuse_attributes(given.keys() - _ATTRIBUTE_NAMES)
         return Attributes(**given)
 
     def __post_init__(self) -> None:

@@ -35,7 +35,8 @@ def plan_step(
         raise UnsupportedError("providers disagree on the scores that qk shows for hidden keys")
     keys = past + new
     spans = spans_of(np.arange(keys - queries, keys)[None], keys, after=0 if unidirectional else -1)
-    scoring = Scoring(spans, scale_or_default(scale or None, query[3]), shown=Stage.BIASED if shows_scores else None)
+    shown = Stage.BIASED if shows_scores else None
+    scoring = Scoring(spans, scale_or_default(scale or None, query[3]), zeroes_blind_rows=False, shown=shown)
     rows = cache_rows(capacity, past_rows, past, new)
     return Step(scoring, past, keys, np.where(rows < 0, np.arange(capacity), rows))
 
@@ -74,12 +75,14 @@ def mask_window(mask: Shaped, query: Shape, step: Step) -> tuple[Shape, slice] |
     return (batch, 1, 1, step.keys), slice(0, 1)
 
 
-def projection_ends(x: Shaped, weights: Shaped, bias: Shaped | None, heads: int, sizes: Integers) -> list[int]:
-    """Where the columns of Q, K and V start in the weights, and where they end."""
+def check_projection(x: Shaped, weights: Shaped, bias: Shaped | None) -> None:
     check_shape("the input", x, None, None, None)
     check_shape("the weights", weights, x.shape[2], None)
     check_shape("the bias", bias, weights.shape[1])
-    columns = weights.shape[1]
+
+
+def projection_ends(columns: int, heads: int, sizes: Integers) -> list[int]:
+    """Where the columns of Q, K and V start in the weights, and where they end."""
     widths = integers(sizes) or [columns // 3] * 3
     if len(widths) != 3 or sum(widths) != columns or heads <= 0 or any(w <= 0 or w % heads for w in widths):
         raise ValueError(f"cannot split {columns} columns into Q, K and V of {widths}, each with {heads} heads")

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from inspector.graph.types import ElementType, Shape
-from inspector.kernels.attending import Scoring, Shaped, Stage, check_shape, scale_or_default, spans_of
+from inspector.kernels.attending import (
+    Scoring,
+    Shaped,
+    Stage,
+    check_shape,
+    refuse_attributes,
+    scale_or_default,
+    spans_of,
+)
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.shapes import Integers
 
@@ -23,8 +31,10 @@ def plan_scoring(
     qk_matmul_output_mode: int = 0,
     scale: float | None = None,
     softcap: float = 0.0,
+    **others: Any,
 ) -> Scoring:
     """`keys` includes the `past` ones, which is `None` without past_key. The keywords are the node's attributes."""
+    refuse_attributes(others)
     batch, _, queries, size = query
     if min(left_window_size, right_window_size) < -1:
         raise ValueError("a window size must be -1 or more")

@@ -60,12 +60,13 @@ def group_query_attention(d):
     return inputs, {"outputs": outputs, "domain": MICROSOFT, "num_heads": heads, "kv_num_heads": kv_heads, **attributes}
 
 
-def key_mask(d, batch, queries, keys, has_starts):
-    """Some of them mask every key of an item."""
-    ends = d.numbers(batch, 0, keys)
+def key_mask(d, batch, queries, keys, attributes, has_starts):
+    """With the default filter the first key stays open: scores that are all lowered by 10,000 keep three decimals."""
+    least = int("mask_filter_value" not in attributes)
+    ends, starts = d.numbers(batch, least, keys), d.numbers(batch, 0, 0 if least else keys // 2)
     regular = np.outer([queries, keys], np.arange(batch + 1)).ravel()
-    forms = [ends, [*ends, *regular], *[[*ends, *d.numbers(batch, 0, keys // 2)]] * has_starts]
-    forms += [d.tensor((batch, keys), "bool"), d.tensor((batch, queries, keys), "bool")]
+    forms = [ends, [*ends, *regular], [*ends, *starts] if has_starts else ends]
+    forms += [d.tensor(shape, "bool") | (np.arange(keys) < least) for shape in [(batch, keys), (batch, queries, keys)]]
     return maybe(d, np.int32(d.pick(forms)))
 
 
@@ -84,9 +85,12 @@ def multi_head_attention(d, dtype="float32"):
         past = d.number(0, 7)
         pasts = [d.tensor((batch, heads, past, size), dtype) for _ in "kv"]
     inputs = [d.tensor((batch, *shape), dtype) for shape in shapes]
-    inputs += [maybe(d, d.tensor(heads * (2 * size + v_size), dtype)), key_mask(d, batch, queries, past + new, False)]
+    inputs += [
+        maybe(d, d.tensor(heads * (2 * size + v_size), dtype)),
+        key_mask(d, batch, queries, past + new, attributes, False),
+    ]
     inputs += [maybe(d, score_bias(d, batch, heads, queries, past + new, dtype)), *pasts]
-    outputs = d.number(3, 4) if kind == "cached" else 1
+    outputs = 1 if kind != "cached" else 3 if "unidirectional" in attributes else d.number(3, 4)
     return inputs, {"outputs": outputs, "domain": MICROSOFT, "num_heads": heads, **attributes}
 
 
@@ -109,10 +113,21 @@ def contrib_attention(d, dtype="float32"):
         d.tensor((hidden, columns), dtype) / 8,
         d.tensor(columns, dtype),
     ]
-    inputs += [key_mask(d, batch, tokens, keys, True), past]
+    inputs += [key_mask(d, batch, tokens, keys, attributes, True), past]
     inputs += [maybe(d, score_bias(d, batch, heads, tokens, keys, dtype)) if past is None else None]
     outputs = 1 if "qkv_hidden_sizes" in attributes else 2
     return inputs, {"outputs": outputs, "domain": MICROSOFT, "num_heads": heads, **attributes}
+
+
+def quantized_attention(d):
+    (x, weights, bias, mask, past, _), arguments = contrib_attention(d)
+    if arguments.pop("qkv_hidden_sizes", None):
+        weights, bias = weights[:, : 3 * arguments["num_heads"]], bias[: 3 * arguments["num_heads"]]
+    columns, kind = d.pick([(), bias.shape]), d.pick(["int8", "uint8"])
+    # ONNX Runtime's sums of unsigned times signed bytes saturate on some processors, unless the weights have 7 bits.
+    inputs = [d.tensor(x.shape, "uint8"), d.tensor(weights.shape, kind) // 2, bias, np.float32(0.01)]
+    inputs += [np.float32(d.random.uniform(0.002, 0.004, columns)), mask, d.tensor((), "uint8")]
+    return [*inputs, d.tensor(columns, kind) // 2, past], arguments
 
 
 def attention(d):

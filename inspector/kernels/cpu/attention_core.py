@@ -57,8 +57,8 @@ def _stages(
     if scoring.skips_hidden:
         np.copyto(biased, -np.inf, where=is_hidden)
     weights = _softmax(biased, -np.inf if sinks is None else widened(sinks)[:, None, None])
-    if (sees_nothing := (added == -np.inf).all(axis=-1, keepdims=True)).any():
-        np.copyto(weights, 0, where=sees_nothing)
+    if scoring.zeroes_blind_rows and (is_blind := (added == -np.inf).all(axis=-1, keepdims=True)).any():
+        np.copyto(weights, 0, where=is_blind)
     if scoring.skips_hidden and scoring.shown == Stage.BIASED:
         np.copyto(biased, 0, where=is_hidden)
     return scaled, capped, biased, weights

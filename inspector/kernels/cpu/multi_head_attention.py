@@ -1,15 +1,17 @@
 """MultiHeadAttention, and ONNX Runtime's own Attention, which also projects its input."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from inspector.graph.types import Array, Shape
 from inspector.kernels import multi_head_attention as plans
-from inspector.kernels.attending import check_heads, check_shape, past_length
+from inspector.kernels.attending import check_heads, check_shape, past_length, refuse_attributes
 from inspector.kernels.cpu.attention_core import attend, cached, joined_heads, split_heads
 from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.cpu.linear import matmul
+from inspector.kernels.cpu.quantized_products import matmul_integer_to_float
 from inspector.kernels.cpu.rotary import rotated
 from inspector.kernels.multi_head_attention import DEFAULT_FILTER, Step
 from inspector.kernels.registry import UnsupportedError
@@ -64,6 +66,49 @@ def attention(
     attention_bias: Array | None = None,
     past_sequence_length: Array | None = None,
     *,
+    outputs: int,
+    **attributes: Any,
+) -> tuple[Array, ...]:
+    same_type(x, weights, *(each for each in (bias, past) if each is not None))
+    plans.check_projection(x, weights, bias)
+    projected = matmul(widened(x), widened(weights))
+    if bias is not None:
+        projected += widened(bias)
+    results = _self_attention(projected, mask_index, past, attention_bias, past_sequence_length, outputs, **attributes)
+    return tuple(each.astype(x.dtype, copy=False) for each in results)
+
+
+@kernel("QAttention", since=1, domain=MICROSOFT)
+def quantized_attention(
+    x: Array,
+    weights: Array,
+    bias: Array,
+    input_scale: Array,
+    weight_scale: Array,
+    mask_index: Array | None = None,
+    input_zero_point: Array | None = None,
+    weight_zero_point: Array | None = None,
+    past: Array | None = None,
+    *,
+    outputs: int,
+    **attributes: Any,
+) -> tuple[Array, ...]:
+    """Only the projection is quantised."""
+    plans.check_projection(x, weights, bias)
+    scales = widened(input_scale), widened(weight_scale)
+    projected = matmul_integer_to_float(x, weights, *scales, input_zero_point, weight_zero_point, bias)
+    results = _self_attention(projected, mask_index, past, None, None, outputs, **attributes)
+    return tuple(each.astype(bias.dtype, copy=False) for each in results)
+
+
+def _self_attention(
+    projected: Array,
+    mask: Array | None,
+    past: Array | None,
+    attention_bias: Array | None,
+    past_sequence_length: Array | None,
+    outputs: int,
+    *,
     num_heads: int,
     scale: float = 0.0,
     mask_filter_value: float = DEFAULT_FILTER,
@@ -72,13 +117,10 @@ def attention(
     past_present_share_buffer: int = 0,
     do_rotary: int = 0,
     rotary_embedding_dim: int = 0,
-    outputs: int,
+    **others: Any,
 ) -> tuple[Array, ...]:
-    same_type(x, weights, *(each for each in (bias, past) if each is not None))
-    ends = plans.projection_ends(x, weights, bias, num_heads, qkv_hidden_sizes)
-    projected = matmul(widened(x), widened(weights))
-    if bias is not None:
-        projected += widened(bias)
+    refuse_attributes(others)
+    ends = plans.projection_ends(projected.shape[2], num_heads, qkv_hidden_sizes)
     q, k, v = (split_heads(projected[..., start:stop], num_heads) for start, stop in pairwise(ends))
     check_heads(q, k, v)
     past_rows = plans.joint_past_length(past, k.shape, v.shape, outputs)
@@ -87,9 +129,9 @@ def attention(
     if do_rotary:
         cos, sin = plans.rotary_tables(step, q.shape[3], rotary_embedding_dim)
         q, k = (rotated(each, cos, sin, in_order(q.shape, cos, sin)) for each in (q, k))
-    added = _added(attention_bias, mask_index, mask_filter_value, q.shape, step)
+    added = _added(attention_bias, mask, mask_filter_value, q.shape, step)
     past_key, past_value = (None, None) if past is None else past
-    y, *present = (each.astype(x.dtype, copy=False) for each in _attended(q, k, v, past_key, past_value, step, added))
+    y, *present = _attended(q, k, v, past_key, past_value, step, added)
     return (y, np.stack(present)) if outputs > 1 else (y,)
 
 

@@ -76,7 +76,8 @@ def _weights(
         "softcap": scoring.softcap,
         "biased_keys": bias.shape[3] if bias else keys,
     }
-    flags = {"HAS_BIAS": bias, "HAS_SINKS": sinks, "HAS_CAP": scoring.softcap, "SKIPS_HIDDEN": scoring.skips_hidden}
+    flags = {"HAS_BIAS": bias, "HAS_SINKS": sinks, "HAS_CAP": scoring.softcap}
+    flags |= {"SKIPS_HIDDEN": scoring.skips_hidden, "ZEROES_BLIND_ROWS": scoring.zeroes_blind_rows}
     glue = "".join(f"const {name} = {str(bool(flag)).lower()};\n" for name, flag in flags.items())
     shaders, common = [*FLOAT_MATH, "attention_scores"], {"params": params, "walk": walk, "glue": glue}
 

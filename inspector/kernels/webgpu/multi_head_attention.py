@@ -81,7 +81,8 @@ def attention(
     outputs: int,
 ) -> tuple[DeviceTensor, ...]:
     same_type(x, weights, *filter(None, (bias, past)))
-    ends = plans.projection_ends(x, weights, bias, num_heads, qkv_hidden_sizes)
+    plans.check_projection(x, weights, bias)
+    ends = plans.projection_ends(weights.shape[1], num_heads, qkv_hidden_sizes)
     projected = binary("add", multiply(x, weights), bias, FLOAT) if bias else multiply(x, weights)
     q, k, v = (Heads.of_columns(projected, start, stop, num_heads) for start, stop in pairwise(ends))
     check_heads(q, k, v)

@@ -24,14 +24,24 @@ def _standard_room(operands: Operands) -> Room:
 
 def _grouped_room(operands: Operands) -> Room:
     """The specification leaves the results of padded queries open."""
-    query, key, value, past_key, _, last_keys, *_, valid = _padded(operands.inputs, 17)
+    query, key, value, past_key, _, last_keys, _, _, _, _, bias, *_, valid = _padded(operands.inputs, 17)
     heads, kv_heads = operands.node.attrs["num_heads"], operands.node.attrs["kv_num_heads"]
     if key is None:
         size = query.shape[2] // (heads + 2 * kv_heads)
         query, key, value = np.split(query, [heads * size, (heads + kv_heads) * size], axis=2)
-    is_padding = np.arange(query.shape[1]) >= (last_keys + 1 if valid is None else valid).reshape(-1, 1)
+    is_padding = _padded_queries(query.shape[1], last_keys.reshape(-1, 1) + 1, valid, bias)
     terms = _by_rows(np.where(is_padding, _ANY_AVERAGE, 1) * _largest(value), query.shape)
     return Room(_growth(operands, query.shape[2] // heads, query, key, past_key), terms)
+
+
+def _padded_queries(queries: int, lengths: Array, valid: Array | None, bias: Array | None) -> Array:
+    """For [batch, queries]: those behind the valid ones, and those whose own key the bias masks in every head."""
+    counts, rows = np.minimum(lengths, queries) if valid is None else valid.reshape(-1, 1), np.arange(queries)
+    if bias is None:
+        return np.asarray(rows >= counts)
+    own_keys = np.minimum(lengths - counts + rows, bias.shape[3] - 1)
+    own_bias = np.take_along_axis(bias, own_keys[:, None, :, None], axis=3)
+    return np.asarray((rows >= counts) | (own_bias <= np.finfo(np.float16).min).all(axis=(1, 3)))
 
 
 def _multi_head_room(operands: Operands) -> Room:
@@ -108,6 +118,7 @@ def _padded(inputs: Sequence[Any], count: int) -> list[Any]:
 define(
     Operator("Attention", sizes=(6,), room=_standard_room),
     Operator("Attention", MICROSOFT, sizes=(6,), room=_projecting_room),
+    Operator("QAttention", MICROSOFT),
     Operator("MultiHeadAttention", MICROSOFT, sizes=(8,), room=_multi_head_room),
     Operator("GroupQueryAttention", MICROSOFT, sizes=(5, 6, 16), room=_grouped_room),
     Operator("RotaryEmbedding", room=_rotary_room),

@@ -1,4 +1,4 @@
-// The softmax of a row of scores, from the sums of its chunks. The launcher supplies HAS_SINKS.
+// The softmax of a row of scores, from the sums of its chunks. The launcher supplies HAS_SINKS and ZEROES_BLIND_ROWS.
 
 fn weight(i: u32) -> f32 {
     let row = i / params.keys;
@@ -12,7 +12,7 @@ fn weight(i: u32) -> f32 {
         largest = float_max(largest, sums(at));
         seen += sums(at + 2u);
     }
-    if seen == 0.0 { return 0.0; }
+    if ZEROES_BLIND_ROWS && seen == 0.0 { return 0.0; }
     if magnitude_bits(largest) >= INFINITY { return with_bits(NAN); }
     var total = power_below(sink, largest);
     for (var at = first; at < end; at += 4u) {
