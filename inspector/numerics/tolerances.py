@@ -108,7 +108,7 @@ class Tolerances:
             operator.is_exact or operator.is_exact_when_widened for operator in map(operator_of, run.fragment.nodes)
         ):
             return replace(ours, of_own_size=loose)  # no element has a part in another's rounding
-        theirs = replace(ours, relative=max(ours.relative, loose))
+        theirs = replace(ours, relative=max(ours.relative, loose), absolute=ours.absolute + _permitted(run, name))
         return _with_ties(theirs, name, Ties(run, fallback, EPSILONS)) if _requantises(run.fragment) else theirs
 
     def for_output(self, graph: Graph, output: str) -> Tolerance:
@@ -132,6 +132,17 @@ def narrowest_in(run: Run, name: str) -> ElementType:
     values = (run.values.get(each) for each in computed)
     held = (on_host(member) for value in values for member in (value if isinstance(value, list) else [value]))
     return _narrowest(ElementType.of(each.dtype) for each in held if isinstance(each, np.ndarray))
+
+
+def _permitted(run: Run, name: str) -> Array | float:
+    operators = ((operator_of(node), node) for node in run.fragment.nodes)
+    share = sum(each.permitted_loss(node) for each, node in operators if each.permitted_loss)
+    if not share or not is_numeric(result := run.results[name]):
+        return 0.0
+    if not (result.size and result.ndim and ElementType.of(result.dtype).is_floating):
+        return 0.0
+    values = np.nan_to_num(result.astype(np.float64), posinf=0, neginf=0)
+    return np.asarray(share * np.sqrt(np.square(values).mean(-1, keepdims=True)))
 
 
 def _quantises_what_it_rounds(fragment: Fragment) -> bool:

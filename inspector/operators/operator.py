@@ -77,6 +77,8 @@ class Operator:
     dequantises: bool = False
     requantises: bool = False  # it quantises what it computes from quantised inputs, so a near tie may go either way
     room: Callable[[Operands], Room] | None = None
+    # What its attributes permit another runtime to lose, as a share of the root mean square along its last axis.
+    permitted_loss: Callable[[Node], float] | None = None
     undefined: Callable[[Node, Array], Array] | None = (
         None  # for which elements of its first input, if it gives integers
     )

@@ -260,6 +260,17 @@ def test_scales_that_are_a_little_off_are_found(level):
     assert len(inspector.diff(model, spoiled).check(inputs).findings) == 1
 
 
+@pytest.mark.slow
+def test_ort_may_round_to_int8_but_not_lose_the_result(gpu):
+    a = floats(np.random.default_rng(1), (4, 64), "float32")
+    model, inputs = plain_nbits(a, 40, accuracy_level=4)
+    assert inspector.compare(model, inputs, on="ort-cpu").ort_faults == []
+    weights, scales = map(np.copy, weights_of(model).values())
+    a[:, :2], weights[:, 0, 0] = 1000, 0x88  # two giants, whose weights are 0
+    model, inputs = node_of("MatMulNBits", [a, weights, scales], K=64, N=40, block_size=32, accuracy_level=4)
+    assert inspector.compare(model, inputs, on="ort-cpu").ort_faults == ["n"]
+
+
 def test_a_large_table_is_uploaded_in_pieces(gpu):
     random, rows = np.random.default_rng(0), 70_001
     table = [codes(random, (rows, 63)), np.array([0, 66_576, -1]), floats(random, (rows, 1), "float32")]

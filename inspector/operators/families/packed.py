@@ -4,8 +4,17 @@ import math
 
 import numpy as np
 
+from inspector.graph.nodes import Node
 from inspector.graph.types import Array
 from inspector.operators.operator import MICROSOFT, Indices, Operands, Operator, Room, define, growth_of_sum
+
+# By `accuracy_level`: the input in float16, bfloat16 or int8. Beside one large value, the rest of a block of 32 in int8
+# moves a typical product by 1.3% on average. That it wipes them out where that value's weights are 0 is still found.
+_LOSSES = {2: 4e-3, 3: 3e-2, 4: 0.1}
+
+
+def _permitted_loss(node: Node) -> float:
+    return _LOSSES.get(node.attrs.get("accuracy_level", 0), 0.0)
 
 
 def _sizes(x: Array) -> Array:
@@ -41,7 +50,6 @@ def _terms(
 
 
 def _nbits_room(operands: Operands) -> Room:
-    """`accuracy_level` earns none. Our shaders take no such liberty, and a runtime that does changes the result."""
     a, weights, scales, zero_points, groups, bias, *_ = *operands.inputs, None, None, None
     return Room(growth_of_sum(a.shape[-1]), _terms(operands, a, weights, scales, bias, zero_points, groups))
 
@@ -84,9 +92,9 @@ def _mlp_room(operands: Operands) -> Room:
 
 
 define(
-    Operator("MatMulNBits", MICROSOFT, room=_nbits_room),
-    Operator("MatMulNBitsMlp", MICROSOFT, room=_mlp_room),
-    Operator("MatMulNBitsQkv", MICROSOFT, room=_qkv_room),
+    Operator("MatMulNBits", MICROSOFT, room=_nbits_room, permitted_loss=_permitted_loss),
+    Operator("MatMulNBitsMlp", MICROSOFT, room=_mlp_room, permitted_loss=lambda node: 2 * _permitted_loss(node)),
+    Operator("MatMulNBitsQkv", MICROSOFT, room=_qkv_room, permitted_loss=_permitted_loss),
     Operator("MatMulBnb4", MICROSOFT, room=_bnb4_room),
     Operator("GatherBlockQuantized", MICROSOFT, indices=Indices(1), is_exact_when_widened=True),
 )
