@@ -12,7 +12,10 @@ _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.m
 
 @kernel("Gather", since=1)
 def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
-    return np.asarray(data.take(indices, axis), data.dtype)
+    if data.flags.c_contiguous:
+        return np.asarray(data.take(indices, axis), data.dtype)
+    # `take` would first copy all of a transposed table.
+    return np.asarray(data[*[slice(None)] * normalize_axis_index(axis, data.ndim), indices], data.dtype)
 
 
 @kernel("GatherElements", since=11)
