@@ -33,7 +33,10 @@ _REJECTIONS = (ValueError, IndexError, TypeError, KeyError, AttributeError, Over
 
 
 class NoShaderError(CannotRunError):
-    pass
+    def __init__(self, node: Node, lack: str) -> None:
+        subject = f"node {quoted(node.name)} ({node.op})"
+        super().__init__(f"We have no WebGPU shader for {subject}: {lack}. Run it on the CPU.")
+        self.lack = lack
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import zlib
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, MutableMapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 from weakref import WeakKeyDictionary
@@ -132,12 +131,14 @@ class Interpreter:
     def _without_kernel(self, node: Node, inputs: Values, on_gpu: bool, lack: str) -> tuple[Sequence[Value], str]:
         """By the operator's definition in others, if our kernels can run that. Else the CPU may borrow one."""
         if definition_opsets(self.graph, node):
-            with suppress(NoKernelError, NoShaderError, UnsupportedError):
+            try:
                 return self._by_definition(node, inputs, on_gpu)
+            except NoShaderError as error:
+                lack = error.lack
+            except (NoKernelError, UnsupportedError):
+                pass
         if on_gpu:
-            raise NoShaderError(
-                f"We have no WebGPU shader for node {quoted(node.name)} ({node.op}): {lack}. Run it on the CPU."
-            )
+            raise NoShaderError(node, lack)
         return borrow(self.graph, node, {name: on_host(v) for name, v in inputs.items()}, self.fallback, lack)
 
     def _by_definition(self, node: Node, inputs: Values, on_gpu: bool) -> tuple[Sequence[Value], str]:

@@ -53,7 +53,7 @@ class _Partition:
     """Of a model, or of the body of one inlined node."""
 
     providers: tuple[str, ...]
-    # ORT inlines before it places if the model has functions of its own, and else after a round that its parts do not see.
+    # ORT does if the model has functions of its own. Else it places the rest first, and the parts do not see that.
     inlines_first: bool
     inlined: dict[Hashable, tuple[str | None, Reason] | None]  # layers repeat, and each expansion takes a while
     given: Mapping[str, Source] = field(default_factory=dict)  # of a body's inputs
