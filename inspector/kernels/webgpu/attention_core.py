@@ -1,5 +1,7 @@
 """What all the attention operators share: scores, their softmax, and the weighted sum of the values."""
 
+from functools import partial
+
 from inspector.graph.types import FLOAT, Array, ElementType
 from inspector.kernels.attending import Scoring, Stage, query_blocks
 from inspector.kernels.webgpu.heads import Heads, broadcast_strides, index_table
@@ -79,17 +81,17 @@ def _weights(
     flags = {"HAS_BIAS": bias, "HAS_SINKS": sinks, "HAS_CAP": scoring.softcap}
     flags |= {"SKIPS_HIDDEN": scoring.skips_hidden, "ZEROES_BLIND_ROWS": scoring.zeroes_blind_rows}
     glue = "".join(f"const {name} = {str(bool(flag)).lower()};\n" for name, flag in flags.items())
-    shaders, common = [*FLOAT_MATH, "attention_scores"], {"params": params, "walk": walk, "glue": glue}
+    shaders, run = [*FLOAT_MATH, "attention_scores"], partial(launch, params=params, walk=walk, glue=glue)
 
     shape = (*walk.shape, chunks, 4)
-    sums = launch(shaders, "chunk_sums(i / 4u)", FLOAT, shape, inputs, entry=BY_FOUR, **common)
+    sums = run(shaders, "chunk_sums(i / 4u)", FLOAT, shape, inputs, entry=BY_FOUR)
     with_sums = {**inputs, "sums": sums, "sinks": sinks or products}
-    weights = launch([*shaders, "attention_weights"], "weight(i)", FLOAT, products.shape, with_sums, **common)
+    weights = run([*shaders, "attention_weights"], "weight(i)", FLOAT, products.shape, with_sums)
     if scoring.shown is None:
         return (weights,)
     if scoring.shown == Stage.WEIGHTS:
         return weights, weights
-    return weights, launch(shaders, _SCORE_AT[scoring.shown], FLOAT, products.shape, inputs, **common)
+    return weights, run(shaders, _SCORE_AT[scoring.shown], FLOAT, products.shape, inputs)
 
 
 def _by_groups(left: Heads, right: Heads, turned: bool) -> DeviceTensor:

@@ -47,8 +47,8 @@ def attention(
     )
     if past_key or outputs > 1:
         rows = cache_rows(keys, past, past, k.shape[2])
-        k = Heads.of(cached(past_key and Heads.of(past_key), k, rows, key.element))
-        v = Heads.of(cached(past_value and Heads.of(past_value), v, rows, value.element))
+        k = Heads.of(cached(Heads.of(past_key) if past_key else None, k, rows, key.element))
+        v = Heads.of(cached(Heads.of(past_value) if past_value else None, v, rows, value.element))
     y, *scores = attend(q, k, v, scoring, attn_mask and _bias(attn_mask, q.shape, keys, pads_one_column))
     y = Heads.of(y).joined(query.element) if query.ndim == 3 else converted(y, query.element)
     return (y, k.tensor, v.tensor, *(converted(x, query.element) for x in scores))[:outputs]
