@@ -8,6 +8,7 @@ from itertools import count
 from inspector.checking.region import is_same_but_for_inputs
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Initializer, Node
+from inspector.operators.schemas import formal_names
 from inspector.rewriting.proposals import Observed
 from inspector.wording import listed, printable, quoted
 
@@ -70,8 +71,8 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     ]
     olds, news = ([p for p in side if isinstance(p, Node) and p.constant is None] or side for side in sides)
     if olds and news:
-        kind = f"{_ops(olds)} → {_ops(news)}"
-        return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}{_attributes(olds, news)}.")
+        kind, altered = f"{_ops(olds)} → {_ops(news)}", _altered(after, patch, olds, news)
+        return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}{altered}.")
     if news:
         return Observed(after, patch, f"{_ops(news)} added", f"Added {_named(news)}.")
     redirects = _redirects(before, {name: after.nodes[name] for name in sorted(rewired)})
@@ -81,11 +82,14 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     return Observed(after, patch, "rewirings", f"Rewired {listed(sorted(rewired))}.{reading}")
 
 
-def _attributes(olds: Sequence[Part], news: Sequence[Part]) -> str:
+def _altered(after: Graph, patch: Patch, olds: Sequence[Part], news: Sequence[Part]) -> str:
     """Else a node would seem to be replaced by itself."""
     match olds, news:
         case [Node() as old], [Node() as new] if old.op == new.op:
-            if changed := [name for name in {**old.attrs, **new.attrs} if old.attrs.get(name) != new.attrs.get(name)]:
+            changed = [name for name in {**old.attrs, **new.attrs} if old.attrs.get(name) != new.attrs.get(name)]
+            inputs = zip(formal_names(after, new)[0], new.inputs)
+            changed += (formal or name for formal, name in inputs if patch.initializers.get(name))
+            if changed:
                 return f", with another {listed(changed)}"
     return ""
 

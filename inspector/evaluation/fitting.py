@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from inspector.errors import CannotRunError, InspectorError
+from inspector.errors import CannotRunError, InspectorError, NoKernelError
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.runs import Fallback
 from inspector.graph.core import Graph
@@ -17,7 +17,7 @@ from inspector.inputs.shapes import Sizes
 @dataclass(frozen=True)
 class _Outcome:
     unrun: int  # nodes
-    is_rejected: bool  # or else we only lack a kernel, or the memory
+    is_rejected: bool  # or else we only lack a kernel
 
 
 # A diff, its check and each further sample of the same sizes share one search.
@@ -72,9 +72,7 @@ def _outcome(generator: InputGenerator, sizes: Sizes, fallback: Fallback | None)
             try:
                 values.update(results := interpreter.results(node, values))
             except InspectorError as error:
-                # Another runtime does not tell a kernel that it lacks from inputs that it rejects.
-                is_rejected |= fallback is not None or not isinstance(error, CannotRunError)
-                is_rejected |= isinstance(error.__cause__, ValueError)  # by onnx.reference
+                is_rejected |= not isinstance(error, NoKernelError)
         if results is None:
             lost.update(node.outputs)
             unrun += 1

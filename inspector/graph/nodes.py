@@ -84,7 +84,7 @@ class Node:
 
     @property
     def parts(self) -> Parts | None:
-        parts = self.reason and self.reason.parts
+        parts = self.reason.parts if self.reason else None
         fits = parts and (len(parts.sources), len(parts.writes)) == (len(self.inputs), len(self.outputs))
         return parts if fits else None  # a rewrite may have changed that
 

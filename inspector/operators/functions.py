@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import onnx
 from onnx import helper, inliner
@@ -41,7 +41,7 @@ def expanded_call(graph: Graph, call: Node) -> Expansion:
 
 def definition_opsets(graph: Graph, node: Node) -> list[int]:
     """Those in which the specification spells the node's operator out in others. Empty if it does not."""
-    if node.flaw or not (schema := schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0))):
+    if node.flaw or not (schema := _schema(graph, node)):
         return []
     return sorted([*schema.function_opset_versions, *schema.context_dependent_function_opset_versions])
 
@@ -69,7 +69,7 @@ def expanded_definition(graph: Graph, node: Node, types: Mapping[str, onnx.TypeP
         value.type.CopyFrom(types[value.name])
     for value in model.graph.output:
         value.ClearField("type")
-    (call,), schema = model.graph.node, onnx.defs.get_schema(node.op, opset, node.domain)
+    (call,), schema = model.graph.node, _schema(graph, node)
     try:
         if version in schema.function_opset_versions:
             serialised = schema.get_function_with_opset_version(version)
@@ -91,6 +91,11 @@ def expanded_definition(graph: Graph, node: Node, types: Mapping[str, onnx.TypeP
     model.functions.append(function)
     _import(model, {each.domain: each.version for each in function.opset_import} | {_DEFINITION: 1})
     return _expanded(model, node).body
+
+
+def _schema(graph: Graph, node: Node) -> Any:
+    """onnx's type stubs lack all that a schema says of its function."""
+    return schema_at(node.domain, node.op, graph.model.opsets.get(node.domain, 0))
 
 
 def _expanded(model: onnx.ModelProto, node: Node) -> Expansion:

@@ -18,6 +18,7 @@ NCHWC: Final = "com.microsoft.nchwc"
 NHWC: Final = "com.ms.internal.nhwc"
 
 FIRST_INPUT, LATER_INPUTS, ALL_INPUTS = range(1), range(1, sys.maxsize), range(sys.maxsize)
+ROOM_UNIT = 4 * 2.0**-23  # of a `Room`, where the accumulator is a float
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-import onnx
 from onnx.defs import OpSchema
 
 from inspector.graph.attributes import by_bits, decode
@@ -67,11 +66,6 @@ def is_random(graph: Graph, node: Node) -> bool:
     if node.is_op("Dropout"):
         return _may_train(graph, node)
     return _takes_seed(schema_of(graph, node))
-
-
-def always_draws(domain: str, op: str) -> bool:
-    """Whatever its inputs and its opset."""
-    return op != "Dropout" and _takes_seed(schema_at(domain, op, onnx.defs.onnx_opset_version()))
 
 
 def _takes_seed(schema: OpSchema | None) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from inspector.backends.columns import Outcome
+from inspector.backends.numpy import Numpy
 from inspector.evaluation.borrowing import REFERENCE
 from inspector.evaluation.dispatch import OUR_NUMPY, OUR_WGSL
 from inspector.graph.core import Graph
@@ -25,10 +26,11 @@ def graph_line(graph: Graph) -> str:
 
 def kernel_notes(nodes: Mapping[str, Node], kernels: Mapping[str, str]) -> list[str]:
     """Names whatever ran nodes in place of our own kernels."""
-    notes = []
-    if ops := sorted({nodes[n].op if n in nodes else n for n, by in kernels.items() if by == REFERENCE}):
-        notes.append(f"Run by onnx.reference, for want of a numpy kernel of ours: {', '.join(map(printable, ops))}.")
-    others = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, REFERENCE))
+    notes, lenders = [], (REFERENCE, str(Numpy().fallback))
+    for lender in lenders:
+        if ops := sorted({nodes[n].op if n in nodes else n for n, by in kernels.items() if by == lender}):
+            notes.append(f"Run by {lender}, for want of a numpy kernel of ours: {', '.join(map(printable, ops))}.")
+    others = Counter(label for label in kernels.values() if label not in (OUR_NUMPY, OUR_WGSL, *lenders))
     return [*notes, *(f"{count(number, 'node')} ran on {label}." for label, number in others.items())]
 
 

@@ -1,5 +1,7 @@
 """What the numpy kernels share."""
 
+from typing import Any
+
 import numpy as np
 
 from inspector.graph.types import BFLOAT16, FLOAT16, Array
@@ -31,3 +33,8 @@ def lowest(x: Array) -> float:
 
 def highest(x: Array) -> float:
     return np.iinfo(x.dtype).max if x.dtype.kind in "iu" else True if x.dtype == bool else np.inf
+
+
+def at_axis(axis: int, index: Array | slice) -> tuple[Any, ...]:
+    """The subscript that leaves the axes before it whole."""
+    return *[slice(None)] * axis, index

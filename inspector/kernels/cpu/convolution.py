@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from inspector.graph.types import Array, Shape
 from inspector.kernels import windows
-from inspector.kernels.cpu.common import kernel, lowest, same_type, widened
+from inspector.kernels.cpu.common import at_axis, kernel, lowest, same_type, widened
 from inspector.kernels.windows import Axis
 
 _UNFOLDED_ELEMENTS = 1 << 16  # per matrix product, so that its right side stays in the cache
@@ -82,7 +82,7 @@ def _correlate(x: Array, w: Array, *, group: int = 1, kernel_shape: Shape = (), 
     y = np.empty((len(x), group, rows, axes[0].positions * rest), x.dtype)
     step = max(1, max(_UNFOLDED_ELEMENTS // max(1, group * depth), 256) // max(1, rest))
     for item, start in itertools.product(range(len(x)), range(0, axes[0].positions, step)):
-        piece = unfolded[item, :, *[slice(None)] * len(axes), start : start + step]
+        piece = unfolded[item][at_axis(1 + len(axes), slice(start, start + step))]
         target = y[item, :, :, start * rest : (start + step) * rest]
         np.matmul(weights, np.ascontiguousarray(piece).reshape(group, depth, target.shape[2]), out=target)
     return y.reshape(shape)

@@ -39,7 +39,7 @@ def grid_sample(
     for corner in itertools.product(*taps):
         indices, insides, weights = zip(*corner)
         term = np.where(np.all(insides, 0)[..., None], pixels[np.arange(batch)[:, None], *indices], blank)
-        term = term if mode == "nearest" else term * math.prod(weights)[..., None]
+        term = term if mode == "nearest" else term * np.prod(weights, 0)[..., None]
         total = term if total is None else total + term
     y = np.asarray(total).swapaxes(1, 2).reshape(batch, channels, *shape[2:])
     return convert(y, ElementType.of(x.dtype)) if x.dtype.kind in "iub" else y.astype(x.dtype, copy=False)

@@ -5,7 +5,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import Array
 from inspector.kernels import shapes
-from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.cpu.common import at_axis, kernel, same_type, widened
 
 _REDUCTIONS = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
@@ -15,7 +15,7 @@ def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
     if data.flags.c_contiguous:
         return np.asarray(data.take(indices, axis), data.dtype)
     # `take` would first copy all of a transposed table.
-    return np.asarray(data[*[slice(None)] * normalize_axis_index(axis, data.ndim), indices], data.dtype)
+    return np.asarray(data[at_axis(normalize_axis_index(axis, data.ndim), indices)], data.dtype)
 
 
 @kernel("GatherElements", since=11)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from inspector.graph.types import Array
-from inspector.kernels.cpu.common import kernel, same_type, widened
+from inspector.kernels.cpu.common import at_axis, kernel, same_type, widened
 from inspector.kernels.packing import PackedMatrix, packed_table, product_shape
 from inspector.kernels.registry import UnsupportedError
 from inspector.operators.operator import MICROSOFT
@@ -61,20 +61,20 @@ def gather_block_quantized(
         gather_axis=gather_axis,
         quantize_axis=quantize_axis,
     )
-    before, length = (slice(None),) * table.gather_axis, table.shape[table.gather_axis]
+    axis, length = table.gather_axis, table.shape[table.gather_axis]
     is_inside = ((indices >= -length) & (indices < length)).reshape(-1)
     rows = indices.reshape(-1)[is_inside].astype(np.int64) % max(1, length)
 
     def per_code(per_block: Array, bits: int = 0) -> Array:
-        if table.gather_axis == table.quantize_axis:
-            return per_block[*before, rows // table.block_size]
+        if axis == table.quantize_axis:
+            return per_block[at_axis(axis, rows // table.block_size)]
         blocks = np.arange(table.shape[table.quantize_axis]) // table.block_size
-        return _unpacked(per_block[*before, rows], bits).take(blocks, table.quantize_axis)
+        return _unpacked(per_block[at_axis(axis, rows)], bits).take(blocks, table.quantize_axis)
 
-    values = _unpacked(data[*before, rows], table.bits).astype(np.float32)
+    values = _unpacked(data[at_axis(axis, rows)], table.bits).astype(np.float32)
     values -= table.zero_point if zero_points is None else per_code(zero_points, table.bits).astype(np.float32)
     y = np.zeros(table.gathered((indices.size,)), scales.dtype)
-    y[*before, is_inside] = values * widened(per_code(np.broadcast_to(scales, table.blocked)))
+    y[at_axis(axis, is_inside)] = values * widened(per_code(np.broadcast_to(scales, table.blocked)))
     return y.reshape(table.gathered(indices.shape))
 
 

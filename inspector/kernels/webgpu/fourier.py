@@ -37,8 +37,8 @@ def dft(
     given = params | {"size": x.shape[plan.axis], "parts": x.shape[-1], "scale": 1.0}
     lines = launch(shaders, "into_lines(i)", FLOAT, shape, {"x": x}, params=given)
     lines = _transformed(lines, 1 if inverse else -1)
-    wanted = params | {"size": plan.shape[plan.axis], "parts": plan.shape[-1]}
-    wanted |= {"scale": 1 / plan.length if inverse else 1.0}
+    scale = 1 / plan.length if inverse else 1.0
+    wanted = params | {"size": plan.shape[plan.axis], "parts": plan.shape[-1], "scale": scale}
     return launch(shaders, "from_lines(i)", x.element, plan.shape, {"x": lines}, params=wanted)
 
 

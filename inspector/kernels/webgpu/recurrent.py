@@ -153,7 +153,8 @@ def _while_running(states: DeviceTensor, times: Array, lengths: DeviceTensor) ->
 
 def _activations(cell: _Cell, direction: Direction) -> tuple[str, dict[str, float]]:
     """A WGSL function for each of the cell's activations, and the uniforms that they read."""
-    lines, uniforms = [], {}
+    lines = []
+    uniforms: dict[str, float] = {}
     for role, activation in zip(cell.usual, direction.activations):
         own = {f"{role}_{name}": float(value) for name, value in zip(["alpha", "beta"], activation.arguments)}
         arguments = ", ".join(["v", *(f"params.{name}" for name in own)])

@@ -12,7 +12,7 @@ _ROUNDING = float(np.finfo(np.float32).eps)
 
 def _convolution_room(operands: Operands) -> Room:
     """No term is larger than its weight times the largest input of its channel, or than the bias."""
-    sizes = [np.float64(0) if x is None else np.abs(x.astype(np.float64)) for x in [*operands.inputs, None, None]]
+    sizes = [np.zeros(()) if x is None else np.abs(x.astype(np.float64)) for x in [*operands.inputs, None, None]]
     x, weight, bias, past = (np.nan_to_num(each, posinf=0) for each in sizes[:4])
     time = 1 if operands.node.attrs.get("channels_last") else 2
     largest = np.maximum(x.max(time, keepdims=True), past.max(initial=0))

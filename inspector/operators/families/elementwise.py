@@ -4,8 +4,7 @@ import ml_dtypes
 import numpy as np
 
 from inspector.graph.types import Array
-from inspector.operators.families.reductions import ROOM_UNIT
-from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define
+from inspector.operators.operator import MICROSOFT, ROOM_UNIT, Operands, Operator, Room, define
 
 _POW_GROWTH = 64  # exp(y·log x) is off by as many epsilons as its argument is large
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from inspector.graph.types import Array
-from inspector.operators.families.reductions import FLUSHED_SQUARE, ROOM_UNIT
-from inspector.operators.operator import MICROSOFT, Operands, Operator, Room, define, growth_of_sum
+from inspector.operators.families.reductions import FLUSHED_SQUARE
+from inspector.operators.operator import MICROSOFT, ROOM_UNIT, Operands, Operator, Room, define, growth_of_sum
 
 
 def _longest_axis_room(operands: Operands) -> Room:

@@ -1,6 +1,7 @@
 """Operators on weights that are quantised in blocks."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,8 @@ def _bnb4_room(operands: Operands) -> Room:
 
 def _projected_terms(operands: Operands, count: int, epsilon: float) -> list[Array | float]:
     """For each projection of the normalised input."""
-    a, skip, scale, *projections = *operands.inputs, None
+    padded: list[Any] = [*operands.inputs, None]
+    a, skip, scale, *projections = padded
     if scale is not None:
         total = a.astype(np.float64) + (0 if skip is None else skip.astype(np.float64))
         squares = np.square(total).mean(-1, keepdims=True) + operands.node.attrs.get("epsilon", epsilon)

@@ -2,12 +2,11 @@
 
 import math
 
-from inspector.operators.operator import LATER_INPUTS, Operands, Operator, Room, define, growth_of_sum
+from inspector.operators.operator import LATER_INPUTS, ROOM_UNIT, Operands, Operator, Room, define, growth_of_sum
 
 # In any order, every factor costs a rounding of the whole product, and equal factors all round one way.
 _GROWTH_PER_FACTOR = 1 / 4
-# An adapter may flush a square that is denormal in float. A room's terms count in units of `ROOM_UNIT`.
-FLUSHED_SQUARE, ROOM_UNIT = 2.0**-126, 4 * 2.0**-23
+FLUSHED_SQUARE = 2.0**-126  # an adapter may flush a square that is denormal in float
 
 
 def _sum_room(operands: Operands) -> Room:
