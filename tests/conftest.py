@@ -45,6 +45,17 @@ def no_adapter(monkeypatch):
     monkeypatch.setattr(adapter, "_open", adapter._open.__wrapped__)
 
 
+@pytest.fixture
+def lacking(monkeypatch):
+    """`lacking(WGSL, "Sinh")` takes that kernel away, so that a test of a gap outlives the gaps of today."""
+
+    def take_away(kernels, op):
+        find = kernels.find
+        monkeypatch.setattr(kernels, "find", lambda *key: None if key[1] == op else find(*key))
+
+    return take_away
+
+
 @pytest.fixture(scope="session")
 def real(tmp_path_factory, worker_id, pytestconfig):
     """`real("minilm")` is the path of that model. The workers share the files."""

@@ -52,12 +52,12 @@ def test_a_cast_must_be_exact(is_ours):
     assert outcome(next_up, "Cast<to=10>(x)", [1, 2]).status == "differs"
 
 
-@pytest.mark.parametrize(("count", "by", "status"), [(4, 1, "agrees"), (5, 1, "differs"), (1, 2, "differs")])
-def test_a_few_requantised_sums_may_round_the_other_way(count, by, status):
+@pytest.mark.parametrize(("x", "by", "status"), [(1, 1, "agrees"), (2, 1, "differs"), (1, 2, "differs")])
+def test_a_requantised_sum_may_round_the_other_way_at_a_tie(x, by, status):
     proto = model("""(uint8[400,1] x) => (y) <float s = {1}, uint8 z = {0}, uint8[1,1] w = {3}, float t = {2}>
         { y = QLinearMatMul(x, s, z, w, s, z, t, z) }""")
-    inputs, fragment = {"x": np.ones((400, 1), np.uint8)}, Fragment.whole(inspector.load(proto).record)
-    down = Altering(lambda y: y - np.uint8(by) * (np.arange(400) < count)[:, None], on_host, is_ours=False)
+    inputs, fragment = {"x": np.full((400, 1), x, np.uint8)}, Fragment.whole(inspector.load(proto).record)
+    down = Altering(lambda y: y - np.uint8(by) * (np.arange(400) < 4)[:, None], on_host, is_ours=False)
     found = run_column(down, Numpy().compute(fragment, inputs), Experiment(ChosenInputs(inputs, "these")))
     assert found.status == status
 

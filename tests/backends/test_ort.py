@@ -14,7 +14,7 @@ import inspector
 from inspector.backends.ort import client as ort_client
 from inspector.cli import main
 from inspector.graph.nodes import Reason
-from inspector.placement import partition
+from inspector.placement import offering
 from tests.support.models import TO_BOOL, case, model
 from tests.support.random_graphs import with_duplicates
 from tests.support.real_models import inputs_of
@@ -44,14 +44,14 @@ def test_nothing_is_found_on_minilm_and_every_step_is_run(real):
     trace = inspector.trace(real("minilm"), ["ort"])
     report = trace.check(inputs_of("minilm"))
     assert ({verdict.status for verdict in report}, report.findings) == ({"same", "rounding"}, [])
-    assert "ran on ONNX Runtime" in repr(report)
+    assert "for want of" not in repr(report)
     assert max(len(step.removed) for step in trace) < 30
 
 
 def test_placement_is_read_from_a_session_and_a_wrong_prediction_shows(gpu, monkeypatch, tmp_path, capsys):
     onnx.save(model(TWICE), path := tmp_path / "m.onnx")
     assert inspector.load(path, ort=True).placement == inspector.load(path).placement
-    monkeypatch.setattr(partition, "_first_taker", lambda *_: ("webgpu", Reason("kernel", "a wrong table")))
+    monkeypatch.setattr(offering, "_first_taker", lambda *_: ("webgpu", Reason("kernel", "a wrong table")))
     assert main(["place", str(path), "--ort-placement"]) == 0
     said = capsys.readouterr().out
     assert "Our prediction fails for 1 node" in said and "puts it on CPU; we predicted WebGPU" in said

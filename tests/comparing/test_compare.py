@@ -8,7 +8,7 @@ import inspector
 from inspector.cli import main
 from inspector.evaluation.interpreter import Interpreter
 from inspector.evaluation.values import on_host
-from inspector.kernels.registry import NUMPY
+from inspector.kernels.registry import WGSL
 from tests.support import ort
 from tests.support.models import case, model
 from tests.support.real_models import inputs_of
@@ -124,8 +124,8 @@ def test_a_sum_that_cancels_and_a_flushed_denormal_are_no_faults(gpu):
     assert inspector.compare(proto, inputs).faults == []
 
 
-def test_what_was_not_compared_is_said_and_exits_3(gpu, tmp_path, capsys):
-    assert NUMPY.find("", "Sinh", 21) is None
+def test_what_was_not_compared_is_said_and_exits_3(gpu, lacking, tmp_path, capsys):
+    lacking(WGSL, "Sinh")
     onnx.save(model("(float[2] x) => (float[2] y) { [odd] a = Sinh(x) y = Neg(a) }"), tmp_path / "m.onnx")
     assert main(["compare", str(tmp_path / "m.onnx")]) == 3
     said = capsys.readouterr().out

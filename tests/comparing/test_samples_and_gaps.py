@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 import inspector
+from inspector.kernels.registry import WGSL
 from tests.support.models import NESTED_INPUTS, model, nested
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -151,7 +152,8 @@ def test_the_report_says_that_further_back_ends_get_one_run_of_a_loop():
     assert "only the first run" in repr(inspector.compare(model(COUNTING), {"x": [0.0], "n": 3}, on="ort-cpu"))
 
 
-def test_no_error_is_given_for_what_numpy_alone_ran():
+def test_no_error_is_given_for_what_numpy_alone_ran(lacking):
+    lacking(WGSL, "Sinh")
     on_cpu = inspector.compare(inspector.load(model(PLAIN), "cpu"), [1.0])
     assert {(node.accumulated, node.incoming) for node in on_cpu.nodes.values()} == {(None, None)}
     stood_in = inspector.compare(model("(float[2] x) => (float[2] y) { [odd] a = Sinh(x) [flip] y = Neg(a) }")).nodes
@@ -159,7 +161,8 @@ def test_no_error_is_given_for_what_numpy_alone_ran():
 
 
 @pytest.mark.parametrize(("providers", "exit_status"), [("cpu", 0), (None, 3)])
-def test_an_uncompared_node_of_a_function_counts_only_if_it_is_on_webgpu(providers, exit_status):
+def test_an_uncompared_node_of_a_function_counts_only_if_it_is_on_webgpu(lacking, providers, exit_status):
+    lacking(WGSL, "Sinh")
     proto = model("(float[2] x) => (float[2] y) { y = custom.Odd(x) }")
     proto.functions.append(
         onnx.parser.parse_function('<domain: "custom", opset_import: ["": 21]> Odd (p) => (q) { q = Sinh(p) }')

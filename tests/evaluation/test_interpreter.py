@@ -34,15 +34,6 @@ def test_nested_control_flow_agrees_with_ort(gpu, seed):
             np.testing.assert_allclose(outputs[name], expected, rtol=1e-4, atol=1e-6, strict=True)
 
 
-def test_an_operator_that_we_lack_runs_on_the_reference_and_says_so(gpu):
-    proto = model("(float[2,2] x) => (float y) { [det] y = Det(x) }")
-    outputs = inspector.run(proto, {"x": [[1.0, 2.0], [3.0, 4.0]]})
-    assert outputs["y"] == pytest.approx(-2)
-    assert "onnx.reference" in repr(outputs)
-    with pytest.raises(inspector.InspectorError, match="no WebGPU shader for node `det`"):
-        inspector.run(proto, on="webgpu")
-
-
 def test_webgpu_is_never_imitated(no_adapter):
     for nodes in ("y = Neg(x)", "y = Flatten(x)"):
         with pytest.raises(inspector.InspectorError, match="install-software-gpu"):

@@ -44,7 +44,7 @@ def test_a_kernel_needs_a_record_and_a_record_is_defined_once():
 
 def test_a_copy_of_an_operator_for_another_layout_has_its_facts_and_a_namesake_has_none():
     facts = {d: operator_of(Node("n", "Conv", (), (), domain=d)) for d in ("", "com.microsoft.nchwc", "custom")}
-    assert facts[""].room and facts["com.microsoft.nchwc"] is facts[""] and facts["custom"].room is None
+    assert facts[""].room and facts["com.microsoft.nchwc"].room is facts[""].room and facts["custom"].room is None
 
 
 def test_a_generated_index_stays_in_range_through_a_reshape():

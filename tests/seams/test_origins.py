@@ -6,6 +6,7 @@ import pytest
 import inspector
 from inspector.backends.backend import backend_named
 from inspector.evaluation.runs import Fragment
+from inspector.kernels.registry import NUMPY
 from tests.support import ort
 from tests.support.models import model
 from tests.support.widgets import settled
@@ -14,7 +15,7 @@ X = {"x": np.float32([[1, 2], [3, 5]])}
 BRANCHING = """(float[2,2] x) => (float[2,2] y, float[2,2] z) <bool c = {1}> { [if] y, z = If(c)<
     then_branch = t () => (float[2,2] p, float[2,2] q) { p = Neg(x) q = Flatten(x) },
     else_branch = e () => (float[2,2] r, float[2,2] s) { r = Abs(x) s = Abs(x) }> }"""
-# ONNX Runtime fuses this into com.microsoft.QuickGelu, for which we have no kernel.
+# ONNX Runtime fuses this into com.microsoft.QuickGelu.
 FUSED = "(float[2,2] x) => (float[2,2] y) { a = Sigmoid(x) y = Mul(x, a) }"
 
 
@@ -26,7 +27,7 @@ def run(name, text):
     ("name", "call", "origin"),
     [
         ("cpu", "Neg(x)", "host"),
-        ("cpu", "Det(x)", "borrowed"),
+        ("cpu", "com.microsoft.Inverse(x)", "borrowed"),
         ("webgpu", "Neg(x)", "shader"),
         ("webgpu", "Shape(x)", "host"),
         ("webgpu", "Flatten(x)", "host"),
@@ -58,18 +59,18 @@ def test_what_only_passes_through_a_branch_is_not_shown_as_webgpus(gpu):
     widget.close()
 
 
-def test_what_the_pass_ort_writes_runs_on_ort_wherever_its_graph_goes(gpu):
+def test_what_the_pass_ort_writes_runs_on_ort_wherever_its_graph_goes(gpu, lacking):
+    lacking(NUMPY, "QuickGelu")
     fused = inspector.trace(model(FUSED), "ort").result
-    for graph in (fused, inspector.load(fused, "cpu"), inspector.trace(fused, "cse").result):
+    for graph in (fused, inspector.load(fused, "cpu"), inspector.trace(fused, "cse").result, fused.to_onnx()):
         outputs = inspector.run(graph, X)
         np.testing.assert_allclose(outputs["y"], ort.run(model(FUSED), X)["y"], 1e-6)
-        assert outputs.notes[0].startswith("1 node ran on ONNX Runtime")
+        assert outputs.notes[0].startswith("Run by ONNX Runtime")
     assert inspector.diff(model(FUSED), fused).check(X)[0].status in ("same", "rounding")
-    with pytest.raises(inspector.InspectorError, match="no numpy kernel"):
-        inspector.run(fused.to_onnx(), X)
 
 
-def test_a_back_end_does_not_agree_with_its_own_values(gpu):
+def test_a_back_end_does_not_agree_with_its_own_values(gpu, lacking):
+    lacking(NUMPY, "QuickGelu")
     trace = inspector.trace(model(FUSED), "ort")
     (verdict,) = trace.check(X, on="ort-cpu")
     assert (verdict.ort, verdict.cells["after", "ort-cpu"]) == ({"ort-cpu": "not-run"}, {})

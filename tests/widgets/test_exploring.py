@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import inspector
+from inspector.kernels.registry import WGSL
 from tests.support.models import NESTED_INPUTS, model, nested
 from tests.support.widgets import after_message, at, boxes, drawn, settled, shown
 
@@ -229,7 +230,8 @@ def test_a_model_without_a_node_on_webgpu_has_no_accumulated_error_to_show():
         assert "accumulated" not in state["_node"]["errors"][0] and state["_plot"]["series"][1]["points"] == []
 
 
-def test_a_node_for_which_numpy_stood_in_is_not_said_to_have_no_error_on_webgpu():
+def test_a_node_for_which_numpy_stood_in_is_not_said_to_have_no_error_on_webgpu(lacking):
+    lacking(WGSL, "Tile")
     with shown(model(CHAIN), X, []) as widget:
         assert inspector.compare(model(CHAIN), X).record.stand_ins == {"b/wide"}
         remarks = drawn(after_message(widget, do="colour", by="accumulated error"))
