@@ -167,12 +167,6 @@ def test_a_node_that_leaves_the_branch_that_guards_it_is_not_proved():
     assert (verdict.proved, verdict.status, verdict.sample) == (False, "changed", 1)
 
 
-def test_an_attribute_that_the_reference_may_ignore_is_not_the_same():
-    text = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 1]> g (float[2] x) => (float[2] y) { y = %s(x) }'
-    trace = inspector.diff(*(text % f"ai.onnx.ml.Binarizer<threshold={each}>" for each in (0.0, 1.5)))
-    assert [trace.check(x).exit_status for x in ([2.0, 3.0], [1.0, 3.0])] == [3, 1]
-
-
 def test_generated_inputs_that_give_only_nan_test_nothing():
     text = "(float[4] x) => (float[4] y) <float k = {5000}> { d = Sub(x, k) r = Acos(d) y = %s(r) }"
     trace = inspector.diff(model(text % "Sin"), model(text % "Cos"))

@@ -4,13 +4,12 @@ import random
 
 import onnx
 
-# Each takes two float vectors of one length, and gives one.
+# Each takes two float vectors of one length, and gives one. No Cast is idle: ORT's Cast pass would remove it.
 PLAIN = [
     "{y} = Relu({a})",
     "{y} = Add({a}, {b})",
     "{y} = Round({a})",
     "{y} = Mish({a})",
-    "{y} = CastLike({a}, {b})",
     "{y} = Softsign({a})",
     '{y}_low = Constant<value = float {{0}}>()  {y} = Clip({a}, {y}_low, "")',
     "{y}_shape = Shape({a})  {y} = Cast<to = 1>({y}_shape)",
