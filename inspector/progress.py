@@ -29,4 +29,7 @@ def tracked(items: Iterable[Item], unit: str) -> Iterable[Item]:
 
     # A notebook paints stderr as an error.
     stream = sys.stdout if in_notebook else sys.stderr
-    return tqdm(items, unit=unit, file=stream, delay=SECONDS_UNSEEN, leave=False, miniters=1, mininterval=0.3)
+    line = 0 if in_notebook else None  # a notebook cannot move up a line, so nested bars share one
+    return tqdm(
+        items, unit=unit, file=stream, position=line, delay=SECONDS_UNSEEN, leave=False, miniters=1, mininterval=0.3
+    )

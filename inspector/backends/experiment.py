@@ -1,6 +1,5 @@
 """All that decides what a check or a comparison runs, and how it judges."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,7 +7,7 @@ from inspector.backends.backend import Backend
 from inspector.backends.numpy import Numpy
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.runs import Run
-from inspector.inputs.chosen import ChosenInputs
+from inspector.inputs.chosen import ChosenInputs, Samples
 from inspector.numerics.tolerances import Tolerance, Tolerances
 from inspector.rewriting.records import Trace
 
@@ -19,7 +18,7 @@ class Experiment:
     reference: Numpy = field(default_factory=Numpy)
     backends: tuple[Backend, ...] = ()  # each is a column beside the reference
     tolerances: Tolerances = field(default_factory=Tolerances)
-    samples: Sequence[ChosenInputs] = ()  # all of them, if there are several; each is read when it is asked for
+    samples: Samples | tuple[()] = ()  # all of them, if there are several; each is read when it is asked for
 
     @property
     def sample_count(self) -> int:
@@ -29,6 +28,10 @@ class Experiment:
     def inputs_label(self) -> str:
         """Of all the samples."""
         return str(self.samples) if self.sample_count > 1 else self.inputs.label
+
+    @property
+    def short_inputs_label(self) -> str:
+        return self.samples.in_short if self.samples and self.sample_count > 1 else self.inputs.label
 
     def on_sample(self, index: int) -> "Experiment":
         return self if index == self.inputs.index else replace(self, inputs=self.samples[index])

@@ -4,13 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import graphviz
 
 from inspector.advice import inspector_command
-from inspector.drawing.scenes import Frame, Key, Scene, text_width
+from inspector.drawing.scenes import TENSOR, Frame, Key, Scene, text_width
 from inspector.errors import CannotRunError
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError
 
@@ -19,6 +20,7 @@ Rectangle = tuple[float, float, float, float]  # left, top, width, height
 
 _MARGIN = 8
 _POINTS_PER_INCH = 72
+_BESIDE_A_COPY = 30  # from an arrow to its label
 _HURRIED = {"nslimit": "2", "nslimit1": "2", "mclimit": "0.3"}
 _MOST_UNHURRIED_ARROWS = 80
 
@@ -31,6 +33,7 @@ class Layout:
     boxes: dict[Key, Rectangle]
     frames: dict[str, Rectangle]
     arrows: dict[tuple[Key, Key], tuple[list[Point], Point]]  # the points of a Bézier curve, and the tip
+    labels: dict[tuple[Key, Key], Point]  # of the arrows that have one
 
 
 def lay_out(scenes: Sequence[Scene]) -> Layout:
@@ -43,13 +46,16 @@ def lay_out(scenes: Sequence[Scene]) -> Layout:
         own, known = box.size, sizes.get(key, (0, 0))
         sizes[key] = max(own[0], known[0]), max(own[1], known[1])
     frames = {key: frame for scene in scenes for key, frame in scene.frames.items()}
-    arrows = list(dict.fromkeys(ends for scene in scenes for ends in scene.arrows))
+    arrows = {ends: arrow.label for scene in scenes for ends, arrow in scene.arrows.items()}
+    rows = [row for scene in scenes for row in scene.rows]
     ids = {key: f"b{i}" for i, key in enumerate(sizes)}
     clusters = {key: f"cluster{i}" for i, key in enumerate(frames)}
 
     def fill(dot: graphviz.Digraph, frame: str | None) -> None:
         for key in members.get(frame, ()):
             dot.node(ids[key], width=_inches(sizes[key][0]), height=_inches(sizes[key][1]))
+        for row in (row for row in rows if row[0] in members.get(frame, ())):
+            dot.subgraph(graphviz.Digraph(graph_attr={"rank": "same"}, body=[f"{ids[key]}\n" for key in row]))
         for inner in (key for key, each in frames.items() if each.parent == frame):
             with dot.subgraph(name=clusters[inner], graph_attr=_room_for_label(frames[inner])) as cluster:
                 fill(cluster, inner)
@@ -58,8 +64,13 @@ def lay_out(scenes: Sequence[Scene]) -> Layout:
     shapes = {"shape": "box", "fixedsize": "true", "label": ""}
     dot = graphviz.Digraph(graph_attr=settings, node_attr=shapes, edge_attr={"arrowsize": "0.6"})
     fill(dot, None)
-    for i, (tail, head) in enumerate(arrows):
-        dot.edge(ids[tail], ids[head], id=str(i))
+    side_by_side = {pair for row in rows for pair in pairwise(row)}
+    for i, ((tail, head), label) in enumerate(arrows.items()):
+        wishes = _room_for_arrow_label(label, TENSOR in (tail[0], head[0])) if label else {}
+        dot.edge(ids[tail], ids[head], id=str(i), weight="20" if (tail, head) in side_by_side else None, **wishes)
+    for above, below in pairwise(rows):
+        if (above[-1], below[0]) in arrows:  # the rows begin below each other
+            dot.edge(ids[above[0]], ids[below[0]], style="invis", weight="100")
     placed = _placed(dot.source)
     _, _, width, height = _numbers(placed["bb"])
     objects = {each["name"]: each for each in placed.get("objects", ())}
@@ -76,22 +87,35 @@ def lay_out(scenes: Sequence[Scene]) -> Layout:
         left, bottom, right, top = _numbers(objects[clusters[key]]["bb"])
         return left + _MARGIN, height - top + _MARGIN, right - left, top - bottom
 
-    curves = {}
-    for edge in placed.get("edges", ()):
+    curves, labels, numbered = {}, {}, list(arrows)
+    for edge in (edge for edge in placed.get("edges", ()) if "id" in edge):
+        ends = numbered[int(edge["id"])]
         tip, *points = edge["pos"].split(";")[0].split() if "pos" in edge else [""]
         if tip.startswith("e,"):
-            curves[arrows[int(edge["id"])]] = [point(text) for text in points], point(tip[2:])
+            curves[ends] = [point(text) for text in points], point(tip[2:])
+        if "lp" in edge:
+            labels[ends] = point(edge["lp"])
     return Layout(
         (width + 2 * _MARGIN, height + 2 * _MARGIN),
         {key: box_at(key) for key in sizes},
         {key: frame_at(key) for key in frames if "bb" in objects.get(clusters[key], {})},
         curves,
+        labels,
     )
 
 
 def _room_for_label(frame: Frame) -> dict[str, str]:
-    cell = f'<td fixedsize="true" width="{int(text_width(frame.label)) + 24}" height="10"></td>'
-    return {"label": f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>', "labeljust": "l"}
+    return {"label": _blank(text_width(frame.label) + 24), "labeljust": "l"}
+
+
+def _room_for_arrow_label(label: str, is_at_a_port: bool) -> dict[str, str]:
+    """A port gets a rank of its own, or it would lie beside the frame, far from the arrow's other end."""
+    return {"label": _blank(text_width(label) + 2 * _BESIDE_A_COPY), "minlen": "2" if is_at_a_port else "1"}
+
+
+def _blank(width: float) -> str:
+    cell = f'<td fixedsize="true" width="{int(width)}" height="10"></td>'
+    return f'<<table border="0" cellspacing="0" cellpadding="0"><tr>{cell}</tr></table>>'
 
 
 @lru_cache(256)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from inspector.drawing.boxes import add_tensor, node_box, tail
 from inspector.drawing.colours import FINDING, Palette
 from inspector.drawing.outline import MOST_MEMBERS, Group, Outline
-from inspector.drawing.scenes import GROUP, MORE, NODE, Box, Frame, Key, Scene
+from inspector.drawing.scenes import GROUP, MORE, NODE, TENSOR, Box, Frame, Key, Scene
+from inspector.drawing.stacks import FEWEST_IN_A_SERIES, fold_stacks, stem
 from inspector.evaluation.functions import every_node
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
@@ -18,6 +19,7 @@ from inspector.wording import count, printable
 MOST_BOXES = 120
 _MOST_OPENING_BOXES = 12
 _MOST_AT_THE_EDGE = 12
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,17 @@ class Activity:
 
 
 def opening_expansion(focus: Group) -> tuple[str, ...]:
-    """A small group whole. Of a larger one, the largest members for as long as the picture stays small."""
+    """A small group whole. Of a larger one, the largest members for as long as the picture stays small.
+
+    A member that holds nearly all is opened anyway: as one box it would say nothing.
+    """
     sizes = {group: sum(1 for _ in group.nodes()) for group in [focus, *_groups(focus)]}
     most = MOST_MEMBERS if sizes[focus] <= MOST_MEMBERS else _MOST_OPENING_BOXES
     closed, boxes, expanded = list(_groups(focus)), len(focus.members), []
     while closed:
         largest = max(closed, key=sizes.__getitem__)
-        if (boxes := boxes + len(largest.members) - 1) > most:
+        is_nearly_all = sizes[largest] >= _NEARLY_ALL * sizes[focus]
+        if (boxes := boxes + len(largest.members) - 1) > (MOST_MEMBERS + most if is_nearly_all else most):
             break
         closed.remove(largest)
         expanded.append(largest.key)
@@ -76,6 +82,7 @@ def overview(
             scene.boxes[NODE, member.name] = node_box(graph, member, palette, FINDING if guilty else None, frame)
             shown_as[member.name] = NODE, member.name
     _connect(scene, outline, focus, shown_as, activity.ports)
+    fold_stacks(scene)
     return scene
 
 
@@ -105,7 +112,7 @@ def _connect(
     scene: Scene, outline: Outline, focus: Group, shown_as: Mapping[str, Key], at_fault: Collection[str]
 ) -> None:
     graph, around = outline.graph, focus.lineage()
-    room = Counter[str]()
+    room, series = Counter[str](), _series_of_ports(graph, shown_as)
 
     def at_the_edge(direction: str, name: str, label: str) -> Key:
         """A box for what lies outside. There may be hundreds, and then one stands for the rest."""
@@ -123,6 +130,10 @@ def _connect(
         )
 
     def terminal(direction: str, tensor: str, role: str) -> Key:
+        if (size := series[role, stem(tensor)]) >= FEWEST_IN_A_SERIES and tensor not in at_fault:
+            key = TENSOR, f"{role}{stem(tensor)}"
+            scene.boxes[key] = Box((tail(stem(tensor)), count(size, role.strip())))
+            return key
         room[role] += ("tensor", tensor) not in scene.boxes
         is_drawn = ("tensor", tensor) in scene.boxes or room[role] <= _MOST_AT_THE_EDGE
         mark = FINDING if tensor in at_fault else None
@@ -149,6 +160,15 @@ def _connect(
                 scene.connect(key, terminal("to", tensor, "output "), tensor)
             for reader in _readers_beyond(outline, focus, tensor, shown_as):
                 scene.connect(key, outside("to", reader), tensor, copy_to(graph, tensor, reader))
+
+
+def _series_of_ports(graph: Graph, shown: Iterable[str]) -> Counter[tuple[str, str]]:
+    """A decoder has four caches for each of its layers."""
+    nodes = [graph.nodes[name] for name in shown]
+    read = {name for node in nodes for name in graph.reads(node) if name not in graph.initializers}
+    inputs = (("input ", stem(name)) for name in read if graph.is_input(name))
+    outputs = (("output ", stem(name)) for node in nodes for name in node.outputs if graph.is_output(name))
+    return Counter([*inputs, *outputs])
 
 
 def _readers_beyond(outline: Outline, focus: Group, tensor: str, shown_as: Collection[str]) -> Iterable[Node]:

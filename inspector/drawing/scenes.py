@@ -32,6 +32,7 @@ class Box:
 class Arrow:
     tensors: set[str] = field(default_factory=set)
     copies: dict[str, str] = field(default_factory=dict)  # of those tensors, and where they go
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Scene:
     boxes: dict[Key, Box] = field(default_factory=dict)
     arrows: dict[tuple[Key, Key], Arrow] = field(default_factory=dict)
     frames: dict[str, Frame] = field(default_factory=dict)
+    rows: list[list[Key]] = field(default_factory=list)  # boxes to set side by side, each within one frame
 
     def connect(self, tail: Key, head: Key, tensor: str, copy: str | None = None) -> None:
         arrow = self.arrows.setdefault((tail, head), Arrow())

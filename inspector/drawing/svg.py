@@ -84,6 +84,9 @@ def _drawn(scene: Scene, layout: Layout) -> str:
     arrows = [(arrow, *layout.arrows[ends]) for ends, arrow in scene.arrows.items() if ends in layout.arrows]
     for arrow, points, tip in arrows:
         _draw_arrow(add_element(root, "g"), arrow, points, tip)
+    for ends, (x, y) in layout.labels.items():
+        if ends in scene.arrows:
+            add_element(root, "text", scene.arrows[ends].label, x=x, y=y + 4, fill="currentColor", text_anchor="middle")
     for i, ((kind, name), box) in enumerate(scene.boxes.items()):
         _draw_box(add_element(root, "g", data_box=i), kind, box, layout.boxes[kind, name])
     for arrow, points, _ in arrows:

@@ -119,6 +119,11 @@ class Samples(Sequence[ChosenInputs]):
         generated = f", with {listed(self._generated)} generated" if self._generated else ""
         return f"your {len(self):,} samples{generated}"
 
+    @property
+    def in_short(self) -> str:
+        """Without the sizes of each stage."""
+        return "generated inputs for a prompt and a later token" if self._stages else str(self)
+
     def _read(self, index: int) -> ChosenInputs:
         source = self._sources[index]
         if source is None:

@@ -27,7 +27,7 @@ def header(session: Session) -> Payload:
     refusals = grouped(enumerate(trace.refusals), lambda entry: kind_of_refusal(entry[1]))
     return {
         "title": printable(graph.model.label),
-        "inputs": session.experiment.inputs_label,
+        "inputs": session.experiment.short_inputs_label,
         "samples": samples,
         "compares": session.comparison is not None,
         "is_tracing": session.is_tracing,

@@ -90,6 +90,15 @@ def test_functions_nest_and_take_attributes_and_defaults(gpu, on):
     assert (outputs["y"].tolist(), outputs.notes) == ([-2, 3], ())
 
 
+def test_nested_progress_keeps_to_one_line_of_a_notebook(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "SECONDS_UNSEEN", 0)
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    for _ in progress.tracked(range(2), "sample"):
+        list(progress.tracked(range(3), "node"))
+    shown = capsys.readouterr().out
+    assert "/3 " in shown and "\n" not in shown
+
+
 def test_a_long_run_shows_progress_and_can_be_interrupted(gpu, monkeypatch, capsys):
     monkeypatch.setattr(progress, "SECONDS_UNSEEN", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
