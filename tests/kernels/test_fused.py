@@ -118,7 +118,7 @@ def test_channels_last_is_the_plain_operator_between_two_transposes(gpu, op):
     expected = np.moveaxis(ort.run(*one_node(op, [x, *others], **attributes))["y0"], 1, -1)
     proto, inputs = one_node(op, [np.moveaxis(x, 1, -1), *others], domain=NHWC, **attributes)
     proto.opset_import.append(helper.make_opsetid(NHWC, 21))
-    assert_runs_as(proto, inputs, {"y0": expected}, ["cpu"] if op == "LRN" else ["cpu", "webgpu"])
+    assert_runs_as(proto, inputs, {"y0": expected}, ["cpu", "webgpu"])
 
 
 @pytest.mark.sliced(every=3)

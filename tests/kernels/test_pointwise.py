@@ -150,14 +150,15 @@ def test_shrink_of_integers():
         np.testing.assert_array_equal(result("cpu", "Shrink", x, **attributes), by_ort("Shrink", x, **attributes))
 
 
-def test_lrn():
+@pytest.mark.parametrize("on", ["cpu", "webgpu"])
+def test_lrn(gpu, on):
     for seed in range(6):
         d = Draw(seed)
         x = d.tensor((2, d.number(1, 7), 3, 5))
         attributes = {"size": d.pick([1, 3, 5])} | d.pick([{}, {"alpha": 0.5, "beta": 1.25, "bias": 2.0}])
-        np.testing.assert_allclose(result("cpu", "LRN", x, **attributes), by_ort("LRN", x, **attributes), 2e-5)
+        np.testing.assert_allclose(result(on, "LRN", x, **attributes), by_ort("LRN", x, **attributes), 2e-5)
     # ONNX Runtime takes no even size.
-    y = result("cpu", "LRN", np.float32([[[1], [2], [3]]]), size=2, alpha=2.0, beta=1.0, bias=0.0)
+    y = result(on, "LRN", np.float32([[[1], [2], [3]]]), size=2, alpha=2.0, beta=1.0, bias=0.0)
     np.testing.assert_allclose(y.ravel(), [1 / (1 + 4), 2 / (4 + 9), 3 / 9], 1e-6)
 
 

@@ -18,8 +18,10 @@ Fold = Callable[[Array, tuple[int, ...], bool], Array]
 @kernel("Softmax", since=13)
 def softmax(x: Array, *, axis: int = -1) -> Array:
     wide = widened(x)
-    powers = np.exp(wide - wide.max(axis, keepdims=True, initial=-np.inf))
-    return (powers / _sum(powers, (axis,), True)).astype(x.dtype, copy=False)
+    powers = wide - wide.max(axis, keepdims=True, initial=-np.inf)
+    np.exp(powers, out=powers)
+    powers /= _sum(powers, (axis,), True)
+    return powers.astype(x.dtype, copy=False)
 
 
 @kernel("Softmax", since=1)

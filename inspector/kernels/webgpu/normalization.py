@@ -1,5 +1,7 @@
 """Normalisations."""
 
+import math
+
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import FLOAT, ElementType
@@ -8,7 +10,7 @@ from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.composite_reductions import l1_norm, l2_norm
 from inspector.kernels.webgpu.elementwise import binary
-from inspector.kernels.webgpu.launch import formula, kernel, same_type, scalar
+from inspector.kernels.webgpu.launch import FLOAT_MATH, LONGEST_LOOP, formula, kernel, launch, same_type, scalar
 from inspector.kernels.webgpu.reduction import mean
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.operator import MICROSOFT
@@ -106,3 +108,16 @@ def _normalized(
 ) -> DeviceTensor:
     inputs = {"x": x, "centre": centre, "inverse": inverse, "scale": scale, "bias": bias or scalar(0, FLOAT)}
     return formula("({x} - {centre}) * {inverse} * {scale} + {bias}", output, inputs)
+
+
+@kernel("LRN", since=1)
+def local_response_normalization(
+    x: DeviceTensor, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
+) -> DeviceTensor:
+    if size < 1 or x.ndim < 2:
+        raise ValueError(f"it cannot take windows of {size} channels from {list(x.shape)}")
+    if size > LONGEST_LOOP:
+        raise UnsupportedError(f"its window is longer than {LONGEST_LOOP:,}")
+    window = {"channels": x.shape[1], "inner": math.prod(x.shape[2:]), "back": (size - 1) // 2, "ahead": size // 2}
+    params = window | {"share": alpha / size, "beta": float(beta), "bias": float(bias)}
+    return launch([*FLOAT_MATH, "local_response"], "local_response(i)", x.element, x.shape, {"x": x}, params=params)
