@@ -24,6 +24,7 @@ _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
 _AT_OUTPUTS = {DOUBLE: 1e-6, FLOAT: 1e-3, FLOAT16: 2e-2, BFLOAT16: 1.6e-1}
 _SMALLEST_MASK, _MASK_GAP = 2.0**9, 6  # a mask's value is large, and 2^6 times the next below it
 _SAMPLE = 1 << 14
+_MOST_PERMITTED = 0.3  # or over many nodes, no result could be wrong
 SMALLEST_NORMAL = 2.0**-126
 
 
@@ -136,7 +137,8 @@ def narrowest_in(run: Run, name: str) -> ElementType:
 
 def _permitted(run: Run, name: str) -> Array | float:
     operators = ((operator_of(node), node) for node in run.fragment.nodes)
-    share = sum(each.permitted_loss(node) for each, node in operators if each.permitted_loss)
+    losses = [each.permitted_loss(node) for each, node in operators if each.permitted_loss]
+    share = min(math.hypot(*losses), _MOST_PERMITTED)
     if not share or not is_numeric(result := run.results[name]):
         return 0.0
     if not (result.size and result.ndim and ElementType.of(result.dtype).is_floating):

@@ -1,6 +1,7 @@
 """What a back end is blamed for, and what it is forgiven."""
 
 import numpy as np
+import onnx
 import pytest
 
 import inspector
@@ -11,6 +12,7 @@ from inspector.backends.numpy import Numpy
 from inspector.evaluation.runs import Computed, Fragment, Run
 from inspector.evaluation.values import on_host
 from inspector.inputs.chosen import ChosenInputs
+from tests.support.decoders import decoder_inputs, quantised_decoder
 from tests.support.models import model
 
 
@@ -59,6 +61,17 @@ def test_a_requantised_sum_may_round_the_other_way_at_a_tie(x, by, status):
     inputs, fragment = {"x": np.full((400, 1), x, np.uint8)}, Fragment.whole(inspector.load(proto).record)
     down = Altering(lambda y: y - np.uint8(by) * (np.arange(400) < 4)[:, None], on_host, is_ours=False)
     found = run_column(down, Numpy().compute(fragment, inputs), Experiment(ChosenInputs(inputs, "these")))
+    assert found.status == status
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1.02, "agrees"), (1.5, "differs")])
+def test_what_accuracy_level_permits_does_not_grow_without_bound(factor, status):
+    proto = quantised_decoder(layers=4)
+    for node in (node for node in proto.graph.node if node.op_type == "MatMulNBits"):
+        node.attribute.append(onnx.helper.make_attribute("accuracy_level", 4))
+    inputs, fragment = decoder_inputs(proto), Fragment.whole(inspector.load(proto).record)
+    off = Altering(lambda y: y * np.float32(factor), on_host, is_ours=False)
+    found = run_column(off, Numpy().compute(fragment, inputs), Experiment(ChosenInputs(inputs, "these")))
     assert found.status == status
 
 
