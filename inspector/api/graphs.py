@@ -13,7 +13,7 @@ from inspector.api.kernels import Kernels, with_kernels
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.placement import as_observed
 from inspector.drawing.pictures import graph_picture
-from inspector.errors import InspectorError, NoKernelError, choices
+from inspector.errors import InspectorError, NodeFailedError, NoKernelError, choices
 from inspector.evaluation.interpreter import Interpreter, Where
 from inspector.graph import core
 from inspector.graph.collector import without_cycle_collection
@@ -146,8 +146,14 @@ def run(
         device()  # even a model that dispatches nothing must not seem to have run on a missing adapter
     interpreter = Interpreter(model, where, loaded.reference.fallback)
     lost: dict[str, NoKernelError] = {}
+    try:
+        results = interpreter.outputs(values, lost)
+    except NodeFailedError as error:
+        if not chosen.generator:
+            raise
+        raise NodeFailedError(f"{error} It ran on {chosen.label}: give the inputs, or other `dims`.") from error
     # Copies, as a result may be a read-only view of a weight.
-    outputs = Outputs({n: v.copy() if hasattr(v, "copy") else v for n, v in interpreter.outputs(values, lost).items()})
+    outputs = Outputs({name: value.copy() if hasattr(value, "copy") else value for name, value in results.items()})
     if missing := [name for name in model.outputs if name in lost]:
         if not outputs:
             raise lost[missing[0]]

@@ -40,6 +40,12 @@ class Experiment:
     def on_numpy_alone(self) -> "Experiment":
         return replace(self, backends=())
 
+    def with_column_of_fallback(self) -> "Experiment":
+        runtime = self.reference.fallback
+        if runtime is None or any(each.name == runtime.name for each in self.backends):
+            return self
+        return replace(self, backends=(*self.backends, runtime))
+
     def values_along(self, trace: Trace) -> LiveValues:
         return LiveValues(trace, self.inputs.values, self.reference.fallback)
 

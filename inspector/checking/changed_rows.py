@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
+from inspector.checking.far_positions import LONGEST_SEQUENCE, of_length
 from inspector.checking.region import Region
 from inspector.errors import InspectorError
 from inspector.evaluation.interpreter import Interpreter
@@ -18,11 +20,11 @@ from inspector.graph.walking import needed_for
 from inspector.inputs.chosen import ChosenInputs
 from inspector.inputs.generated import InputGenerator, as_element
 from inspector.inputs.given import as_taken_by
-from inspector.operators.operator import operator_of
+from inspector.operators.families.attention_inputs import slots_of
+from inspector.operators.operator import Indices, operator_of
 from inspector.wording import quoted
 
 _MOST_SAMPLES = 3  # for one table
-_LONGEST_SEQUENCE = 2048
 _OUTLYING = 8  # times the median change, where every row changed a little
 _FARTHEST = 8  # nodes between a constant and the table made of it
 
@@ -33,33 +35,45 @@ def reaching_changed_rows(region: Region, inputs: ChosenInputs) -> Iterator[Chos
         return
     before, after = region.before.graph, region.after.graph
     for old, new in _lookups(region):
-        with suppress(InspectorError):  # the step's own verdict says what cannot be run
-            change = _change(_computed(before, old.inputs[0], {}), _computed(after, new.inputs[0], {}))
-            if change is not None:
-                lookup = _Lookup(before, old, change, inputs, inputs.generator)
-                yield from list(lookup.by_indices()) or lookup.by_length()
+        for slot in filter(_tables(after, new).__contains__, _tables(before, old)):
+            with suppress(InspectorError):  # the step's own verdict says what cannot be run
+                change = _change(_computed(before, old.inputs[slot], {}), _computed(after, new.inputs[slot], {}))
+                if change is not None:
+                    kind = _FusedLookup if slots_of(old).tables else _Lookup
+                    lookup = kind(before, old, slot, change, inputs, inputs.generator)
+                    yield from list(lookup.by_indices()) or lookup.by_length()
 
 
 def _lookups(region: Region) -> Iterator[tuple[Node, Node]]:
     """The nodes, before and after, that choose from a constant table which the region makes or reads."""
     before, after = region.before.graph, region.after.graph
-    nodes = dict.fromkeys(node for node in region.after.nodes if _is_lookup(after, node))
+    nodes = dict.fromkeys(node for node in region.after.nodes if _tables(after, node))
     tables = [name for name in region.after.exits.values() if _is_fixed(after, name)]
     for _ in range(_FARTHEST):
         readers = dict.fromkeys(reader for name in tables for reader in after.readers(name))
-        nodes |= dict.fromkeys(node for node in readers if node.inputs[0] in tables and _is_lookup(after, node))
+        nodes |= dict.fromkeys(
+            node for node in readers if any(node.inputs[slot] in tables for slot in _tables(after, node))
+        )
         tables = [name for node in readers for name in node.outputs if name and _is_fixed(after, name)]
     for new in nodes:
         alike = (node for node in region.before.nodes if node.inputs[1:] == new.inputs[1:])
         olds = [before.nodes.get(new.name), before.producer(new.outputs[0]), *alike, *region.before.nodes]
-        if old := next((node for node in olds if node and node.op == new.op and _is_lookup(before, node)), None):
+        if old := next((node for node in olds if node and node.op == new.op and _tables(before, node)), None):
             yield old, new
 
 
-def _is_lookup(graph: Graph, node: Node) -> bool:
-    if not (operator_of(node).indices or node.is_op("Slice")) or not _is_fixed(graph, node.inputs[0]):
-        return False
-    return not all(_is_fixed(graph, name) for name in node.inputs[1:] if name)
+def _tables(graph: Graph, node: Node) -> list[int]:
+    """The slots of the constant tables from which the node chooses, by inputs that are not constant."""
+    slots = [slot for tables in slots_of(node).tables.values() for slot in tables if _input(node, slot)]
+    if not slots and (operator_of(node).indices or node.is_op("Slice")):
+        slots = [0]
+    if not slots or all(_is_fixed(graph, name) for name in node.inputs if name):
+        return []
+    return [slot for slot in slots if _is_fixed(graph, node.inputs[slot])]
+
+
+def _input(node: Node, slot: int) -> str:
+    return node.inputs[slot] if slot < len(node.inputs) else ""
 
 
 def _is_fixed(graph: Graph, tensor: str, reach: int = _FARTHEST) -> bool:
@@ -100,16 +114,15 @@ def _change(old: Array, new: Array) -> Array | None:
 
 class _Lookup:
     def __init__(
-        self, graph: Graph, node: Node, change: Array, inputs: ChosenInputs, generator: InputGenerator
+        self, graph: Graph, node: Node, slot: int, change: Array, inputs: ChosenInputs, generator: InputGenerator
     ) -> None:
         self._graph, self._node, self._change, self._inputs, self._generator = graph, node, change, inputs, generator
-        self._purpose = f"the changed part of {quoted(node.inputs[0])}"
+        self._slot, self._purpose = slot, f"the changed part of {quoted(node.inputs[slot])}"
 
     def by_indices(self) -> Iterator[ChosenInputs]:
         """Puts the rows into an input that the indices are made of, less what the model adds to it."""
-        if (indices := operator_of(self._node).indices) is None:
+        if (indices := self._indices()) is None or not (tensor := _input(self._node, indices.slot)):
             return
-        tensor = self._node.inputs[indices.slot]
         for name in upstream(self._graph, [tensor])[0]:
             role = self._generator.roles.get(name)
             if not role or role.element not in (*SIGNED, *UNSIGNED) or role.kind == "mask":
@@ -136,7 +149,7 @@ class _Lookup:
             return
         generator, dimensions = self._generator, self._generator.dimensions
         place = np.unravel_index(self._change.argmax(), self._change.shape)
-        lengths = sorted({int(index) + 1 for index in place if index < _LONGEST_SEQUENCE})
+        lengths = sorted({int(index) + 1 for index in place if index < LONGEST_SEQUENCE})
         batches = dict.fromkeys(filter(dimensions.is_batch, dimensions.free), 1)
         for length in lengths:
             for dim in sorted(dimensions.free, key=dimensions.is_batch):
@@ -147,12 +160,16 @@ class _Lookup:
                         yield sample
                         return
 
+    def _indices(self) -> Indices | None:
+        return operator_of(self._node).indices
+
     def _rows(self, coordinates: int | None) -> Array:
         """One to a line: an index along the node's axis, or so many leading coordinates."""
+        attrs = self._node.attrs
         if coordinates is None:
-            change, coordinates = np.moveaxis(self._change, self._node.attrs.get("axis", 0), 0), 1
+            change, coordinates = np.moveaxis(self._change, attrs.get("axis", attrs.get("gather_axis", 0)), 0), 1
         else:
-            change = self._change.max(axis=tuple(range(self._node.attrs.get("batch_dims", 0))))
+            change = self._change.max(axis=tuple(range(attrs.get("batch_dims", 0))))
         by_row = change.reshape(math.prod(change.shape[:coordinates]), -1).max(axis=1)
         order = np.argsort(-by_row, kind="stable")[: np.count_nonzero(by_row)]
         return np.stack(np.unravel_index(order, change.shape[:coordinates]), axis=1)
@@ -164,3 +181,20 @@ class _Lookup:
             return bool(_computed(self._graph, self._node.outputs[0], given).any())
         except InspectorError:
             return False
+
+
+class _FusedLookup(_Lookup):
+    """Its node computes with the rows, so only its indices can tell which are reached."""
+
+    def by_length(self) -> Iterator[ChosenInputs]:
+        if slots_of(self._node).counts.get(self._indices().slot) == "positions":
+            rows, how = self._rows(None)[:, 0], f"a length that reaches {self._purpose}"
+            samples = (sample for row in (rows[0], rows.min()) for sample in of_length(self._inputs, int(row) + 1, how))
+            yield from islice(samples, 1)
+
+    def _indices(self) -> Indices:
+        return Indices(next(slot for slot, tables in slots_of(self._node).tables.items() if self._slot in tables))
+
+    def _is_reached(self, sample: ChosenInputs) -> bool:
+        indices = _computed(self._graph, self._node.inputs[self._indices().slot], sample.values)
+        return bool(np.isin(indices, self._rows(None)).any())

@@ -54,6 +54,8 @@ def output_check(models: WholeModels, verdicts: Sequence[Verdict]) -> OutputChec
         return OutputCheck(NOT_RUN, why)
     if any(each.lacks_kernel for each in verdicts):
         label += " and our own kernels, which need no session"
+    elif any(each.is_shown_on_runtime for each in verdicts):
+        label += " and our own kernels, which do not use `accuracy_level`"
     by_status = {
         SAME: f"On {label}, the model's outputs keep their bits.",
         ROUNDING: f"On {label}, the model's outputs stay within tolerance: {difference.text}.",

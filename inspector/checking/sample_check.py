@@ -6,7 +6,7 @@ from functools import partial
 
 from inspector.backends.experiment import Experiment
 from inspector.checking.coverage import leaving_out, unentered_scopes
-from inspector.checking.region import through_readers_of_sizes
+from inspector.checking.region import Region, through_readers_of_sizes
 from inspector.checking.sentences import explain, why_it_breaks
 from inspector.checking.structure import Structure, structure_of
 from inspector.checking.trips import Trips, run_trips
@@ -15,6 +15,7 @@ from inspector.checking.verdict import Verdict
 from inspector.checking.whole_models import WholeModels
 from inspector.checking.witnesses import find_witness
 from inspector.evaluation.borrowing import REFERENCE
+from inspector.operators.schemas import recorded_schema
 from inspector.rewriting.records import Step, Trace
 from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING, SAME
 
@@ -35,6 +36,8 @@ class SampleCheck:
         structure = self._structure_of(step)
         if (region := structure.region) is None:
             return Verdict(step, experiment, self.values, None, BROKEN, structure.broken or "")
+        if on_backends and step.maker.tool == "ort" and _brings_operators_of_ort(region):
+            experiment = experiment.with_column_of_fallback()
         run = partial(run_trips, step, region, structure.proved, self.values, experiment)
         trips = run()
         if trips.worst.status == CHANGED and (wider := through_readers_of_sizes(step, region)):
@@ -59,12 +62,22 @@ class SampleCheck:
             awaits_outputs=status == ROUNDING and result.status == CHANGED,
             parting=result.parting,
             lacks_kernel=structure.lacks_kernel,
+            is_shown_on_runtime=result.shown_on is not None,
             trips=trips.count if region.scope else 0,
             is_excused=trips.is_excused,
         )
         if seeks_witness and not structure.proved and not structure.changed:
             verdict = replace(verdict, witness=find_witness(region, result.inputs, experiment))
         return _with_structure(_with_coverage(verdict, trips), structure)
+
+
+def _brings_operators_of_ort(region: Region) -> bool:
+    """Such a fusion is only as sound as the kernel that the session then runs."""
+    old, new = (
+        {(node.domain, node.op) for node in side.nodes if recorded_schema(side.graph, node)}
+        for side in (region.before, region.after)
+    )
+    return bool(new - old)
 
 
 def _worst_of(run: Callable[[], Trips]) -> TwoByTwo:

@@ -73,7 +73,10 @@ def sentences(verdict: Verdict) -> list[str]:
         lines.append(f"Of its {verdict.trips:,} trips, the back ends ran the first {TRIPS_ON_BACKENDS} and the last.")
     on_webgpu = webgpu_sentence(verdict.columns)
     lines.append(f"WebGPU was not run. {on_webgpu}" if verdict.webgpu == NOT_RUN else on_webgpu)
-    lines += (outcome.why for outcome in verdict.further_columns.values())
+    # A runtime that shows the change still agrees with numpy, within what the step now permits it.
+    lines += (
+        each.why for each in verdict.further_columns.values() if each.is_finding or not verdict.is_shown_on_runtime
+    )
     if verdict.parting:
         parted = ", ".join(f"{quoted(name)} (relative error {number(error)})" for name, error in verdict.parting)
         first = "tensor to part is" if len(verdict.parting) == 1 else "tensors to part are"

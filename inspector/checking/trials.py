@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from inspector.backends.experiment import Experiment
 from inspector.checking.changed_rows import reaching_changed_rows
+from inspector.checking.far_positions import beyond_windows
 from inspector.checking.proofs import only_gains_precision
 from inspector.checking.verdict import Verdict
 from inspector.evaluation.steering import steered_into
@@ -45,6 +46,7 @@ def _every_trial(trace: Trace, experiment: Experiment, verdicts: Sequence[Verdic
     for verdict in verdicts:
         if verdict.region and not verdict.proved and not verdict.is_finding:
             yield from reaching_changed_rows(verdict.region, verdict.experiment.inputs)
+            yield from beyond_windows(verdict.region, verdict.experiment.inputs)
     rounds = max(1, _NODE_RUNS_FOR_EDGES // max(1, len(trace.start.nodes)))
     for base in bases:
         yield from variations(base)

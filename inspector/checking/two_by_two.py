@@ -12,6 +12,7 @@ from inspector.backends.columns import Outcome, run_column, worst_outcome
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
 from inspector.backends.wgsl import Wgsl
+from inspector.checking.liberties import WHAT_CHANGES, changes_liberties, on_runtime
 from inspector.checking.region import Region, Row
 from inspector.checking.rows import compare_rows, first_to_part
 from inspector.errors import NodeFailedError
@@ -45,6 +46,7 @@ class TwoByTwo:
     is_excused: bool = False  # see `Rows`
     untested: str = ""  # likewise
     entered: frozenset[tuple[Row, str]] = frozenset()  # the subgraphs of the region's own nodes that ran
+    shown_on: Backend | None = None  # the runtime whose rows give the status, where numpy's cannot
 
     @cached_property
     def cells(self) -> Mapping[Cell, dict[str, Value]]:
@@ -90,6 +92,8 @@ def run_region(
     backends = experiment.backends if runs else ()
     if result.status == CHANGED:
         result = _on_lender(region, runs, experiment) or result
+    elif result.status in (SAME, ROUNDING) and changes_liberties(runs["before"], runs["after"]):
+        result = _with_liberties(result, runs, experiment)
     return replace(
         result,
         inputs=inputs,
@@ -121,6 +125,17 @@ def _on_lender(region: Region, runs: Mapping[str, Run], experiment: Experiment) 
         return TwoByTwo(status=ROUNDING, difference=rounded, outcomes=outcomes) if rounded.status == ROUNDING else None
     why = f"That is on {lender}, whose kernel stands in where numpy has none."
     return TwoByTwo(status=SAME, difference=difference, why=why, outcomes=outcomes, is_excused=True)
+
+
+def _with_liberties(result: TwoByTwo, runs: Mapping[str, Run], experiment: Experiment) -> TwoByTwo:
+    if isinstance(found := on_runtime(runs["before"], runs["after"], experiment), str):
+        return replace(result, untested=f"{WHAT_CHANGES} {found}")
+    if found.difference.status == SAME:
+        return result
+    outcomes = {(row, found.backend.name): replace(each, failure=None) for row, each in found.outcomes.items()}
+    why = f"That is on {found.backend}. {WHAT_CHANGES}"
+    result = replace(result, status=found.difference.status, difference=found.difference, why=why)
+    return replace(result, outcomes=outcomes, shown_on=found.backend)
 
 
 def _as_given_to(side: Fragment, inputs: Mapping[str, Value]) -> dict[str, Value]:

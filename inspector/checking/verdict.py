@@ -42,6 +42,7 @@ class Verdict:
     harmful_rounding: bool = False  # a finding, although each value that leaves the region is within tolerance
     parting: tuple[tuple[str, float], ...] = ()
     lacks_kernel: bool = False  # it is broken in ONNX Runtime only
+    is_shown_on_runtime: bool = False  # it changes what a runtime may lose, which our kernels never do
     narrowing: str = ""  # which calls the model no longer takes, if these inputs are not among them
     has_unknown_effect: bool = False  # it rounds, and the model's outputs could not be compared
     trips: int = 0  # how often the region ran, if it lies in a Loop or Scan

@@ -40,10 +40,9 @@ def tables_indexed(graph: Graph, tensor: str, through_all: bool = False) -> list
     for reader, slot in reached(graph, tensor, through_all):
         indices, tables = operator_of(reader).indices, slots_of(reader).tables
         if slot in tables:
-            rows.append(_size(graph, reader, tables[slot], 0))
+            rows.append(_size(graph, reader, tables[slot][0], reader.attrs.get("gather_axis", 0)))
         elif indices and slot == indices.slot:
-            axis = reader.attrs.get("axis", reader.attrs.get("gather_axis", 0))
-            rows.append(_size(graph, reader, 0, axis) if indices.along_axis else None)
+            rows.append(_size(graph, reader, 0, reader.attrs.get("axis", 0)) if indices.along_axis else None)
     return rows
 
 

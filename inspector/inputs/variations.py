@@ -8,6 +8,7 @@ from inspector.graph.core import Graph
 from inspector.graph.types import BOOL, FLOATING, NUMERIC, SIGNED, Array
 from inspector.inputs.chosen import ChosenInputs
 from inspector.inputs.generated import InputGenerator, as_element
+from inspector.inputs.lengths import Stage
 from inspector.inputs.roles import Role, role_of
 from inspector.inputs.uses import reached
 from inspector.operators.operator import operator_of
@@ -16,6 +17,7 @@ from inspector.wording import listed, number
 _SCALES = (0.1, 1e-3, 30)  # for a Softmax that saturates, an epsilon, and a clip
 _UNSATURATED = 0.25  # a saturated Softmax gives most positions no weight, masked or not
 _GROWTH = 21  # makes an even length odd, and takes it past 32
+_SEVERAL_TOKENS = 5
 _MOST_VARIED_ALONE = 3  # each costs a run of the model
 _FIRST_OPSET_WITH_NEGATIVE_INDICES = 11
 
@@ -26,7 +28,8 @@ def variations(inputs: ChosenInputs) -> Iterator[ChosenInputs]:
         return
     others = list(map(inputs.drawn_by, inputs.generator.at_other_stages()))
     yield from others if inputs.generator.given else ()  # or else each is a sample of its own
-    for vary in (with_padded_masks, _flipped, _overridden, _recounted, _shrunk, _grown, _from_the_end, _scaled):
+    resizings = (_shrunk, _grown, _continued)
+    for vary in (with_padded_masks, _flipped, _overridden, _recounted, *resizings, _from_the_end, _scaled):
         for base in [inputs, *others]:
             assert base.generator
             yield from vary(base, base.generator)
@@ -147,6 +150,14 @@ def _grown(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenIn
     sizes = dimensions.consistent({**generator.sizes, **longer, **dimensions.set_by(generator.stage)})
     if sizes != generator.sizes:
         yield inputs.drawn_by(generator.resized(sizes)).varied({}, "longer sizes")
+
+
+def _continued(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:
+    """As when a long prompt is read in parts. Only then does a causal mask depend on the length of the past."""
+    dimensions = generator.dimensions
+    if generator.stage == Stage.LATER and (several := dict.fromkeys(dimensions.set_by(Stage.LATER), _SEVERAL_TOKENS)):
+        sizes = dimensions.consistent({**generator.sizes, **several})
+        yield inputs.drawn_by(generator.resized(sizes)).varied({}, "several tokens after the cache")
 
 
 def _from_the_end(inputs: ChosenInputs, generator: InputGenerator) -> Iterator[ChosenInputs]:

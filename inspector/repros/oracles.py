@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import onnx
 
+from inspector.backends.backend import Backend
 from inspector.backends.numpy import Numpy
 from inspector.checking.region import region_of
 from inspector.checking.structure import merged_draws, why_broken
@@ -60,9 +61,11 @@ class PassOracle(_Oracle):
     passes: Sequence[Pass] = ()
     culprit: str = ""  # the `pass_name` of the guilty step
     wants_broken: bool = False
+    runtime: Backend | None = None  # it runs both models, if the change cannot show on the reference
 
     def _judge(self, sample: Sample, graph: Graph) -> Shown | None:
-        expected, broken, draws = self.reference.outputs(graph, sample.inputs), None, None
+        runner = self.runtime or self.reference
+        expected, broken, draws = runner.outputs(graph, sample.inputs), None, None
         if sample.after:
             result = self.graph_of(sample.after)
         else:
@@ -73,7 +76,7 @@ class PassOracle(_Oracle):
             result, broken = guilty[-1].after, next(filter(None, map(why_broken, guilty)), None)
             draws = None if broken else next(filter(None, (merged_draws(region_of(each)) for each in guilty)), None)
         try:
-            actual = {} if broken else self.reference.outputs(result, sample.inputs)
+            actual = {} if broken else runner.outputs(result, sample.inputs)
         except NodeFailedError as error:
             actual, broken = {}, str(error)
         if bool(broken) != self.wants_broken:

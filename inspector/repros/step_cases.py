@@ -42,14 +42,17 @@ def step_case(finding: Finding[Verdict]) -> Case:
         map(step.after.dtype, [*region.after.producers, *region.after.exits.values()])
     )
     if result.status == CHANGED and not verdict.awaits_outputs:
-        error = max(map(relative_error, result.cells["before", CPU].values(), result.cells["after", CPU].values()))
+        column = result.shown_on.name if result.shown_on else CPU
+        error = max(map(relative_error, *(result.cells[row, column].values() for row in ("before", "after"))))
         tolerance = min(tolerance, max(error / 4, _TIGHTEST))
     # ORT runs all its passes, whichever of them we blame.
     earlier = trace.passes[: trace.passes.index(step.maker)]
     passes = [*(each for each in earlier if each.tool == step.maker.tool == "ort"), step.maker]
     for providers in dict.fromkeys([(CPU,), step.before.model.providers]):
         reference = verdict.experiment.reference
-        oracle = PassOracle(step.after.model, reference, providers, tolerance, passes, step.pass_name, is_broken)
+        oracle = PassOracle(
+            step.after.model, reference, providers, tolerance, passes, step.pass_name, is_broken, result.shown_on
+        )
         if shown := next(filter(None, _attempts(trace, verdict, region, oracle)), None):
             distinct = _draws(region) if merged_draws(region) else ()
             shown = _comparing(shown, distinct, oracle) if distinct else fewest_elements(shown, oracle)

@@ -11,7 +11,7 @@ def _recurrent_room(operands: Operands) -> Room:
 
 
 define(
-    *(Operator(name, room=_recurrent_room) for name in ["RNN", "GRU", "LSTM"]),
-    Operator("DynamicQuantizeLSTM", MICROSOFT),
+    *(Operator(name, sizes=(4,), room=_recurrent_room) for name in ["RNN", "GRU", "LSTM"]),
+    Operator("DynamicQuantizeLSTM", MICROSOFT, sizes=(4,)),
     Operator("Loop", sizes=FIRST_INPUT),
 )
