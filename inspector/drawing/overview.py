@@ -19,7 +19,6 @@ from inspector.wording import count, printable
 MOST_BOXES = 120
 _MOST_OPENING_BOXES = 12
 _MOST_AT_THE_EDGE = 12
-_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -37,15 +36,15 @@ class Activity:
 def opening_expansion(focus: Group) -> tuple[str, ...]:
     """A small group whole. Of a larger one, the largest members for as long as the picture stays small.
 
-    A member that holds nearly all is opened anyway: as one box it would say nothing.
+    A stack of layers that is most of the model is opened too, as its rows take little room.
     """
     sizes = {group: sum(1 for _ in group.nodes()) for group in [focus, *_groups(focus)]}
     most = MOST_MEMBERS if sizes[focus] <= MOST_MEMBERS else _MOST_OPENING_BOXES
     closed, boxes, expanded = list(_groups(focus)), len(focus.members), []
     while closed:
         largest = max(closed, key=sizes.__getitem__)
-        is_nearly_all = sizes[largest] >= _NEARLY_ALL * sizes[focus]
-        if (boxes := boxes + len(largest.members) - 1) > (MOST_MEMBERS + most if is_nearly_all else most):
+        is_main_stack = 2 * sizes[largest] > sizes[focus] and _holds_stack(largest)
+        if (boxes := boxes + len(largest.members) - 1) > (MOST_MEMBERS + most if is_main_stack else most):
             break
         closed.remove(largest)
         expanded.append(largest.key)
@@ -88,6 +87,10 @@ def overview(
 
 def _groups(group: Group) -> Iterator[Group]:
     return (member for member in group.members if isinstance(member, Group))
+
+
+def _holds_stack(group: Group) -> bool:
+    return max(Counter(stem(each.label) for each in _groups(group)).values(), default=0) >= FEWEST_IN_A_SERIES
 
 
 def _group_box(outline: Outline, group: Group, nodes: list[Node], palette: Palette, activity: Activity) -> Box:

@@ -21,7 +21,7 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import Value
 from inspector.graph.walking import needed_in_main
-from inspector.kernels.registry import UnsupportedError
+from inspector.kernels.registry import WGSL, UnsupportedError
 from inspector.kernels.webgpu.tensors import DeviceTensor
 from inspector.operators.functions import definition_opsets, is_call
 from inspector.placement.providers import CPU, WEBGPU
@@ -130,7 +130,9 @@ class Interpreter:
 
     def _without_kernel(self, node: Node, inputs: Values, on_gpu: bool, lack: str) -> tuple[Sequence[Value], str]:
         """By the operator's definition in others, if our kernels can run that. Else the CPU may borrow one."""
-        if definition_opsets(self.graph, node):
+        # What a shader refuses, it cannot compute faithfully, and the definition's shaders could not either.
+        is_refused = on_gpu and WGSL.find(node.domain, node.op, self.graph.model.opsets.get(node.domain, 0))
+        if not is_refused and definition_opsets(self.graph, node):
             try:
                 return self._by_definition(node, inputs, on_gpu)
             except NoShaderError as error:

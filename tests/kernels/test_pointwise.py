@@ -101,7 +101,7 @@ def test_a_reduction_of_integers_gives_integers(gpu, op):
         if op in ("ReduceL1", "ReduceProd", "ReduceSumSquare"):
             np.testing.assert_array_equal(result("webgpu", op, x, [1]), by_ort(op, x, [1]), strict=True)
         else:
-            with pytest.raises(CannotRunError, match="double"):
+            with pytest.raises(CannotRunError, match="needs double"):
                 result("webgpu", op, x, [1])
 
 
