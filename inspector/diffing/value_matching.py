@@ -70,8 +70,13 @@ class _Side:
         self.sketches: dict[str, _Sketch] = {}  # producers first
         for name in (name for node in self.nodes for name in node.outputs if name):
             with suppress(InspectorError):
-                if sketch := _Sketch.of(self.value(name)):
+                if not self._has_collapsed(name) and (sketch := _Sketch.of(self.value(name))):
                     self.sketches[name] = sketch
+
+    def _has_collapsed(self, tensor: str) -> bool:
+        """Strides may leave one pixel of a small image. Layouts that differ on a real one are then equal."""
+        axes = zip(self.graph.type(tensor).shape or (), getattr(self.value(tensor), "shape", ()))
+        return any(size == 1 != declared for declared, size in islice(axes, 2, None))
 
     def value(self, tensor: str) -> Value:
         return self._live.at(0, [tensor])[tensor]

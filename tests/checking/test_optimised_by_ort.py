@@ -90,6 +90,17 @@ def test_no_step_is_blamed(name):
     report.assert_ok()
 
 
+def test_two_layouts_are_told_apart_where_generated_images_shrink_to_a_pixel():
+    strides = enumerate([4, 4, 1, 1, 1])
+    convs = " ".join(f"c{i} = Conv<strides=[{k},{k}]>(r{i}, w{i}) r{i + 1} = Relu(c{i})" for i, k in strides)
+    proto = model(f"(float[n,32,h,w] r0) => (float[n,32,1,1] y) {{ {convs} y = GlobalAveragePool(r5) }}")
+    random = np.random.default_rng(0)
+    proto = with_weights(proto, **{f"w{i}": random.standard_normal((32, 32, 1, 1), np.float32) / 4 for i in range(5)})
+    trace = inspector.trace(proto, "ort", providers="cpu")
+    assert "ort:NchwcTransformer" in {step.pass_name for step in trace}
+    trace.check({"r0": random.standard_normal((1, 32, 48, 48), np.float32)}).assert_ok()
+
+
 def test_a_bias_that_qgemm_scales_by_alpha_is_found():
     """As ONNX Runtime wrote it up to 1.26."""
     head = """(uint8[3,8] x) => (float[3,5] y)
