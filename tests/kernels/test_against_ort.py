@@ -148,7 +148,7 @@ def test_pages_and_a_narrow_grid_change_nothing(cramped, name):
 
 def test_a_tiled_product_reads_pages_and_takes_a_narrow_grid(cramped):
     """Only a result of one page is tiled."""
-    model, inputs = one_node("MatMul", [Draw(0).tensor((55, 131)), Draw(1).tensor((131, 9))])
+    model, inputs = one_node("MatMul", [Draw(0).tensor((105, 67)), Draw(1).tensor((67, 9))])
     assert_close(inspector.run(model, inputs, "webgpu"), inspector.run(model, inputs), "")
     assert (cramped.pages_read, cramped.pages_written, cramped.grids) == (4, 1, [(3, 3)])
 

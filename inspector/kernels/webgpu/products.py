@@ -1,7 +1,7 @@
 """The sums of products behind MatMul, Gemm and the convolutions.
 
 A `layout` shader says where the factors lie. Either each invocation computes one element, or it keeps a tile
-of 8 rows by 4 columns in registers, which needs a tenth of the loads. docs/benchmarks.md has the measurements.
+of 8 or 16 rows by 4 columns in registers, which needs far fewer loads. docs/benchmarks.md has the measurements.
 """
 
 import math
@@ -43,7 +43,8 @@ def product(
     params = {**params, "rows": rows, "depth": depth, "columns": columns, "batches": count, "chunk": LONGEST_LOOP}
     glue = _FLOAT_GLUE if factor.is_floating else _INTEGER_GLUE
     if is_worth_tiling(rows, columns) and output.bits == 32 and 4 * math.prod(shape) <= device().page_bytes:
-        down, across = -(-rows // TILE_ROWS), -(-columns // (TILE_COLUMNS * WORKGROUP_SIZE))
+        tile_rows = 2 * TILE_ROWS if rows > TILE_ROWS else TILE_ROWS
+        down, across = -(-rows // tile_rows), -(-columns // (TILE_COLUMNS * WORKGROUP_SIZE))
         groups = chunks * count * down * across
         parts = launch(
             [layout],
@@ -53,7 +54,7 @@ def product(
             inputs,
             params={**params, "down": down, "across": across, "groups": groups},
             walk=batches,
-            glue=glue,
+            glue=f"{glue}\nconst ROWS = {tile_rows}u;",
             entry="product_tiled",
             invocations=groups * WORKGROUP_SIZE,
         )
