@@ -1,6 +1,5 @@
 """A step may change what a runtime is permitted to lose. Our kernels take no such liberty, so they cannot show it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from inspector.backends.columns import Outcome, run_column
 from inspector.backends.experiment import Experiment
 from inspector.evaluation.runs import Run
 from inspector.numerics.differences import Difference, compare_all
-from inspector.operators.operator import operator_of
+from inspector.operators.operator import permitted_losses
 from inspector.statuses import CHANGED, ROUNDING
 
 WHAT_CHANGES = "The step changes an `accuracy_level`, which our kernels do not use."
@@ -34,11 +33,10 @@ def on_runtime(old: Run, new: Run, experiment: Experiment) -> OnRuntime | str:
     if unrun := next((outcome for outcome in (before, after) if not outcome.values), None):
         return unrun.why
     difference = compare_all(before.values, after.values, lambda name: experiment.tolerance(old, name, runtime))
-    if difference.status == CHANGED and sum(_losses(new).elements()) <= sum(_losses(old).elements()):
+    if difference.status == CHANGED and sum(_losses(new)) <= sum(_losses(old)):
         difference = replace(difference, status=ROUNDING)
     return OnRuntime(runtime, {"before": before, "after": after}, difference)
 
 
-def _losses(run: Run) -> Counter[float]:
-    operators = ((operator_of(node), node) for node in run.fragment.nodes)
-    return Counter(filter(None, (each.permitted_loss(node) for each, node in operators if each.permitted_loss)))
+def _losses(run: Run) -> list[float]:
+    return sorted(permitted_losses(run.fragment.nodes))

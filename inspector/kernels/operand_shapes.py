@@ -24,6 +24,11 @@ def check_broadcasts(onto: Shape, **operands: Shaped) -> None:
             raise ValueError(f"its {name} is {list(shape)}, which does not broadcast to {list(onto)}")
 
 
+def check_channel_window(shape: Shape, size: int) -> None:
+    if size < 1 or len(shape) < 2:
+        raise ValueError(f"it cannot take windows of {size} channels from {list(shape)}")
+
+
 def half_of_last_axis(shape: Shape) -> Shape:
     if not shape or shape[-1] % 2:
         raise ValueError(f"the last axis of {list(shape)} has no two equal halves")

@@ -17,7 +17,7 @@ from inspector.numerics.in_float64 import Errors
 from inspector.numerics.noise import Noise, distance_between, is_numeric, unexplained
 from inspector.numerics.rounding import room_for
 from inspector.numerics.ties import Ties
-from inspector.operators.operator import operator_of
+from inspector.operators.operator import operator_of, permitted_losses
 
 EPSILONS = 4
 _GPU_EPSILONS = 64  # of float: WGSL allows exp, log and sqrt several ULP each
@@ -136,9 +136,7 @@ def narrowest_in(run: Run, name: str) -> ElementType:
 
 
 def _permitted(run: Run, name: str) -> Array | float:
-    operators = ((operator_of(node), node) for node in run.fragment.nodes)
-    losses = [each.permitted_loss(node) for each, node in operators if each.permitted_loss]
-    share = min(math.hypot(*losses), _MOST_PERMITTED)
+    share = min(math.hypot(*permitted_losses(run.fragment.nodes)), _MOST_PERMITTED)
     if not share or not is_numeric(result := run.results[name]):
         return 0.0
     if not (result.size and result.ndim and ElementType.of(result.dtype).is_floating):

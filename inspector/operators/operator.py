@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -109,3 +109,8 @@ def operator_of(node: Node) -> Operator:
         return _UNKNOWN
     own = operator_named(node.domain, node.op)
     return own or (node.domain in (NCHWC, NHWC) and operator_named("", node.op)) or _UNKNOWN
+
+
+def permitted_losses(nodes: Iterable[Node]) -> list[float]:
+    """Of those nodes that permit any."""
+    return [loss for node in nodes if (loss_of := operator_of(node).permitted_loss) and (loss := loss_of(node))]

@@ -6,7 +6,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from inspector.graph.types import Array
 from inspector.kernels.cpu.common import kernel, same_type, widened
 from inspector.kernels.cpu.reduction import l1_norm, l2_norm, mean
-from inspector.kernels.operand_shapes import per_channel
+from inspector.kernels.operand_shapes import check_channel_window, per_channel
 from inspector.kernels.registry import UnsupportedError
 from inspector.operators.operator import MICROSOFT
 
@@ -90,8 +90,7 @@ def local_response_normalization(
     x: Array, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Array:
     """A window of even size reaches one channel further ahead than back."""
-    if size < 1 or x.ndim < 2:
-        raise ValueError(f"it cannot take windows of {size} channels from {list(x.shape)}")
+    check_channel_window(x.shape, size)
     wide = widened(x)
     squares, totals = wide * wide, np.empty_like(wide)
     for channel in range(x.shape[1]):

@@ -5,7 +5,7 @@ import math
 from numpy.lib.array_utils import normalize_axis_index
 
 from inspector.graph.types import FLOAT, ElementType
-from inspector.kernels.operand_shapes import per_channel
+from inspector.kernels.operand_shapes import check_channel_window, per_channel
 from inspector.kernels.registry import UnsupportedError
 from inspector.kernels.webgpu.casting import converted
 from inspector.kernels.webgpu.composite_reductions import l1_norm, l2_norm
@@ -114,8 +114,7 @@ def _normalized(
 def local_response_normalization(
     x: DeviceTensor, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> DeviceTensor:
-    if size < 1 or x.ndim < 2:
-        raise ValueError(f"it cannot take windows of {size} channels from {list(x.shape)}")
+    check_channel_window(x.shape, size)
     if size > LONGEST_LOOP:
         raise UnsupportedError(f"its window is longer than {LONGEST_LOOP:,}")
     window = {"channels": x.shape[1], "inner": math.prod(x.shape[2:]), "back": (size - 1) // 2, "ahead": size // 2}
