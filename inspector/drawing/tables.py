@@ -61,7 +61,8 @@ def _table(result: TwoByTwo, name: str, status: str) -> Payload:
     for (row, column), value in values.items():
         is_array = isinstance(value, np.ndarray)
         own = shown if is_aligned else list(range(min(value.size, MOST_EXAMPLES) if is_array else 0))
-        across = result.difference if status == CHANGED else None
+        shows_it = result.shown_on is None or result.shown_on.name == column
+        across = result.difference if status == CHANGED and shows_it else None
         marks = _marks(values.get(("before", column)), value, own, name, across) if row == "after" else {}
         outcome = result.outcomes.get((row, column))
         kernel_marks = _marks(values.get((row, CPU)), value, own, name, outcome.difference) if outcome else {}

@@ -92,6 +92,8 @@ def _rows(result: TwoByTwo, status: str) -> str:
     """On which back ends the step shows."""
     if result.untested:
         return ""
+    if result.shown_on:
+        return f"Before and after differ on {result.shown_on.label}."
     parted = {}
     for column in (CPU, WEBGPU):
         old, new = result.cells["before", column], result.cells["after", column]

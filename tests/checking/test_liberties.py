@@ -6,6 +6,7 @@ import pytest
 
 import inspector
 from inspector.backends.ort import client
+from inspector.drawing.tables import value_tables
 from tests.support import ort
 from tests.support.models import model
 from tests.support.optimised import with_weights
@@ -28,6 +29,13 @@ def test_another_accuracy_level_is_judged_on_the_runtime(old, new, status):
     assert (report[0].status, report.exit_status) == (status, int(status == "changed"))
     assert ("That is on ONNX Runtime" in report[0].why) == (status != "same")
     assert "On your inputs, the model's outputs" not in repr(report)
+
+
+def test_only_the_runtimes_values_are_marked_as_changed(gpu):
+    (verdict,) = inspector.diff(at_level(0), at_level(4)).check(X)
+    (table,) = value_tables(verdict.record.values(), verdict.status)
+    marked = [cell for cell, shown in table["cells"].items() if "changed" in {each["step"] for each in shown["values"]}]
+    assert marked == ["after ort-cpu"]
 
 
 @pytest.mark.parametrize("inputs", [X, None])
