@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from inspector.api.chains import cast_chain
     from inspector.api.comparisons import Comparison, compare
+    from inspector.api.diagnoses import Diagnosis, diagnose
     from inspector.api.graphs import Graph, load, run
     from inspector.api.kernels import kernel
+    from inspector.api.runtimes import runtime
     from inspector.api.steps import Step, Verdict
     from inspector.api.traces import Trace, diff, trace
     from inspector.errors import InspectorError
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "Diagnosis",
     "Graph",
     "InspectorError",
     "Refusal",
@@ -27,11 +30,13 @@ __all__ = [
     "cast_chain",
     "cast_matrix",
     "compare",
+    "diagnose",
     "diff",
     "kernel",
     "load",
     "rule",
     "run",
+    "runtime",
     "show",
     "trace",
 ]
@@ -40,8 +45,10 @@ __all__ = [
 _NAMES_BY_MODULE = {
     "api.chains": ["cast_chain"],
     "api.comparisons": ["Comparison", "compare"],
+    "api.diagnoses": ["Diagnosis", "diagnose"],
     "api.graphs": ["Graph", "load", "run"],
     "api.kernels": ["kernel"],
+    "api.runtimes": ["runtime"],
     "api.steps": ["Step", "Verdict"],
     "api.traces": ["Trace", "diff", "trace"],
     "errors": ["InspectorError"],

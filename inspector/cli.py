@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from inspector.errors import InspectorError
 from inspector.statuses import BAD_INPUT
@@ -61,6 +61,11 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("model", nargs="?", metavar="MODEL")
     sub.add_argument("--port", type=int, help="default: Jupyter's")
     sub.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    text = "Run the model in the session that you ship, and find why it is wrong or fails."
+    sub = command("diagnose", "diagnose:run", text, _model, _inputs, _session, _handing_over, _json)
+    sub.add_argument("--releases", metavar="A..B", help="find the one that broke it and the one that fixed it")
+    sub.add_argument("--timeout", type=float, metavar="SECONDS", help="after which a session hangs; default: over 60")
 
     command("steps", "stepping:steps", "List every rewrite and refusal.", _model, _passes, _placement, _json)
 
@@ -120,11 +125,25 @@ def _inputs(parser: _Parser) -> None:
 
 def _verdicts(parser: _Parser) -> None:
     parser.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region or a node")
-    parser.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
     text = "add the installed ONNX Runtime's CPU and WebGPU as columns; `compare` does if the plugin is installed"
     parser.add_argument("--ort", action=argparse.BooleanOptionalAction, help=text)
-    text = "add a back end, such as ort-cpu, as a column; may be repeated"
+    text = "add a back end, such as ort-cpu or ort-webgpu@1.25.1, as a column; may be repeated"
     parser.add_argument("--on", action="append", default=[], metavar="NAME", help=text)
+    _handing_over(parser)
+
+
+def _session(parser: _Parser) -> None:
+    text = "ort-cpu (the default), ort-webgpu or another provider; ort-cpu@1.26.0 fetches that release"
+    parser.add_argument("--on", default="ort-cpu", metavar="RUNTIME", help=text)
+    parser.add_argument("--level", help="of optimisation: disabled, basic, extended, layout or all")
+    repeated: dict[str, Any] = {"type": _option, "action": "append", "default": [], "metavar": "KEY=VALUE"}
+    parser.add_argument("--option", **repeated, help="of the session, or a configuration entry; may be repeated")
+    parser.add_argument("--provider-option", **repeated, help="may be repeated")
+    parser.add_argument("--python", metavar="PATH", help="the interpreter that has your own build")
+
+
+def _handing_over(parser: _Parser) -> None:
+    parser.add_argument("--output-rtol", type=float, metavar="R", help="relative tolerance at the model's outputs")
     parser.add_argument("--html", metavar="FILE", help="write the report to a new, self-contained page")
     parser.add_argument("--repro", metavar="DIR", help="write a minimal repro of each kind of finding to a new folder")
     parser.epilog = _EXIT_STATUS
@@ -139,6 +158,12 @@ def _assignment(text: str) -> tuple[str, str]:
     if not name:
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
     return name, value
+
+
+def _option(text: str) -> tuple[str, str]:
+    """Unlike a node's name, its key has no equals sign, and its value may."""
+    key, equals, value = text.partition("=")
+    return (key.strip(), value) if key and equals else _assignment(key)
 
 
 def _dimension(text: str) -> tuple[str, int]:

@@ -28,7 +28,7 @@ class OwnKernelError(InspectorError):
 
 
 class RuntimeCrashedError(CannotRunError):
-    """The process of another runtime died."""
+    """Another runtime died or hung, or raised an error that is its own fault."""
 
 
 def choices(wrong: str, known: Iterable[str], most: int = 12) -> str:

@@ -16,12 +16,21 @@ from inspector.errors import CannotRunError
 
 _SERVER = Path(__file__).with_name("serving.py")
 _STOPPED = "A worker was stopped before it answered."
+_SENT_FROM_OUTSIDE = (-1, -9, -15)  # SIGHUP, SIGKILL and SIGTERM: no fault of a program raises these
 
 _Process: TypeAlias = "subprocess.Popen[bytes]"
 
 
 class ProcessDiedError(Exception):
     """Its text says how."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"signal {-status}" if status < 0 else f"exit status {status}")
+        self.was_killed = status in _SENT_FROM_OUTSIDE
+
+
+class TimeLimitError(CannotRunError):
+    """The script did not answer in time, and was ended."""
 
 
 class RequestFailedError(Exception):
@@ -51,9 +60,9 @@ class Helper:
             if self._process is None and not self._closed:
                 self._process = self._spawn()
 
-    def ask(self, request: Any) -> Any:
+    def ask(self, request: Any, seconds: float | None = None) -> Any:
         """The request and the result are values that `wire` can carry."""
-        message, seconds = wire.encode(request), limits.SECONDS.value
+        message, seconds = wire.encode(request), seconds or limits.SECONDS.value
         with self._turn, self._borrowed() as process:
             reply = _exchange(process, message, seconds)
         if "failure" in reply:
@@ -129,8 +138,7 @@ def _exchange(process: _Process, message: list[memoryview], seconds: float) -> d
         try:
             reply = wire.read(process.stdout)
         except (EOFError, OSError) as error:
-            status = process.wait()
-            raise ProcessDiedError(f"signal {-status}" if status < 0 else f"exit status {status}") from error
+            raise ProcessDiedError(process.wait()) from error
         except wire.ProtocolError as error:
             raise CannotRunError(f"A worker's reply {error}. Run `{inspector_command('doctor')}`.") from error
     if not isinstance(reply, dict) or list(reply) not in (["result"], ["failure"]):
@@ -157,7 +165,7 @@ def _time_limit(process: _Process, seconds: float) -> Iterator[None]:
         timer.cancel()
         timer.join()  # or it might yet kill the process under the next request
         if expired.is_set():
-            raise CannotRunError(f"A worker did not answer in time. {limits.SECONDS.cure}")
+            raise TimeLimitError(f"A worker did not answer in time. {limits.SECONDS.cure}")
 
 
 def _dispose(process: _Process) -> None:

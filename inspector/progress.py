@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -33,3 +34,20 @@ def tracked(items: Iterable[Item], unit: str) -> Iterable[Item]:
     return tqdm(
         items, unit=unit, file=stream, position=line, delay=SECONDS_UNSEEN, leave=False, miniters=1, mininterval=0.3
     )
+
+
+@contextmanager
+def downloading(what: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function to be told how many bytes of how many have come. Without a screen there is only a line."""
+    from tqdm import tqdm
+
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    print(f"Fetching {what} into the cache.", file=stream, flush=True)
+    is_seen = stream is sys.stdout or stream.isatty()
+    with tqdm(unit="B", unit_scale=True, file=stream, leave=False, disable=not is_seen) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show

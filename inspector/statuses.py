@@ -10,6 +10,7 @@ NOT_RUN: Final = "not-run"
 AGREES: Final = "agrees"
 DIFFERS: Final = "differs"
 CRASHED: Final = "crashed"
+FAILS: Final = "fails"
 FAULT: Final = "fault"
 BOOKKEEPING: Final = "bookkeeping"
 CONTAINER: Final = "container"
@@ -17,6 +18,7 @@ CONTAINER: Final = "container"
 Closeness = Literal["same", "rounding", "changed"]  # of two values
 StepStatus = Literal["same", "rounding", "changed", "broken", "not-run"]
 ColumnStatus = Literal["agrees", "differs", "crashed", "not-run"]  # of a back end against numpy
+SessionStatus = Literal["agrees", "rounding", "differs", "fails", "not-run"]  # of a whole real session
 NodeStatus = Literal["same", "rounding", "fault", "bookkeeping", "container", "not-run"]
 
 NOTHING_FOUND: Final = 0

@@ -19,7 +19,7 @@ import json
 import struct
 from typing import IO, Any
 
-VERSION = 1  # of this format, and of what the workers ask and answer in it
+VERSION = 2  # of this format, and of what the workers ask and answer in it
 
 _MARK = b"inspector\n"
 _PREAMBLE = struct.Struct("<HQ")

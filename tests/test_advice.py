@@ -13,7 +13,7 @@ import pytest
 from uv import find_uv_bin
 
 import inspector
-from inspector.backends.ort import client
+from inspector.backends.ort import installed
 from inspector.cli import main
 from tests.support.models import TO_BOOL, model
 
@@ -78,7 +78,7 @@ def test_a_repro_on_webgpu_runs_by_its_own_advice_with_no_variable_set(gpu, tmp_
 
 
 def test_the_report_of_a_repro_has_no_path_of_this_machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(client, "version", lambda module="": None)
+    monkeypatch.setattr(installed, "version", lambda module="": None)
     repro = step_repro(tmp_path)
     assert "pip install" in repro.why and sys.executable in repro.why
     assert sys.prefix not in (tmp_path / "report.md").read_text("utf-8")
@@ -93,11 +93,11 @@ def test_an_advised_command_of_ours_runs_whether_the_environment_is_activated_or
 
 
 def test_a_package_that_is_installed_while_a_notebook_runs_is_found(tmp_path, monkeypatch):
-    assert client.version("installed_later") is None
+    assert installed.version("installed_later") is None
     wheel(tmp_path, "installed_later")
     shutil.unpack_archive(tmp_path / "installed_later-1-py3-none-any.whl", tmp_path, "zip")
     monkeypatch.syspath_prepend(tmp_path)
-    assert client.version("installed_later") == "1"
+    assert installed.version("installed_later") == "1"
 
 
 def test_lab_puts_its_environment_on_the_path_of_the_notebooks(tmp_path, monkeypatch):

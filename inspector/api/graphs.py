@@ -10,8 +10,13 @@ from typing import Any, get_args
 import onnx
 
 from inspector.api.kernels import Kernels, with_kernels
+from inspector.api.runtimes import runtime_named
+from inspector.backends.backend import Backend
 from inspector.backends.numpy import Numpy
-from inspector.backends.ort.placement import as_observed
+from inspector.backends.observing import as_observed
+from inspector.backends.ort.runtimes import PREFIX
+from inspector.backends.runtime import Runtime
+from inspector.backends.shelf import Shelf
 from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, NodeFailedError, NoKernelError, choices
 from inspector.evaluation.interpreter import Interpreter, Where
@@ -28,7 +33,7 @@ from inspector.kernels.webgpu.adapter import device
 from inspector.operators.inference import read
 from inspector.placement.copies import Copy, copies
 from inspector.placement.partition import place
-from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
+from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU, provider_of
 from inspector.reports.common import graph_line, kernel_notes
 from inspector.statuses import exit_status_of
 from inspector.wording import listed
@@ -106,19 +111,26 @@ def load(
     overrides: Mapping[str, str] | None = None,
     kernels: Kernels | None = None,
     ort: bool = False,
+    on: str | Backend | None = None,
 ) -> Graph:
     """Reads a path, bytes, a `ModelProto` or ONNX text, and places its nodes; by default on WebGPU, then the CPU.
 
     `overrides` maps node names or operators to providers. A `Graph` keeps its placement unless either is given.
-    `kernels` stand in for ours wherever the returned graph is run. With `ort`, a session of the installed
-    ONNX Runtime places the nodes.
+    `kernels` stand in for ours wherever the returned graph is run. With `on`, a session of that runtime places the
+    nodes. With `ort`, one of the installed ONNX Runtime does, in the layout for which we predict.
     """
+    runtime = None if on is None else runtime_named(on)
+    if runtime and providers is None:
+        providers = DEFAULT_PROVIDERS if runtime.provider == WEBGPU else CPU
     graph = model.record if isinstance(model, Graph) else read(model)
     if not isinstance(model, Graph) or providers is not None or overrides is not None:
         graph = place(graph, graph.model.providers or DEFAULT_PROVIDERS if providers is None else providers, overrides)
-    if ort and overrides:
+    if ort and not runtime:
+        first = provider_of(graph.model.providers[0])
+        runtime = runtime_named(PREFIX + first.name).with_provider_options(**first.ort_options)
+    if runtime and overrides:
         raise InspectorError("A placement is either ONNX Runtime's or overridden. Leave one of the two out.")
-    graph = as_observed(graph) if ort else graph
+    graph = as_observed(graph, runtime) if runtime else graph
     if kernels is not None:
         graph = with_kernels(graph, kernels)
     if not isinstance(model, Graph):
@@ -129,15 +141,22 @@ def load(
 def run(
     graph: Graph | Source,
     inputs: Inputs | None = None,
-    on: str = CPU,
+    on: str | Backend = CPU,
     *,
     dims: Mapping[str, int] | None = None,
     kernels: Kernels | None = None,
 ) -> Outputs:
-    """Runs the model on our kernels: `"cpu"` in numpy, `"webgpu"` in WGSL, `"placed"` each node on its provider."""
-    name, places = str(on).lower().removesuffix("executionprovider"), get_args(Where)
+    """Runs the model on our kernels: `"cpu"` in numpy, `"webgpu"` in WGSL, `"placed"` each node on its provider.
+
+    On a runtime, such as `"ort-webgpu"`, it runs the whole model in one real session.
+    """
+    name, places = str(on).strip().lower().removesuffix("executionprovider"), get_args(Where)
+    if isinstance(on, Backend) or name.startswith(PREFIX):
+        if kernels is not None:
+            raise InspectorError("A runtime runs its own kernels. Leave `kernels` out.")
+        return _run_session(load(graph).record, runtime_named(on), inputs, dims)
     if (where := next((each for each in places if each == name), None)) is None:
-        raise InspectorError(f"Unknown provider {on!r} to run on. {choices(name, places)}")
+        raise InspectorError(f"Unknown provider {on!r} to run on. {choices(name, [*places, 'ort-cpu', 'ort-webgpu'])}")
     loaded = load(graph, kernels=kernels)
     model = loaded.record
     chosen, notes = _one_sample(model, inputs, dims)
@@ -161,6 +180,16 @@ def run(
         notes.append(f"Incomplete: there is no value for {listed(missing)}. {lost[missing[0]]}")
         warnings.warn(notes[-1], stacklevel=2)  # or a loop over the outputs would pass them by unnoticed
     outputs.notes = (*notes, *kernel_notes(model.nodes, interpreter.kernels))
+    return outputs
+
+
+def _run_session(graph: core.Graph, runtime: Runtime, inputs: Inputs | None, dims: Mapping[str, int] | None) -> Outputs:
+    (chosen, notes), shelf = _one_sample(graph, inputs, dims), Shelf()
+    seen = runtime.session(shelf.put(graph), [chosen.required()])
+    if seen.fault:
+        raise InspectorError(f"{runtime} {seen.fault}. `diagnose` looks for the cause.")
+    outputs = Outputs(seen.outputs[0])
+    outputs.notes = (*notes, f"Ran on {runtime}.", *filter(None, [runtime.why_idle(seen)]))
     return outputs
 
 

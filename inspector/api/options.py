@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspector.backends.backend import Backend, backend_named
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
-from inspector.backends.ort.columns import ORT_COLUMNS
+from inspector.backends.ort.runtimes import ORT_COLUMNS
 from inspector.errors import InspectorError
 from inspector.evaluation.fitting import fitting
 from inspector.graph.core import Graph
@@ -15,7 +15,7 @@ from inspector.inputs.given import Inputs
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, WEBGPU
 
-Columns = Iterable[str] | str
+Columns = Iterable[str | Backend] | str | Backend
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,10 @@ class Options:
         return Experiment(samples[0], reference, self._backends(), tolerances, samples if len(samples) > 1 else ())
 
     def _backends(self) -> tuple[Backend, ...]:
-        if not isinstance(self.on, Iterable | None):
+        given = [self.on] if isinstance(self.on, Backend) else self.on
+        if not isinstance(given, Iterable | None):
             raise InspectorError(f'`on` cannot be {self.on!r}. Name back ends, as in on=["ort-cpu"].')
-        further = self.on.split(",") if isinstance(self.on, str) else self.on or ()
-        names = [WEBGPU, *(backend.name for backend in ORT_COLUMNS if self.ort), *further]
+        further = given.split(",") if isinstance(given, str) else given or ()
+        names: list[str | Backend] = [WEBGPU, *(ORT_COLUMNS if self.ort else ()), *further]
         by_name = {backend.name: backend for backend in map(backend_named, names)}
         return tuple(backend for name, backend in by_name.items() if name != CPU)  # numpy is the reference

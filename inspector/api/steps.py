@@ -8,7 +8,7 @@ from pathlib import Path
 from inspector.api.graphs import Graph
 from inspector.api.options import Columns, Options
 from inspector.api.results import Result
-from inspector.backends.ort.columns import of_ort
+from inspector.backends.ort.runtimes import of_ort
 from inspector.checking import verdict
 from inspector.checking.checker import Checker
 from inspector.checking.report import finding_of

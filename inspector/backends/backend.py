@@ -1,7 +1,7 @@
 """What every back end is, and the catalogue of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from inspector.discovery import import_modules_of
 from inspector.errors import CannotRunError, InspectorError, choices
@@ -54,6 +54,7 @@ class Backend(ABC):
 
 
 _catalogue: dict[str, Backend] = {}
+_families: dict[str, Callable[[str], Backend]] = {}
 
 
 def register(*backends: Backend) -> None:
@@ -67,9 +68,23 @@ def installed(name: str) -> Backend | None:
     return _catalogue[name] if _catalogue[name].version else None
 
 
-def backend_named(name: str) -> Backend:
+def register_family(prefix: str, make: Callable[[str], Backend]) -> None:
+    """`make` is given each name with that prefix that the catalogue lacks."""
+    _families[prefix] = make
+
+
+def find_backend(name: str | Backend) -> Backend:
+    """It may yet turn out to be missing."""
+    if isinstance(name, Backend):
+        return name
     import_modules_of("inspector.backends")
-    if (backend := _catalogue.get(key := str(name).strip().lower())) is None:
-        raise InspectorError(f"Unknown back end {name!r}. {choices(key, sorted(_catalogue))}")
-    backend.require()
+    if backend := _catalogue.get(key := str(name).strip().lower()):
+        return backend
+    if make := next((make for prefix, make in _families.items() if key.startswith(prefix)), None):
+        return make(key)
+    raise InspectorError(f"Unknown back end {name!r}. {choices(key, sorted(_catalogue))}")
+
+
+def backend_named(name: str | Backend) -> Backend:
+    (backend := find_backend(name)).require()
     return backend

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from inspector.backends.experiment import Experiment
-from inspector.backends.ort.columns import Ort
+from inspector.backends.ort.runtimes import Ort
 from inspector.checking.coverage import with_sample, with_variation
 from inspector.checking.report import OutputCheck, Report, output_check
 from inspector.checking.sample_check import SampleCheck

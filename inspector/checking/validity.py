@@ -4,15 +4,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
-from inspector.backends.ort import client
-from inspector.errors import CannotRunError, InspectorError, RuntimeCrashedError
+from inspector.backends.ort.runtimes import ORT_CPU
+from inspector.backends.runtime import OFF, Use
+from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import UNKNOWN
-from inspector.graph.writing import to_proto
+from inspector.graph.writing import serialised, to_proto
 from inspector.operators.conformity import why_invalid
 from inspector.operators.inference import infer_outputs, why_shapes_clash
-from inspector.placement.providers import CPU, provider_of
 from inspector.rewriting.records import Step, Trace
 from inspector.wording import quoted
 
@@ -43,12 +43,9 @@ def refused_by_ort(trace: Trace) -> tuple[int, str] | None:
 
 
 def _refusal(graph: Graph) -> str | None:
-    model, cpu = client.serialised(to_proto(graph)), provider_of(CPU)
-    try:
-        client.place(model, cpu.ort_name, cpu.ort_options)
-    except (CannotRunError, RuntimeCrashedError) as error:
-        return str(error)
-    return None
+    ORT_CPU.require()
+    fault = ORT_CPU.but(level=OFF).session(serialised(to_proto(graph)), use=Use(is_column=True)).fault
+    return str(ORT_CPU.error_of(fault)) if fault else None
 
 
 def _gist(refusal: str) -> str:

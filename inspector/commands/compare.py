@@ -4,7 +4,7 @@ from argparse import Namespace
 from functools import partial
 
 from inspector.api.comparisons import compare
-from inspector.backends.ort.client import has_plugin
+from inspector.backends.ort.installed import has_plugin
 from inspector.commands.arguments import placed_model, verdict_keywords
 from inspector.commands.output import hand_over, refuse_existing
 from inspector.reports.as_json import compare_json, json_text

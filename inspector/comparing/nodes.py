@@ -5,7 +5,7 @@ from typing import Final, Literal
 
 from inspector.backends.columns import Outcome
 from inspector.backends.experiment import Experiment
-from inspector.backends.ort.columns import of_ort
+from inspector.backends.ort.runtimes import of_ort
 from inspector.evaluation.runs import Trips
 from inspector.graph.types import Value
 from inspector.inputs.chosen import ChosenInputs

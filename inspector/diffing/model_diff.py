@@ -26,6 +26,8 @@ from inspector.placement.partition import place
 from inspector.rewriting.proposals import Observed
 from inspector.wording import count, listed, quoted
 
+NEW_NAMES = "new names"  # the kind of a step
+
 _SMALLEST_SHARED = 1024  # inference reads smaller ones
 
 
@@ -45,7 +47,7 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
     elif redeclared := redeclared_outputs(source, target):
         yield Observed(target, Patch(), "declarations", f"Only the declared shape of {listed(redeclared)} changes.")
     elif renamed := _renamed(source, target):
-        yield Observed(target, Patch(), "new names", f"Only names change: {count(renamed, 'name')} in all.")
+        yield Observed(target, Patch(), NEW_NAMES, f"Only names change: {count(renamed, 'name')} in all.")
 
 
 @without_cycle_collection()

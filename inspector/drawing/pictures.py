@@ -22,5 +22,5 @@ def step_picture(step: Step, caption: Sequence[str] = ()) -> str:
     return picture(*map(scene_of, step_views(step)), caption=caption)
 
 
-def node_picture(graph: Graph, name: str, caption: Sequence[str] = ()) -> str:
-    return picture(scene_of(neighbourhood(graph, {name: FINDING}, hops=1)), caption=caption)
+def picture_around(graph: Graph, names: Sequence[str], caption: Sequence[str] = ()) -> str:
+    return picture(scene_of(neighbourhood(graph, dict.fromkeys(names, FINDING), hops=1)), caption=caption)

@@ -16,7 +16,7 @@ Origin = Literal[
     "host",  # computed, or only passed on, without a device
     "shader",  # written by a shader that we saw dispatched
     "borrowed",  # computed by another back end's kernel, for want of one
-    "assigned",  # its node was assigned to the device, by a runtime that does not say whether a shader ran
+    "assigned",  # its node was assigned to the device, by a runtime that does not say what it starts there
 ]
 
 

@@ -29,16 +29,19 @@ def save(graph: Graph, path: Path, overwrite: bool) -> None:
         if external:
             with replacing(data_path) as data_file:
                 for tensor in external:
-                    _move_data(tensor, Tensor(tensor, graph.model.path).mapped(), data_file, data_path.name)
+                    move_data(tensor, Tensor(tensor, graph.model.path).mapped(), data_file, data_path.name)
         model_file.write(proto.SerializeToString())
 
 
-def _move_data(tensor: onnx.TensorProto, data: memoryview, file: BinaryIO, location: str) -> None:
+def move_data(tensor: onnx.TensorProto, data: memoryview, file: BinaryIO, location: str) -> int:
+    """Appends the data, and points the tensor to it. Gives its offset."""
     file.write(bytes(-file.tell() % _PAGE))
+    offset = file.tell()
     tensor.ClearField("external_data")
-    for key, value in {"location": location, "offset": file.tell(), "length": len(data)}.items():
+    for key, value in {"location": location, "offset": offset, "length": len(data)}.items():
         tensor.external_data.add(key=key, value=str(value))
     file.write(data)
+    return offset
 
 
 def _source_files(graph: Graph) -> set[Path]:

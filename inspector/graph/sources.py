@@ -52,6 +52,11 @@ def open_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
     return _from_bytes(data, str(path)), path.absolute()
 
 
+def is_binary_file(path: Path) -> bool:
+    """Of a model that was read from it. Every exporter writes ir_version, field 1, first."""
+    return read_file(path, "model", most=1) == b"\x08"
+
+
 def decoded_text(data: bytes) -> str:
     """As editors on any system save it."""
     encoding = json.detect_encoding(data)

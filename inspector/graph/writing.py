@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 
 import onnx
-from google.protobuf.message import Message
+from google.protobuf.message import EncodeError, Message
 
+from inspector.errors import CannotRunError
 from inspector.graph.attributes import encode
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import MAIN, Node, Subgraph
@@ -27,6 +28,15 @@ def to_proto_with_references(graph: Graph) -> onnx.ModelProto:
     copy_fields(proto, graph.model.proto, but={"graph"})
     fill_body(proto.graph, graph, MAIN, _restorable_names(graph))
     return proto
+
+
+def serialised(model: onnx.ModelProto) -> bytes:
+    try:
+        return model.SerializeToString()
+    except (EncodeError, ValueError) as error:
+        raise CannotRunError(
+            "A model over 2 GB cannot be handed to another tool. Cut out the part in doubt."
+        ) from error
 
 
 def inlined(graph: Graph, tensor: onnx.TensorProto) -> onnx.TensorProto:

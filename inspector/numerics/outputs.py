@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -48,10 +48,8 @@ class OldOutputs:
         relative, old = tolerances.at_outputs_in([narrowest]), self.values[name]
         if not is_numeric(old):
             return Tolerance(relative)
-        absolute: Array | float = 0.0
-        if ElementType.of(old.dtype).is_floating:
-            absolute = np.maximum(relative * channel_magnitudes(old), EPSILONS * smallest_step(narrowest))
-        return Tolerance(0.0, absolute, relative, partial(self._still_far, name, narrowest), covers_integers=True)
+        still_far = partial(self._still_far, name, narrowest)
+        return replace(_by_channel(old, relative, narrowest), still_far=still_far, covers_integers=True)
 
     def _still_far(self, name: str, narrowest: ElementType, old: Array, new: Array, suspects: Array) -> Array:
         gaps = distance_between(old, new)
@@ -79,6 +77,21 @@ class OldOutputs:
         comparable = (name for name in up if is_numeric(up[name]) and up[name].shape == down[name].shape)
         distances = {name: distance_between(up[name], down[name]) for name in comparable}
         return {name: float(np.max(each, where=np.isfinite(each), initial=0)) for name, each in distances.items()}
+
+
+def plain_tolerance(graph: Graph, name: str, expected: Value, tolerances: Tolerances) -> Tolerance:
+    """For an output, from its types and sizes alone. It measures no rounding, so what exceeds it may yet be that."""
+    narrowest = computed_in(graph, name)
+    relative = tolerances.at_outputs_in([narrowest])
+    if tolerances.outputs is not None or not is_numeric(expected):
+        return Tolerance(relative)
+    return _by_channel(expected, relative, narrowest)
+
+
+def _by_channel(old: Array, relative: float, narrowest: ElementType) -> Tolerance:
+    if not ElementType.of(old.dtype).is_floating:
+        return Tolerance(0.0, 0.0, relative)
+    return Tolerance(0.0, np.maximum(relative * channel_magnitudes(old), EPSILONS * smallest_step(narrowest)), relative)
 
 
 def channel_magnitudes(x: Array) -> Array:

@@ -28,10 +28,6 @@ class Provider:
     layout: str | None = None  # for which its table holds, if it has several
 
     @property
-    def ort_name(self) -> str:
-        return "WebGpuExecutionProvider" if self.name == WEBGPU else f"{self.label}ExecutionProvider"
-
-    @property
     def ort_options(self) -> dict[str, str]:
         return {"preferredLayout": self.layout} if self.layout else {}
 
@@ -52,6 +48,7 @@ _PREDICTED: dict[str | None, Provider] = {
     None: Provider("none", "no provider", "#e0e0e0", "host"),
 }
 _OBSERVED_COLOURS = ("#a3e0cc", "#ecc3da", "#f7f1a0")
+_LABELS = {label.lower(): label for label in ("OpenVINO", "CUDA", "TensorRT", "CoreML", "QNN", "DML", "XNNPACK")}
 _observed: dict[str | None, Provider] = {}
 
 
@@ -60,7 +57,7 @@ def provider_of(name: str | None) -> Provider:
     if known := _PREDICTED.get(name):
         return known
     key, colour = _bare(name), _OBSERVED_COLOURS[len(_observed) % len(_OBSERVED_COLOURS)]
-    label = printable(str(name).removesuffix("ExecutionProvider"))
+    label = _LABELS.get(key) or printable(str(name).removesuffix("ExecutionProvider"))
     return _PREDICTED.get(key) or _observed.setdefault(key, Provider(key, label, colour))
 
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from inspector.backends.columns import Outcome
-from inspector.backends.ort.columns import of_ort
+from inspector.backends.ort.runtimes import of_ort
 from inspector.checking.report import Report
 from inspector.checking.sentences import sentences
 from inspector.checking.verdict import Verdict
 from inspector.checking.without_running import Unproved
 from inspector.comparing.comparison import Comparison, NodeComparison
+from inspector.diagnosing.diagnosis import Diagnosis
 from inspector.evaluation.copy_costs import Costs
 from inspector.findings import Finding
 from inspector.graph.core import Graph
@@ -28,6 +29,7 @@ from inspector.reports.json_format import (
     CommandJson,
     ComparedNodeJson,
     CompareJson,
+    DiagnoseJson,
     ErrorJson,
     FindingJson,
     OutcomeJson,
@@ -83,6 +85,35 @@ def compare_json(comparison: Comparison) -> CompareJson:
     }
 
 
+def diagnosis_json(diagnosis: Diagnosis) -> DiagnoseJson:
+    found: DiagnoseJson = {
+        "model": diagnosis.graph.model.label,
+        "runtime": diagnosis.runtime.name,
+        "version": diagnosis.runtime.version,
+        **_result(diagnosis),
+        "status": diagnosis.status,
+        "why": diagnosis.symptom,
+        "causes": [
+            {
+                "kind": cause.culprit.kind,
+                "nodes": cause.nodes,
+                "optimizer": cause.culprit.optimiser,
+                "why": cause.culprit.why,
+                "workaround": cause.workaround.text if cause.workaround else None,
+                "sample": cause.sample,
+            }
+            for cause in diagnosis.causes
+        ],
+        "cure": diagnosis.cure.code if diagnosis.cure and diagnosis.is_cured else None,
+        "amplifier": diagnosis.amplifier,
+        "ruled_out": diagnosis.ruled_out,
+        "notes": diagnosis.notes,
+    }
+    if history := diagnosis.history:
+        found["broke_in"], found["fixed_in"] = history.broke_in, history.fixed_in
+    return found
+
+
 def place_json(graph: Graph, nodes: Iterable[Node], costs: Costs, inputs: ChosenInputs) -> PlaceJson:
     return {
         "model": graph.model.label,
@@ -114,7 +145,7 @@ def unproved_json(unproved: Unproved) -> UnprovedJson:
     }
 
 
-def _result(result: Report | Comparison) -> ResultJson:
+def _result(result: Report | Comparison | Diagnosis) -> ResultJson:
     return {
         "inputs": result.experiment.inputs_label,
         "samples": result.experiment.sample_count,

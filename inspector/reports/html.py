@@ -13,7 +13,9 @@ from inspector.checking.report import Report
 from inspector.checking.sentences import headline
 from inspector.checking.verdict import Verdict
 from inspector.comparing.comparison import Comparison, NodeComparison
-from inspector.drawing.pictures import node_picture, step_picture
+from inspector.diagnosing.causes import Cause
+from inspector.diagnosing.diagnosis import Diagnosis
+from inspector.drawing.pictures import picture_around, step_picture
 from inspector.drawing.tables import value_pairs
 from inspector.drawing.text_diff import diff_lines
 from inspector.drawing.values import summary
@@ -23,6 +25,7 @@ from inspector.graph.types import Value
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.reports.checks import report_conclusion, report_text
 from inspector.reports.comparisons import comparison_conclusion, comparison_text
+from inspector.reports.diagnoses import advice_for, cause_title, diagnosis_conclusion, diagnosis_text
 from inspector.statuses import SAME
 from inspector.wording import count, printable, split_at_names
 
@@ -68,6 +71,22 @@ def comparison_page(comparison: Comparison) -> str:
     sections = (_node_section(comparison, finding) for finding in comparison.findings if finding.nodes)
     title = _title(comparison.graph, comparison_conclusion(comparison), comparison.complete)
     return _page(title, comparison_text(comparison), sections)
+
+
+def diagnosis_page(diagnosis: Diagnosis, placed: Graph) -> str:
+    """`placed` is its model, on the providers that were observed."""
+    sections = (_cause_section(diagnosis, placed, cause) for cause in diagnosis.causes)
+    return _page(_title(placed, diagnosis_conclusion(diagnosis), True), diagnosis_text(diagnosis), sections)
+
+
+def _cause_section(diagnosis: Diagnosis, placed: Graph, cause: Cause) -> _Section:
+    pairs: dict[str, dict[str, Value]] = {}
+    if wrong := cause.culprit.mismatch:
+        pairs = {f"input {printable(name)}": {"value": value} for name, value in wrong.inputs.items()}
+        for name, actual in wrong.actual.items():
+            pairs[printable(name)] = {Numpy.label: wrong.expected.results[name], diagnosis.runtime.label: actual}
+    picture = picture_around(placed, cause.nodes) if cause.nodes else ""
+    return _Section(cause_title(cause), [cause.culprit.why], advice_for(cause), picture, (), pairs)
 
 
 def _title(graph: Graph, conclusion: str, is_complete: bool) -> str:
@@ -118,5 +137,5 @@ def _node_section(comparison: Comparison, finding: Finding[NodeComparison]) -> _
     pairs = {f"input {printable(name)}": {"value": array} for name, array in arrays.get("inputs", {}).items()}
     for name, actual in arrays.get(column, {}).items():
         pairs[printable(name)] = {node.cpu_kernel or Numpy.label: arrays[CPU][name], label: actual}
-    picture = node_picture(graph, node.name) if node.name in graph.nodes else ""
+    picture = picture_around(graph, [node.name]) if node.name in graph.nodes else ""
     return _Section(finding.sentence, [], finding.next_step, picture, (), pairs)

@@ -1,13 +1,14 @@
 """The shape of each command's JSON, less the key `format`. A released key is never dropped or given another type."""
 
 from collections.abc import Sequence
-from typing import Final, Literal, TypedDict
+from typing import Final, Literal, NotRequired, TypedDict
 
 from inspector.checking.without_running import UnprovedKind
+from inspector.diagnosing.causes import CauseKind
 from inspector.findings import FindingKind
 from inspector.graph.nodes import PlacementCause
 from inspector.placement.providers import Memory
-from inspector.statuses import ColumnStatus, NodeStatus, StepStatus
+from inspector.statuses import ColumnStatus, NodeStatus, SessionStatus, StepStatus
 
 JSON_FORMAT: Final = 1
 
@@ -113,6 +114,30 @@ class CompareJson(ResultJson):
     nodes: list[ComparedNodeJson]
 
 
+class DiagnosedCauseJson(TypedDict):
+    kind: CauseKind
+    nodes: Sequence[str]
+    optimizer: str | None
+    why: str
+    workaround: str | None
+    sample: int
+
+
+class DiagnoseJson(ResultJson):
+    model: str
+    runtime: str
+    version: str | None
+    status: SessionStatus
+    why: str
+    causes: list[DiagnosedCauseJson]
+    cure: str | None
+    amplifier: str | None
+    ruled_out: list[str]
+    notes: list[str]
+    broke_in: NotRequired[str | None]
+    fixed_in: NotRequired[str | None]
+
+
 class PlacedNodeJson(TypedDict):
     name: str
     op: str
@@ -172,4 +197,4 @@ class DoctorJson(TypedDict):
     notes: list[str]
 
 
-CommandJson = StepsJson | CheckJson | CompareJson | PlaceJson | ScanJson | DoctorJson
+CommandJson = StepsJson | CheckJson | CompareJson | DiagnoseJson | PlaceJson | ScanJson | DoctorJson

@@ -14,9 +14,11 @@ def whose_placement(graph: Graph) -> str:
     setting = f"for the {provider_of(WEBGPU).layout} layout with optimisation off"
     if graph.model.placed_by is None:
         return f"Predicted from the kernel tables of ONNX Runtime 1.32 and its WebGPU plugin 0.4.0, {setting}."
+    if any(node.reason and node.reason.cause == "kernel" and node.parts for node in graph.nodes.values()):
+        return f"Observed in {graph.model.placed_by}, with the copies that it makes."
     differing = sum(bool(node.reason and node.reason.cause == "observed") for node in graph.nodes.values())
     outcome = f"Our prediction fails for {count(differing, 'node')}" if differing else "We predict the same"
-    return f"Observed in {graph.model.placed_by}, {setting}. {outcome}."
+    return f"Observed in {graph.model.placed_by}. {outcome}."
 
 
 def size_of(cause: Cause) -> str:

@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from inspector.backends.numpy import Numpy
+from inspector.backends.runtime import Runtime
 from inspector.evaluation.values import on_host
-from inspector.findings import Finding
 from inspector.graph.core import Graph
+from inspector.graph.reduction import Shown
 from inspector.graph.types import Array, Value
 from inspector.graph.walking import needed_for
-from inspector.repros.reduction import Shown
 from inspector.rewriting.proposals import Pass
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    finding: Finding[Any]
+    in_whole_model: str  # the finding, in a sentence
     shown: Shown
     title: str
     sentences: Sequence[str]
@@ -25,6 +24,9 @@ class Case:
     provider: str
     maker: Pass | None = None  # of a faulty step
     distinct: Sequence[str] = ()  # two outputs that are separate random draws
+    runtime: Runtime | None = None  # whose very session the script is to open, if that is at fault
+    earlier: Sequence[Mapping[str, Array]] = ()  # samples that this session must run first
+    seconds: float | None = None  # after which it hangs, if that is the fault
 
 
 def computed_from(reference: Numpy, graph: Graph, known: Mapping[str, Array], names: Sequence[str]) -> dict[str, Array]:

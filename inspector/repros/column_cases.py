@@ -1,7 +1,7 @@
 """From a column that differs from numpy to the smallest case that shows it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from inspector.backends.experiment import Experiment
 from inspector.backends.numpy import Numpy
+from inspector.backends.runtime import Runtime
 from inspector.checking.region import Region
 from inspector.checking.verdict import Verdict
 from inspector.comparing.comparison import Comparison
@@ -20,12 +21,12 @@ from inspector.evaluation.values import on_host
 from inspector.findings import Finding
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.graph.reduction import Values, fewest_elements, fewest_nodes, widening
 from inspector.graph.types import FLOAT16, Array
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
 from inspector.repros.case import Case, as_arrays, computed_from
 from inspector.repros.oracles import KernelOracle, Runner
-from inspector.repros.reduction import Values, fewest_elements, fewest_nodes, widening
 from inspector.rewriting.records import Trace
 from inspector.wording import quoted
 
@@ -68,6 +69,7 @@ class _Suspicion:
     trusted: Runner
     where: str  # the suspect, in words
     provider: str  # on which the script runs the model
+    runtime: Runtime | None = None
 
 
 def _reduced(
@@ -87,9 +89,16 @@ def _reduced(
                 small = oracle.graph_of(shown.sample.model)
                 ops = ", ".join(dict.fromkeys(quoted(node.op) for node in small.order()))
                 title = f"{ops} goes wrong {suspicion.where}"
-                return Case(
-                    finding, shown, title, [shown.why], graph_picture(small, [title]), tolerance, suspicion.provider
+                case = Case(
+                    finding.sentence,
+                    shown,
+                    title,
+                    [shown.why],
+                    graph_picture(small, [title]),
+                    tolerance,
+                    suspicion.provider,
                 )
+                return replace(case, runtime=suspicion.runtime)
     raise InspectorError("No part of the model shows this finding on its own. Hand over the whole model.")
 
 
@@ -103,7 +112,8 @@ def _suspicion(finding: Finding[Any], experiment: Experiment, has_own_kernel: bo
     where = "in a WGSL kernel" if backend.name == WEBGPU else f"in {backend}"
     if has_own_kernel:
         where += ", if the numpy kernel that stood in for ours is right"
-    return _Suspicion(backend.outputs, reference.outputs, where, backend.provider)
+    runtime = backend.as_column() if isinstance(backend, Runtime) else None
+    return _Suspicion(backend.outputs, reference.outputs, where, backend.provider, runtime)
 
 
 def _on_our_kernels(reference: Numpy, graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:

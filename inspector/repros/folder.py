@@ -2,8 +2,6 @@
 
 import json
 import platform
-import subprocess
-import sys
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,18 +11,18 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from inspector import limits
-from inspector.advice import command_line
-from inspector.backends.ort import client as ort_client
+from inspector.backends.ort import installed
+from inspector.backends.runtime import OFF, Runtime
 from inspector.errors import InspectorError
 from inspector.files import new_folder
 from inspector.graph.types import Array, ElementType
-from inspector.graph.writing import to_proto
+from inspector.graph.writing import serialised, to_proto
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.numerics.differences import type_of
 from inspector.numerics.tolerances import magnitude
 from inspector.placement.providers import WEBGPU, provider_of
 from inspector.repros.case import Case
+from inspector.repros.running import how_to_run, run_script
 from inspector.wording import count, printable
 
 _MOST_QUOTED = 3000
@@ -51,18 +49,20 @@ def write_repro(case: Case, folder: Path) -> Repro:
         raise InspectorError("A repro cannot store sequences or strings. Save the step's `before` and `after` instead.")
     with new_folder(folder) as draft:
         model = _with_shapes(shown.sample.model, shown.expected)
-        (draft / "model.onnx").write_bytes(ort_client.serialised(model))
+        (draft / "model.onnx").write_bytes(serialised(model))
         if shown.result:
-            (draft / "after.onnx").write_bytes(
-                ort_client.serialised(_with_shapes(to_proto(shown.result), shown.actual))
-            )
+            (draft / "after.onnx").write_bytes(serialised(_with_shapes(to_proto(shown.result), shown.actual)))
         for name, arrays in [("inputs", shown.sample.inputs), ("expected", shown.expected), ("actual", shown.actual)]:
             _save_arrays(draft / f"{name}.npz", arrays)
+        for index, sample in enumerate(case.earlier):
+            _save_arrays(draft / f"earlier-{index}.npz", sample)
+        if case.runtime:
+            (draft / "session.py").write_text(_session_script(case.runtime), "utf-8")
         settings = _settings(case)
         (draft / "case.json").write_text(json.dumps(settings, indent=1), "utf-8")
         (draft / "repro.py").write_bytes(Path(__file__).with_name("script.py").read_bytes())
         (draft / "picture.svg").write_text(case.picture, "utf-8")
-        fails, said = _run(draft, case.provider)
+        fails, said = run_script(draft, case)
         if fails and settings["model"] == "after.onnx":
             said += " It runs the rewritten model, so this shows the rewrite's fault and none of ONNX Runtime's."
         elif fails and settings["tool"]:
@@ -73,18 +73,13 @@ def write_repro(case: Case, folder: Path) -> Repro:
     elements = sum(array.size for array in shown.sample.inputs.values())
     size = f"It has {count(len(model.graph.node), 'node')} and {count(elements, 'input element')}."
     is_orts = settings["model"] == "model.onnx" and not settings["tool"]
-    return Repro(folder, fails if is_orts else None, f"{size} {said} {_how_to_run(folder, case)}")
+    return Repro(folder, fails if is_orts else None, f"{size} {said} {how_to_run(folder, case)}")
 
 
-def _how_to_run(folder: Path, case: Case) -> str:
-    """It has this machine's paths, so it stays out of the report, which is meant to be published."""
-    if ort_client.version() is None or (case.provider == WEBGPU and not ort_client.has_plugin()):
-        return f"{ort_client.how_to_install()} && {_script_command(folder)}"
-    return f"To run it yourself: {_script_command(folder)}"
-
-
-def _script_command(folder: Path) -> str:
-    return command_line(sys.executable, str(folder.absolute() / "repro.py"))
+def _session_script(runtime: Runtime) -> str:
+    """What fails before the last line is no fault of the model."""
+    setup, _, opening = runtime.code("model").rpartition("\n")
+    return f"{setup}\n\n\ndef open_session(model):\n    {opening}\n    return session\n"
 
 
 def _settings(case: Case) -> dict[str, object]:
@@ -103,6 +98,17 @@ def _settings(case: Case) -> dict[str, object]:
         "distinct": bool(case.distinct) and list(case.shown.expected) == ["draw0", "draw1"],
         "rtol": case.tolerance,
         "atol": {name: case.tolerance * magnitude(array) for name, array in case.shown.expected.items()},
+    } | (_of_session(case, case.runtime) if case.runtime else {})
+
+
+def _of_session(case: Case, runtime: Runtime) -> dict[str, object]:
+    """The script reads the settings from session.py. They stand here too, for other programs."""
+    return {
+        "provider_options": dict(runtime.settings.provider_options),
+        "optimise": runtime.settings.level != OFF,
+        "requirements": runtime.requirements(),
+        "earlier": len(case.earlier),
+        "seconds": case.seconds,
     }
 
 
@@ -125,26 +131,6 @@ def _save_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, plain, allow_pickle=False)
 
 
-def _run(folder: Path, provider: str) -> tuple[bool | None, str]:
-    if ort_client.version() is None:
-        return None, "Its script was not run, as ONNX Runtime is not installed."
-    if provider == WEBGPU and not ort_client.has_plugin():
-        return None, "Its script was not run, as ONNX Runtime's WebGPU plugin is not installed."
-    name, command = ort_client.required_name(), [sys.executable, str(folder / "repro.py")]
-    try:
-        done = subprocess.run(command, capture_output=True, timeout=limits.SECONDS.value, check=False)
-    except subprocess.TimeoutExpired:
-        return None, f"Its script did not end in time. {limits.SECONDS.cure}"
-    said = " ".join(done.stdout.decode(errors="replace").split())[:400]
-    if done.returncode == 0:
-        return False, f"Its script passes: the installed {name} does not show the fault."
-    if done.returncode == 1 and said.startswith("FAIL"):
-        return True, f"Its script fails with the installed {name}."
-    if done.returncode in (1, 2):
-        return None, f"Its script could not tell. {said or done.stderr.decode(errors='replace')[-300:]}"
-    return True, f"Its script crashes the installed {name}, with status {done.returncode}."
-
-
 def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
     """Names from the model stand only in indented blocks, where Markdown reads them as text."""
 
@@ -159,14 +145,13 @@ def _report(case: Case, model: onnx.ModelProto, said: str) -> str:
         return block(list(texts) or ["none"])
 
     versions = [f"{name} {version(name)}" for name in ("onnx-pass-inspector", "onnx", "numpy")]
-    versions += [
-        f"{name} {found}" for name in ("onnxruntime", "onnxruntime_ep_webgpu") if (found := ort_client.version(name))
-    ]
+    at_hand = (f"{name} {v}" for name in ("onnxruntime", "onnxruntime_ep_webgpu") if (v := installed.version(name)))
+    versions += case.runtime.requirements() if case.runtime else at_hand
     versions += [f"Python {platform.python_version()} on {platform.platform()}"]
     versions += [f"adapter: {adapter_name()}"] if case.provider == WEBGPU else []
     sections = {
         "What happens": block([case.title, *case.sentences]),
-        "In the whole model": block([case.finding.sentence]),
+        "In the whole model": block([case.in_whole_model]),
         "To reproduce": f"{_TO_REPRODUCE}\n\n{block([said])}",
         "Model": block([onnx.printer.to_text(model) if model.ByteSize() < 100 * _MOST_QUOTED else "model.onnx"]),
         "Inputs": values(case.shown.sample.inputs),

@@ -12,12 +12,12 @@ from inspector.checking.region import region_of
 from inspector.checking.structure import merged_draws, why_broken
 from inspector.errors import InspectorError, NodeFailedError, RuntimeCrashedError
 from inspector.graph.core import Graph, Model
+from inspector.graph.reduction import Sample, Shown
 from inspector.graph.types import Array
 from inspector.numerics.differences import compare_all
 from inspector.numerics.tolerances import Tolerance
 from inspector.operators.inference import read
 from inspector.placement.partition import place
-from inspector.repros.reduction import Sample, Shown
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass
 from inspector.statuses import CHANGED

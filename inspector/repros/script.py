@@ -1,18 +1,24 @@
 """Runs the model beside this file on ONNX Runtime, and compares its outputs with the expected ones.
 
 Needs numpy and onnxruntime, and whatever `case.json` names under "tool" and "provider".
+If that has "requirements", they are fetched into `packages` here, unless this Python has those very releases.
+With `--installed`, whatever release this Python has is tried.
 Exit status: 1 the fault shows, 0 it does not, 2 the model could not be tried.
 """
 
 import ctypes
+import faulthandler
 import importlib
 import json
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -21,9 +27,22 @@ HERE = Path(__file__).resolve().parent
 CASE = json.loads((HERE / "case.json").read_text("utf-8"))
 
 
+def use_pinned_releases() -> None:
+    pins, folder = CASE.get("requirements", []), HERE / "packages"
+    have = {f"{each.name}=={each.version}".lower().replace("_", "-") for each in metadata.distributions()}
+    if have.issuperset(pins) or "--installed" in sys.argv:
+        return
+    if not folder.is_dir():
+        draft = HERE / "packages.part"
+        fetch = ["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--only-binary", ":all:", "--target"]
+        subprocess.run([sys.executable, *fetch, str(draft), *pins], check=True, stdout=sys.stderr)
+        draft.rename(folder)
+    sys.path.insert(0, str(folder))
+
+
 def missing_packages() -> list[str]:
     needed = ["numpy", "onnxruntime"]
-    if CASE["provider"] != "cpu":
+    if CASE["provider"] != "cpu" and "requirements" not in CASE:
         needed.append("onnxruntime-ep-webgpu")
     if CASE["tool"]:
         needed.append("onnx")
@@ -55,13 +74,17 @@ def allow_software_adapter() -> None:
         ctypes.CDLL(str(folder / "lib/libvulkan.so.1"), ctypes.RTLD_GLOBAL)
 
 
-def prepared() -> tuple[Any, bytes, Any, Any]:
+def prepared() -> tuple[Any, Callable[[], Any]]:
+    """ONNX Runtime, and what opens the session."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     if CASE["provider"] != "cpu":
         allow_software_adapter()
     import onnxruntime as ort
 
     model, options = (HERE / CASE["model"]).read_bytes(), ort.SessionOptions()
+    if "requirements" in CASE:
+        open_session = runpy.run_path(str(HERE / "session.py"))["open_session"]
+        return ort, lambda: open_session(model)
     options.log_severity_level = 4
     if not CASE["optimise"]:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -72,7 +95,7 @@ def prepared() -> tuple[Any, bytes, Any, Any]:
         tool = getattr(importlib.import_module(module), function)
         model = tool(importlib.import_module("onnx").load_from_string(model)).SerializeToString()
     if CASE["provider"] == "cpu":
-        return ort, model, options, ["CPUExecutionProvider"]
+        return ort, lambda: ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
     import onnxruntime_ep_webgpu as plugin
 
     ort.register_execution_provider_library("webgpu", plugin.get_library_path())
@@ -80,7 +103,7 @@ def prepared() -> tuple[Any, bytes, Any, Any]:
     if not devices:
         raise RuntimeError("the WebGPU plugin found no adapter")
     options.add_provider_for_devices([devices[0]], CASE["provider_options"])
-    return ort, model, options, None
+    return ort, lambda: ort.InferenceSession(model, options, enable_fallback=False)
 
 
 def complaint(outputs: dict[str, Any]) -> str | None:
@@ -103,20 +126,28 @@ def complaint(outputs: dict[str, Any]) -> str | None:
 
 
 def main() -> int:
+    try:
+        use_pinned_releases()
+    except (OSError, subprocess.CalledProcessError):
+        print(f"Could not fetch {' and '.join(CASE['requirements'])} with pip. To try another, add --installed.")
+        return 2
     if missing := missing_packages():
         print(f"Could not try the model without {', '.join(missing)}. Run: {install_command(missing)}")
         return 2
     import numpy as np
 
     try:
-        ort, model, options, providers = prepared()
+        ort, open_session = prepared()
     except Exception as error:
         print(f"Could not try the model: {error!a}")
         return 2
+    if CASE.get("seconds"):
+        faulthandler.dump_traceback_later(CASE["seconds"], exit=True)
     try:
-        session = ort.InferenceSession(model, options, providers, enable_fallback=False)
-        inputs = np.load(HERE / "inputs.npz")
-        values = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})
+        (session := open_session()).disable_fallback()
+        for name in [*(f"earlier-{index}" for index in range(CASE.get("earlier", 0))), "inputs"]:
+            inputs = np.load(HERE / f"{name}.npz")
+            values = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})
     except Exception as error:
         print(f"{'FAIL' if CASE['breaks'] else 'Could not try the model'} on onnxruntime {ort.__version__}: {error!a}")
         return 1 if CASE["breaks"] else 2

@@ -13,6 +13,7 @@ from inspector.errors import InspectorError
 from inspector.evaluation.live_values import LiveValues
 from inspector.findings import Finding
 from inspector.graph.extraction import submodel
+from inspector.graph.reduction import Sample, Shown, Values, fewest_elements, fewest_nodes, sample_of, widening
 from inspector.graph.types import Array
 from inspector.numerics.differences import relative_error
 from inspector.numerics.tolerances import Tolerances
@@ -21,7 +22,6 @@ from inspector.placement.providers import CPU
 from inspector.repros.case import Case, as_arrays, computed_from
 from inspector.repros.column_cases import region_case
 from inspector.repros.oracles import PassOracle
-from inspector.repros.reduction import Sample, Shown, Values, fewest_elements, fewest_nodes, sample_of, widening
 from inspector.rewriting.records import Trace
 from inspector.statuses import BROKEN, CHANGED
 
@@ -60,7 +60,8 @@ def step_case(finding: Finding[Verdict]) -> Case:
             if any(node.name not in trace.start.nodes for node in shown.sample.model.graph.node if node.name):
                 sentences.append("The model holds nodes that earlier steps made.")
             picture = step_picture(step, [title])
-            return Case(finding, shown, title, sentences, picture, tolerance, providers[0], step.maker, distinct)
+            said = finding.sentence
+            return Case(said, shown, title, sentences, picture, tolerance, providers[0], step.maker, distinct)
     raise InspectorError(f"No part of the model shows step {step.index + 1} on its own. Save `before` and `after`.")
 
 

@@ -7,17 +7,20 @@ from typing import Any
 
 import onnx
 
+from inspector.backends.backend import backend_named
 from inspector.backends.numpy import Numpy
-from inspector.backends.ort.client import version
+from inspector.backends.ort.installed import version
+from inspector.backends.ort.runtimes import PREFIX
+from inspector.backends.runtime import Runtime
 from inspector.diffing.model_diff import read_result, steps_between
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.graph.writing import to_proto
 from inspector.passes.catalogue import pass_named
 from inspector.rewriting.proposals import Pass, Sweep, as_sweep
-from inspector.tools.ort_pass import ort_pass
+from inspector.tools.session_pass import ort_pass, session_pass
 
-Passes = Iterable[Any] | str | Pass | Callable[..., Any]
+Passes = Iterable[Any] | str | Pass | Runtime | Callable[..., Any]
 
 
 def chosen_passes(given: Passes, reference: Numpy | None = None) -> list[Pass]:
@@ -30,6 +33,10 @@ def chosen_passes(given: Passes, reference: Numpy | None = None) -> list[Pass]:
 def _as_pass(given: Any, reference: Numpy) -> Pass:
     if isinstance(given, Pass):
         return given
+    if isinstance(given, str) and given.strip().lower().startswith(PREFIX):
+        given = backend_named(given)
+    if isinstance(given, Runtime):
+        return session_pass(given)
     if isinstance(given, str):
         return ort_pass() if given.strip().lower() == "ort" else pass_named(given)
     ir = sys.modules.get("onnx_ir")

@@ -1,13 +1,15 @@
 """All that the widget says of one node."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from inspector.backends.backend import Backend
 from inspector.backends.columns import own_results, why_no_own_results
 from inspector.comparing.nodes import FLOAT32, NodeComparison
+from inspector.diagnosing.scanning import Mismatch
 from inspector.drawing.boxes import tail
 from inspector.drawing.colours import ACCUMULATED_ERROR
 from inspector.drawing.text_diff import input_text, value_text
@@ -85,7 +87,8 @@ def _place(graph: Graph, node: Node) -> str:
     if node.reason is None:
         return "A constant."
     label = provider_of(node.provider).label
-    if node.provider and node.reason.cause == "kernel" and (missing := missing_kernel(graph, node, node.provider)):
+    is_predicted = node.reason.cause == "kernel" and not node.reason.parts
+    if node.provider and is_predicted and (missing := missing_kernel(graph, node, node.provider)):
         return f"A step has left it on {label}, although {printable(missing.text, 400)}."
     return f"On {label}: {printable(node.reason.text, 400)}."
 
@@ -129,9 +132,13 @@ def _errors(errors: NodeErrors | None, name: str) -> Iterator[str]:
         yield from (outcome.why for outcome in found.columns.values())
 
 
-def run(sample: SampleView, found: Location) -> NodeRun:
-    """On the values that reach the node on numpy."""
+def run(session: Session, sample: SampleView, found: Location) -> NodeRun:
+    """On the values that reach the node on numpy; or, where a diagnosis blames it, on those that it had there."""
     graph, node, compared = found.graph, found.node, _compared(sample, found)
+    cause, backends = session.cause_at(node.name), [sample.experiment.reference, *sample.experiment.backends]
+    wrong = cause.culprit.mismatch if cause and cause.sample == sample.which.sample else None
+    if wrong and session.diagnosis:
+        return _as_in_session(wrong, backends, session.diagnosis.runtime)
     ran = NodeRun(node)
     if compared and compared.is_at_fault and "inputs" in compared.values:  # in a loop, the first trip may be sound
         inputs = compared.values["inputs"]
@@ -143,14 +150,31 @@ def run(sample: SampleView, found: Location) -> NodeRun:
             return NodeRun(node, remarks=[f"It was not run. {error}"])
         ran.remarks += ["From the first run of its subgraph."] if node.scope != MAIN else []
     ran.inputs, ran.in_float32 = inputs, compared.values.get(FLOAT32, {}) if compared else {}
-    for backend in (sample.experiment.reference, *sample.experiment.backends):
+    if session.diagnosis:
+        backends.append(session.diagnosis.runtime)
+        ran.remarks.append(f"{session.diagnosis.runtime.label} ran it alone here, and not within the whole model.")
+    _run_on(backends, Fragment.of_node(graph, node), inputs, ran)
+    return ran
+
+
+def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Backend) -> NodeRun:
+    """The runtime's values go second, so that they are the first to be seen beside numpy's."""
+    said = f"These are the inputs that its {printable(wrong.node.op)} had in the session, and what it gave there."
+    ran, (reference, *others) = NodeRun(wrong.node, wrong.inputs, remarks=[said]), backends
+    _run_on([reference], wrong.expected.fragment, wrong.inputs, ran)
+    ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
+    _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
+    return ran
+
+
+def _run_on(backends: Sequence[Backend], fragment: Fragment, inputs: Mapping[str, Value], ran: NodeRun) -> None:
+    graph, node = fragment.graph, fragment.nodes[-1]
+    for backend in backends:
         with recorded_shaders() as shaders:
-            result = backend.run(Fragment.of_node(graph, node), inputs)
+            result = backend.run(fragment, inputs)
         if isinstance(result, Failure) or not (own := own_results(backend, result)):
             why = result.error if isinstance(result, Failure) else why_no_own_results(backend)
             ran.remarks.append(f"{backend.label} was not run. {why}")
-        elif any(each.origin == "assigned" for each in result.exits.values()):
-            ran.remarks.append(f"The values of {backend.label} are not shown, as we cannot see whether a shader ran.")
         elif backend.name == CPU:
             ran.results[CPU], ran.labels[CPU] = own, result.kernels.get(node.name, OUR_NUMPY)
             ran.sources += _numpy_source(graph, node, ran.labels[CPU])
@@ -160,7 +184,6 @@ def run(sample: SampleView, found: Location) -> NodeRun:
             ran.sources += [[f"WGSL that ran ({i})", text] for i, text in enumerate(texts, 1)]
             if on_the_host := [name for name in result.exits if name not in own]:
                 ran.remarks.append(f"{backend.label} did not compute {listed(on_the_host)}, which stayed on the host.")
-    return ran
 
 
 def pairs_of(ran: NodeRun) -> Pairs:

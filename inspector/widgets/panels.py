@@ -14,6 +14,7 @@ from inspector.reports.placement import size_of, whose_placement
 from inspector.reports.traces import trace_notes, unseen_functions
 from inspector.rewriting.proposals import kind_of_refusal
 from inspector.rewriting.records import Step
+from inspector.widgets.diagnosis_panel import diagnosis_panel
 from inspector.widgets.node_errors import untested_nodes
 from inspector.widgets.sample_view import SampleView
 from inspector.widgets.session import Session
@@ -42,6 +43,7 @@ def header(session: Session) -> Payload:
         "notes": [*trace_notes(trace), whose_placement(graph)] if graph.model.placed_by else trace_notes(trace),
         "failure": trace.failure,
         "caveat": " ".join(unseen_functions(trace)),
+        "diagnosis": diagnosis_panel(session.diagnosis) if session.diagnosis else None,
     }
 
 
@@ -54,7 +56,9 @@ def summary(session: Session) -> Payload:
     if session.comparison:
         return _comparison_summary(session.comparison)
     assert session.report is not None
-    return _report_summary(session.report)
+    found = _report_summary(session.report)
+    # The steps may all be sound where the session is not.
+    return found | {"conclusion": f"In the steps: {found['conclusion']}"} if session.diagnosis else found
 
 
 def _comparison_summary(comparison: Comparison) -> Payload:

@@ -10,6 +10,7 @@ from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
 from inspector.widgets import navigation, node_panel, panels
 from inspector.widgets.counts import Counts
+from inspector.widgets.diagnosis_panel import Spot, opening_spot, spot_of
 from inspector.widgets.explorers import Explorers
 from inspector.widgets.jobs import Jobs
 from inspector.widgets.judging import Judging
@@ -59,6 +60,7 @@ class Presenter:
         self.judging = Judging(session, jobs, self.explorers, self.go_to_step, self.change)
         self._counts, self._was_tracing = Counts(), session.is_tracing
         self._measuring: dict[str, _Subject | None] = {}  # by job
+        self._opening_view: Viewpoint | None = None
         self._node_run: node_panel.NodeRun | None = None
 
     @property
@@ -69,6 +71,7 @@ class Presenter:
         self.judging.move_to(self.view.position, self.view.inputs)
         self._mark_samples()
         self._refresh(*(kind for kind in _DEPENDS_ON if kind != "picture" or not is_drawn))
+        self._open_on_cause()
         self.jobs.submit("sweep", self._sweep)
 
     def change(self, **changes: Any) -> None:
@@ -93,6 +96,26 @@ class Presenter:
             self.change(position=position, place=place or Place(), sought=None)
             self.jobs.publish("position", position)
 
+    def go_to_cause(self, index: int | None) -> None:
+        """Without an index, to the graph that the session runs."""
+        diagnosis, trace = self.session.diagnosis, self.session.trace
+        assert diagnosis
+        self._go_to(Spot(len(trace.steps)) if index is None else spot_of(diagnosis.causes[index], trace))
+        if index is None and (self.session.is_tracing or trace.failure):
+            why = trace.failure or "Its optimisers are still being traced."
+            self.jobs.publish("_notice", f"This is not the graph that the session runs. {why}")
+
+    def _open_on_cause(self) -> None:
+        if self.session.diagnosis:
+            self._go_to(opening_spot(self.session.diagnosis, self.session.trace))
+
+    def _go_to(self, spot: Spot) -> None:
+        with self.jobs.lock:
+            around = Place(AROUND, node=spot.node) if spot.node else Place(OVERVIEW)
+            self.go_to_step(spot.position, None if spot.is_step else around)
+            self.jobs.publish("selection", spot.node)
+            self._opening_view = self.view
+
     def reveal(self, node: str) -> None:
         with self.jobs.lock:
             if not (self.jobs.is_idle("picture") and navigation.shows(self.jobs.published("_picture"), node)):
@@ -100,6 +123,11 @@ class Presenter:
 
     def next_finding(self) -> None:
         comparison, selection = self.session.comparison, self.view.selection
+        if self.session.diagnosis and (causes := self.session.diagnosis.causes):
+            here = (self.view.position, selection)
+            spots = [spot_of(cause, self.session.trace)[:2] for cause in causes]
+            self.go_to_cause((spots.index(here) + 1) % len(spots) if here in spots else 0)
+            return
         names = list(dict.fromkeys(name for each in comparison.findings for name in each.nodes)) if comparison else []
         if names:
             node = names[(names.index(selection) + 1) % len(names) if selection in names else 0]
@@ -148,7 +176,8 @@ class Presenter:
     def _palette(self, view: Viewpoint, position: int) -> Palette:
         errors = self.session.on(view.inputs).errors.get(position)
         if view.colouring not in ERRORS:
-            return Palette(view.colouring, view.numbers, errors.faults if errors and self.session.comparison else ())
+            faults = errors.faults if errors and self.session.comparison else self.session.blamed_nodes
+            return Palette(view.colouring, view.numbers, faults)
         if errors is None:
             return Palette(view.colouring, Measure.of_errors(view.colouring, {}, "measuring…"))
         return Palette(view.colouring, errors.measures[view.colouring], errors.faults)
@@ -180,6 +209,8 @@ class Presenter:
             self.session.finish_tracing()
             self.jobs.publish("_header", panels.header(self.session))
             self._refresh("node", "ahead")
+            if self.view == self._opening_view:  # the user has not moved since
+                self._open_on_cause()
             self._mark_steps_in_overview()
         self.judging.check_all()
         self._mark_steps_in_overview()
@@ -213,7 +244,7 @@ class Presenter:
         facts, shown = node_panel.facts(self.session, sample, view.position, found), self.jobs.published("_node")
         subject = {"position": view.position, "name": view.selection}
         self.jobs.publish("_node", shown | facts if subject.items() <= shown.items() else facts)
-        self._node_run = ran = node_panel.run(sample, found)
+        self._node_run = ran = node_panel.run(self.session, sample, found)
         self.jobs.publish("_node", facts | {"remarks": ran.remarks, "sources": ran.sources})
         self.explorers.offer("_node_values", subject, node_panel.pairs_of(ran))
 

@@ -11,9 +11,12 @@ from inspector.checking.report import Report
 from inspector.checking.verdict import Verdict
 from inspector.comparing.comparison import Comparison
 from inspector.comparing.nodes import Evidence
+from inspector.diagnosing.causes import Cause
+from inspector.diagnosing.diagnosis import Diagnosis
 from inspector.drawing.outline import Outline
 from inspector.graph.nodes import MAIN
 from inspector.reports.comparisons import comparison_text
+from inspector.reports.diagnoses import diagnosis_text
 from inspector.reports.traces import trace_text
 from inspector.rewriting import records
 from inspector.statuses import NOT_RUN, ROUNDING, SAME, StepStatus
@@ -33,9 +36,11 @@ class Session:
         experiment: Experiment,
         comparison: Comparison | None = None,
         tracer: Callable[[], Trace] | None = None,
+        diagnosis: Diagnosis | None = None,
     ) -> None:
         """With a `comparison`, that is what is shown. With a `tracer`, `traced` has no steps until that has run."""
         self.experiment, self.comparison, self._tracer = experiment, comparison, tracer
+        self.diagnosis = diagnosis  # of the real session whose optimisers the steps are
         self.report: Report | None = None
         self.outline = lru_cache(_MOST_OUTLINES)(Outline)
         self._adopting = threading.Lock()
@@ -67,6 +72,8 @@ class Session:
 
     @property
     def description(self) -> str:
+        if self.diagnosis:
+            return diagnosis_text(self.diagnosis)
         self.finish_tracing()
         return comparison_text(self.comparison) if self.comparison else trace_text(self.trace)
 
@@ -87,10 +94,20 @@ class Session:
         """Those on which the verdict was reached, unless the user has picked another sample."""
         if self.comparison:
             own = _inputs_of_node(self.comparison, selection)
+        elif cause := self.cause_at(selection):
+            own = WhichInputs(cause.sample)
         else:
             verdict = self.known_verdict(position)
             own = self._inputs_of(verdict) if verdict else WhichInputs()
         return own if picked in (None, own.sample) else WhichInputs(picked or 0)
+
+    @property
+    def blamed_nodes(self) -> set[str]:
+        """By the diagnosis."""
+        return {name for cause in self.diagnosis.causes for name in cause.nodes} if self.diagnosis else set()
+
+    def cause_at(self, node: str | None) -> Cause | None:
+        return next((each for each in self.diagnosis.causes if node in each.nodes), None) if self.diagnosis else None
 
     def samples_showing(self, position: int, selection: str | None) -> Sequence[int]:
         """The finding at the step or the node, or else the one that the model's conclusion names."""

@@ -14,6 +14,7 @@ from inspector.files import unused_path, write_new
 from inspector.graph.saving import save
 from inspector.repros.column_cases import node_case
 from inspector.repros.folder import write_repro
+from inspector.repros.session_cases import session_case
 from inspector.repros.step_cases import step_case
 from inspector.widgets.jobs import failure_text
 from inspector.widgets.navigation import OVERVIEW
@@ -46,6 +47,9 @@ class Snapshot:
         counts = self.counts if self.counts.get("position") == position else {}
         facts = [*(each["label"] for each in counts.get("providers", ())), *counts.get("facts", ())]
         lines = [" · ".join(filter(None, [self.side, self.header["title"], *facts])), self.header["failure"]]
+        if diagnosis := self.header["diagnosis"]:
+            lines.append(f"{diagnosis['conclusion']} {diagnosis['runtime']}.")
+            lines += [f"{each['title']}. {each['advice']}" for each in diagnosis["causes"][:_MOST_FINDINGS]]
         lines.append(self.sweep.get("conclusion", "The check has not finished."))
         lines += [f"Left out: {sentence}" for sentence in self.sweep.get("left_out", [])[:_MOST_FINDINGS]]
         lines += [] if mode == OVERVIEW and not position else [self.picture.get("caption", "")]
@@ -80,6 +84,12 @@ class Exporter:
             "onnx": ("model", partial(_export_graph, session, snapshot.position)),
             "repro": ("repro", partial(_export_repro, session, sample, snapshot, judged)),
         }[what]
+        self._enqueue(name, write)
+
+    def export_cause(self, session: Session, index: int) -> None:
+        self._enqueue("repro", partial(_export_cause, session, index))
+
+    def _enqueue(self, name: str, write: Callable[[], str]) -> None:
         self._lines.append({"text": f"Writing the {name}…", "state": "pending"})
         self._publish(self._lines)
         self._worker.enqueue(partial(self._write, len(self._lines) - 1, name, write))
@@ -115,6 +125,11 @@ def _export_repro(session: Session, sample: SampleView, snapshot: Snapshot, judg
     else:
         case = step_case(finding_of([replace(judged, live=judged.live.afresh())]))  # another worker uses that one
     return repr(write_repro(case, _path(session, snapshot.position, "-repro")))
+
+
+def _export_cause(session: Session, index: int) -> str:
+    assert session.diagnosis
+    return repr(write_repro(session_case(session.diagnosis, index), _path(session, 0, f"-cause-{index + 1}")))
 
 
 def _path(session: Session, position: int, suffix: str) -> Path:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from inspector.api.comparisons import Comparison
+from inspector.api.diagnoses import Diagnosis
 from inspector.api.graphs import Graph, Providers, load
 from inspector.api.options import Columns, Options
 from inspector.api.traces import Trace, trace
+from inspector.diagnosing.causes import REWRITE
 from inspector.drawing import layout
 from inspector.errors import InspectorError
 from inspector.graph.collector import without_cycle_collection
@@ -22,8 +24,9 @@ if TYPE_CHECKING:
     from inspector.widgets.matrix import CastMatrix
     from inspector.widgets.stepper import Stepper
 
-_Shown = Trace | Comparison | Graph | Source
+_Shown = Trace | Comparison | Diagnosis | Graph | Source
 _FEWEST_NODES_TRACED_LATER = 2000
+_FEWEST_NODES_DIAGNOSED_LATER = 100
 
 
 def show(
@@ -38,7 +41,7 @@ def show(
     ort: bool = False,
     on: Columns | None = None,
 ) -> "Stepper":
-    """The widget, on a model, a `Trace` or a `Comparison`. Given several by label, it has a switch.
+    """The widget, on a model, a `Trace`, a `Comparison` or a `Diagnosis`. Given several by label, it has a switch.
 
     The keyword arguments are those of `Trace.check`.
     """
@@ -61,6 +64,10 @@ def cast_matrix() -> "CastMatrix":
 
 
 def _session_of(subject: _Shown, passes: Passes | None, providers: Providers | None, options: Options) -> Session:
+    if isinstance(subject, Diagnosis):
+        if not options.are_defaults or passes is not None or providers is not None:
+            raise InspectorError("A Diagnosis already has its inputs and its session. Give them to `diagnose`.")
+        return _session_of_diagnosis(subject)
     if isinstance(subject, Comparison) and not options.are_defaults:
         raise InspectorError("A Comparison already has its inputs and options. Give them to `compare`.")
     if isinstance(subject, Trace | Comparison) and (passes is not None or providers is not None):
@@ -72,6 +79,15 @@ def _session_of(subject: _Shown, passes: Passes | None, providers: Providers | N
     if not isinstance(subject, Trace):
         subject, tracer = _traced_now_or_later(load(subject, providers), passes)
     return Session(subject, options.experiment(subject.record.start, subject.reference), tracer=tracer)
+
+
+def _session_of_diagnosis(result: Diagnosis) -> Session:
+    """A large model is drawn before the session's optimisers are traced, unless the cause is one of their steps."""
+    record, graph = result.record, result.loaded
+    if len(graph.record.nodes) < _FEWEST_NODES_DIAGNOSED_LATER or any(c.kind == REWRITE for c in result.causes[:1]):
+        return Session(result.trace, record.experiment, diagnosis=record)
+    untraced = Trace(records.Trace(graph.record), graph.reference)
+    return Session(untraced, record.experiment, tracer=lambda: result.trace, diagnosis=record)
 
 
 def _traced_now_or_later(graph: Graph, passes: Passes | None) -> tuple[Trace, Callable[[], Trace] | None]:

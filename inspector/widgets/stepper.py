@@ -220,6 +220,10 @@ class Stepper(WidgetWithStill):
                 presenter.reveal(node)
             case {"do": "next finding"}:
                 presenter.next_finding()
+            case {"do": "cause", "index": int() | None as index}:
+                presenter.go_to_cause(index)
+            case {"do": "export cause", "index": int(index)}:
+                self._exporter.export_cause(presenter.session, index)
             case {"do": "sample of the finding"}:
                 presenter.change(picked=None)
             case {"do": "colour", "by": str(colouring)}:

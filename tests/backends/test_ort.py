@@ -11,10 +11,12 @@ import onnxruntime
 import pytest
 
 import inspector
-from inspector.backends.ort import client as ort_client
+from inspector.backends.ort import installed
+from inspector.backends.ort.builds import INSTALLED
 from inspector.cli import main
 from inspector.graph.nodes import Reason
 from inspector.placement import offering
+from inspector.processes import ProcessDiedError
 from tests.support.models import TO_BOOL, case, model
 from tests.support.random_graphs import with_duplicates
 from tests.support.real_models import inputs_of
@@ -78,19 +80,61 @@ def test_the_compare_command_shows_orts_shaders_by_default(gpu, tmp_path, capsys
     assert "Observed" not in capsys.readouterr().out
 
 
-def test_a_crash_is_a_verdict_and_the_next_run_works(gpu):
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGSEGV, "crashed"), (signal.SIGKILL, "agrees")])
+def test_a_crash_is_a_verdict_and_a_kill_from_outside_is_none(gpu, sent, status):
     trace = inspector.trace(model(TO_BOOL), ["cast@1.25"])
-    trace.check({"x": [1.0] * 4}, ort=True)
-    worker = ort_client._helper._process
+    trace.check({"x": [1.0] * 4}, on="ort-cpu")
+    worker = INSTALLED._shared._process
     worker.send_signal(signal.SIGSTOP)  # so that it dies with a request in hand
-    threading.Timer(2, os.kill, [worker.pid, signal.SIGKILL]).start()
-    (verdict,) = trace.check({"x": [1.0] * 4}, ort=True)
-    assert (verdict.status, verdict.ort["ort-cpu"], verdict.is_finding) == ("same", "crashed", True)
-    assert trace.check({"x": [1.0] * 4}, ort=True)[0].ort["ort-cpu"] == "agrees"
+    threading.Timer(1, lambda: [os.kill(worker.pid, each) for each in (sent, signal.SIGCONT)]).start()
+    (verdict,) = trace.check({"x": [1.0] * 4}, on="ort-cpu")
+    assert (verdict.status, verdict.ort["ort-cpu"], verdict.is_finding) == ("same", status, status == "crashed")
+    assert trace.check({"x": [1.0] * 4}, on="ort-cpu")[0].ort["ort-cpu"] == "agrees"
+
+
+def test_a_worker_that_is_killed_every_time_is_no_finding(monkeypatch):
+    def killed(*_):
+        raise ProcessDiedError(-signal.SIGKILL)
+
+    assert INSTALLED.facts
+    monkeypatch.setattr(INSTALLED._shared, "ask", killed)
+    assert not inspector.compare(model(TWICE), on="ort-cpu").ort_faults
+    found = inspector.diagnose(model(TWICE))
+    assert (found.status, found.exit_status, "killed from outside" in repr(found)) == ("not-run", 3, True)
+
+
+def test_a_column_uses_the_layout_that_users_get(gpu):
+    wrong = case("kernel-nhwc-conv-nine-channels")
+    in_nchw = inspector.runtime("ort-webgpu", provider_options={"preferredLayout": "NCHW"})
+    columns = inspector.compare(wrong.model, wrong.inputs, on=["ort-webgpu", in_nchw]).nodes["stem"].columns
+    statuses = {name: outcome.status for name, outcome in columns.items()}
+    assert statuses == {"ort-webgpu": "differs", "ort-webgpu (preferredLayout=NCHW)": "agrees"}
+
+
+def test_webgpu_does_not_agree_where_it_started_no_shader(gpu):
+    proto = model("""(float[2,4] x) => (float[?,?] y, int64[2] n) <int64[2] s = {4, 2}> {
+        [reshape] r = Reshape(x, s) [relu] y = Relu(r) [shape] n = Shape(x) }""")
+    statuses = {name: node.ort["ort-webgpu"].status for name, node in inspector.compare(proto, ort=True).nodes.items()}
+    assert statuses == {"reshape": "not-run", "relu": "agrees", "shape": "not-run"}
+
+
+def test_an_error_of_webgpu_on_a_node_that_the_cpu_runs_is_a_finding(gpu):
+    proto = model(
+        "(float[1,2,4] x) => (float[1,2,4] y) <float[4] s = {1, 2, 3, 4}> { [n] y = LayerNormalization<axis=1>(x, s) }"
+    )
+    result = inspector.compare(proto, ort=True)
+    assert (result.ort_faults, result.exit_status) == (["n"], 1) and "Its CPU runs the same" in result.findings[0]
+
+
+def test_float8_comes_back_as_float8():
+    proto = model("(float[2] x) => (float8e4m3fn[2] y) { [n] y = Cast<to=17>(x) }")
+    y = inspector.run(proto, [-1, 2], on="ort-cpu")["y"]
+    assert (y.dtype.name, y.tolist()) == ("float8_e4m3fn", [-1, 2])
+    assert inspector.compare(proto, [-1, 2], on="ort-cpu").nodes["n"].ort["ort-cpu"].status == "agrees"
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(ort_client, "version", lambda module="": None)
+    monkeypatch.setattr(installed, "version", lambda module="": None)
     for attempt in (lambda m: inspector.trace(m, "ort"), lambda m: inspector.compare(m, ort=True)):
         with pytest.raises(inspector.InspectorError, match=r"pip install .*onnxruntime onnxruntime-ep-webgpu$"):
             attempt(model(TO_BOOL))

@@ -16,9 +16,8 @@ import pytest
 
 import inspector
 from inspector import wire
-from inspector.backends.ort import client
+from inspector.backends.runtime import Use
 from inspector.errors import CannotRunError
-from inspector.processes import Helper
 from tests.support.nodes import one_node
 
 CPU, WEBGPU = "CPUExecutionProvider", "WebGpuExecutionProvider"
@@ -52,7 +51,7 @@ def encoded(value):
     return b"".join(wire.encode(value))
 
 
-def framed(header, buffers=b"", version=1):
+def framed(header, buffers=b"", version=2):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     return b"inspector\n" + struct.pack("<HQ", version, len(text)) + text + buffers
 
@@ -78,7 +77,7 @@ def test_a_value_arrives_as_it_was_sent(name):
     assert wire.read(stream) == "next"
 
 
-def test_version_1_has_these_bytes():
+def test_version_2_has_these_bytes():
     tensor, data = {"kind": "tensor", "shape": [2], "dtype": "<i2"}, {"kind": "bytes", "size": 2}
     header = {"kind": "map", "items": [["x", [tensor, data, {"kind": "strings", "shape": [], "items": ["s"]}, 0.5]]]}
     value = {"x": (np.array([1, 2], "<i2"), b"ab", np.array("s", object), np.float32(0.5))}
@@ -116,8 +115,8 @@ def test_a_garbled_message_is_called_so(message):
 
 
 def test_another_version_is_refused_before_its_header_is_read():
-    with pytest.raises(wire.ProtocolError, match="in version 2 of the protocol, and not in version 1"):
-        wire.read(io.BytesIO(framed(b"a header of another form", version=2)))
+    with pytest.raises(wire.ProtocolError, match="in version 1 of the protocol, and not in version 2"):
+        wire.read(io.BytesIO(framed(b"a header of another form", version=1)))
 
 
 def test_no_module_of_the_package_imports_pickle():
@@ -128,7 +127,7 @@ def test_no_module_of_the_package_imports_pickle():
 
 @pytest.fixture(scope="module")
 def other_environment(tmp_path_factory):
-    """A worker whose Python has numpy 1.26, an older ONNX Runtime, and nothing else."""
+    """A runtime whose Python has numpy 1.26, an older ONNX Runtime, and nothing else."""
     venv.create(folder := tmp_path_factory.mktemp("environment"), symlinks=sys.platform != "win32")
     python = str(folder / ("Scripts" if sys.platform == "win32" else "bin") / "python")
     install = ["-m", "uv", "pip", "install", "-q", "--python", python, "--no-deps"]
@@ -137,39 +136,50 @@ def other_environment(tmp_path_factory):
     listing = "import numpy, pkgutil; print(numpy.__version__, *(each.name for each in pkgutil.iter_modules()))"
     version, *modules = subprocess.check_output([python, "-I", "-c", listing], text=True).split()
     assert version == "1.26.4" and not {"inspector", "onnx", "ml_dtypes"}.intersection(modules)
-    helper = Helper(Path(client.__file__).with_name("worker.py"), lambda: {"PYTHONPATH": ""}, python)
-    yield helper
-    helper.close()
+    yield (runtime := inspector.runtime("ort-cpu", python=folder))
+    runtime.rest()
 
 
 @pytest.fixture(params=["installed", pytest.param("other", marks=pytest.mark.slow)])
-def either_worker(request, monkeypatch):
-    if request.param == "other":
-        monkeypatch.setattr(client, "_helper", request.getfixturevalue("other_environment"))
+def either(request):
+    return request.getfixturevalue("other_environment") if request.param == "other" else inspector.runtime("ort-cpu")
+
+
+def run(runtime, model, inputs):
+    return runtime.as_column().session(model.SerializeToString(), [inputs])
+
+
+def outputs_of(*session):
+    return list(run(*session).outputs[0].values())
+
+
+def test_the_version_is_that_of_the_module_in_the_users_environment(other_environment):
+    found = inspector.diagnose(parsed("(float[2] x) => (float[2] y) { y = Neg(x) }"), on=other_environment)
+    assert (found.status, other_environment.version) == ("agrees", "1.25.1") and "1.25.1 on CPU" in repr(found)
 
 
 @pytest.mark.parametrize("name", TENSORS)
-def test_a_tensor_passes_through_ort_unchanged(either_worker, name):
-    outputs, assignment = client.run(*one_node("Identity", [TENSORS[name]]), CPU, {})
-    assert (exactly(outputs), assignment) == ([exactly(TENSORS[name])], {"n": CPU})
-    assert outputs[0].flags.writeable
+def test_a_tensor_passes_through_ort_unchanged(either, name):
+    seen = run(either, *one_node("Identity", [TENSORS[name]]))
+    (output,) = seen.outputs[0].values()
+    assert (exactly(output), seen.provider_of("n"), output.flags.writeable) == (exactly(TENSORS[name]), CPU, True)
 
 
 @pytest.mark.parametrize(
     ("declared", "value"),
     [("seq(float[N])", [BLOCK[0, 0], BLOCK[:, 0, 0]]), ("seq(float[N])", []), ("optional(float[4])", None)],
 )
-def test_sequences_and_optionals_pass_through_ort_unchanged(either_worker, declared, value):
-    outputs, _ = client.run(parsed(f"({declared} x) => ({declared} y) {{ y = Identity(x) }}"), {"x": value}, CPU, {})
+def test_sequences_and_optionals_pass_through_ort_unchanged(either, declared, value):
+    outputs = outputs_of(either, parsed(f"({declared} x) => ({declared} y) {{ y = Identity(x) }}"), {"x": value})
     assert exactly(outputs) == [exactly(value)]
 
 
-def test_maps_go_in_and_come_out(either_worker):
+def test_maps_go_in_and_come_out(either):
     model = parsed("""(map(int64, float) x) => (seq(map(int64, float)) numbered, seq(map(string, float)) named) {
         v = ai.onnx.ml.DictVectorizer<int64_vocabulary = [7, 8]>(x)
         numbered = ai.onnx.ml.ZipMap<classlabels_int64s = [1, 2]>(v)
         named = ai.onnx.ml.ZipMap<classlabels_strings = ["1", "kind"]>(v) }""")
-    outputs, _ = client.run(model, {"x": {7: np.float32(0.5), 8: float("inf")}}, CPU, {})
+    outputs = outputs_of(either, model, {"x": {7: np.float32(0.5), 8: float("inf")}})
     assert outputs == [[{1: 0.5, 2: float("inf")}], [{"1": 0.5, "kind": float("inf")}]]
 
 
@@ -177,33 +187,29 @@ def test_maps_go_in_and_come_out(either_worker):
 def test_an_input_of_a_type_that_numpy_lacks_is_refused(name):
     model, inputs = one_node("Cast", [np.ones(2, getattr(ml_dtypes, name))], to=onnx.TensorProto.FLOAT)
     with pytest.raises(CannotRunError, match=f"refused it: its Python interface takes no {name} array"):
-        client.run(model, inputs, CPU, {})
+        run(inspector.runtime("ort-cpu"), model, inputs)
 
 
 def test_a_refusal_of_the_model_comes_before_one_of_its_input():
-    with pytest.raises(CannotRunError, match="refused it: INVALID_GRAPH"):
-        client.run(*one_node("Not", [np.ones(2, ml_dtypes.bfloat16)]), CPU, {})
+    fault = run(inspector.runtime("ort-cpu"), *one_node("Not", [np.ones(2, ml_dtypes.bfloat16)])).fault
+    assert (fault.stage, fault.text[:13]) == ("load", "INVALID_GRAPH")
 
 
-def test_an_output_of_a_type_that_numpy_lacks_is_refused(either_worker):
+def test_an_output_of_a_type_that_numpy_lacks_is_refused(either):
     with pytest.raises(CannotRunError, match="refused it: No corresponding Numpy type"):
-        client.run(*one_node("Cast", [BLOCK], to=onnx.TensorProto.BFLOAT16), CPU, {})
+        run(either, *one_node("Cast", [BLOCK], to=onnx.TensorProto.BFLOAT16))
 
 
-def test_an_optimiser_can_be_switched_off(either_worker):
-    model = parsed("(float[2] x) => (float[2] y) { a = Abs(x) b = Abs(x) y = Add(a, b) }")
-    for disabled, nodes in [((), 2), ({"CommonSubexpressionElimination"}, 3)]:
-        saved, log = client.optimise(model, disabled)
-        assert len(onnx.load_from_string(saved).graph.node) == nodes
-        assert (("CommonSubexpressionElimination", True) in log) == (not disabled)
-
-
-def test_a_provider_that_ort_lacks_is_refused_and_not_replaced_by_its_cpu():
-    with pytest.raises(CannotRunError, match="it has no AbacusExecutionProvider"):
-        client.place(one_node("Abs", [BLOCK])[0], "AbacusExecutionProvider", {})
+def test_an_optimiser_can_be_switched_off(either):
+    model = parsed("(float[2] x) => (float[2] y) { a = Abs(x) b = Abs(x) y = Add(a, b) }").SerializeToString()
+    for disabled, nodes in [((), 2), (["CommonSubexpressionElimination"], 3)]:
+        seen = either.without(*disabled).session(model, use=Use(saves=True))
+        assert len(onnx.load_from_string(seen.saved).graph.node) == nodes
+        assert (("CommonSubexpressionElimination", True) in seen.optimisers) == (not disabled)
 
 
 def test_a_provider_gets_its_options(gpu):
-    model, _ = one_node("Abs", [BLOCK])
-    assert client.place(model, WEBGPU, {})["n"] == WEBGPU
-    assert client.place(model, WEBGPU, {"forceCpuNodeNames": "n"})["n"] == CPU
+    session = one_node("Abs", [BLOCK])
+    seen = run(inspector.runtime("ort-webgpu"), *session)
+    forced = run(inspector.runtime("ort-webgpu", provider_options={"forceCpuNodeNames": "n"}), *session)
+    assert [(each.provider_of("n"), each.shaders) for each in (seen, forced)] == [(WEBGPU, 1), (CPU, 0)]

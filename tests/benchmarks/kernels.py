@@ -12,7 +12,7 @@ import onnxruntime_ep_webgpu as plugin
 from threadpoolctl import threadpool_limits
 
 import inspector
-from inspector.backends.ort.client import environment
+from inspector.backends.ort.installed import environment
 from inspector.kernels.webgpu import products
 from tests.benchmarks.measuring import medians, peak_memory
 from tests.support import ort

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import inspector
-from inspector.backends.ort import client
+from inspector.backends.ort import installed
 from inspector.drawing.tables import value_tables
 from tests.support import ort
 from tests.support.models import model
@@ -40,7 +40,7 @@ def test_only_the_runtimes_values_are_marked_as_changed(gpu):
 
 @pytest.mark.parametrize("inputs", [X, None])
 def test_without_the_runtime_it_is_not_tested(monkeypatch, inputs):
-    monkeypatch.setattr(client, "version", lambda *_: None)
+    monkeypatch.setattr(installed, "version", lambda *_: None)
     report = inspector.diff(at_level(0), at_level(4)).check(inputs)
     assert (report[0].status, report.exit_status) == ("not-run", 3) and "accuracy_level" in report[0].why
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import inspector
-from inspector.backends.ort import client
+from inspector.backends.ort import installed
 from tests.support.models import model
 
 X = {"x": np.float32([[1, 2], [3, 5]])}
@@ -21,7 +21,7 @@ def two_paths(op, late="Neg", free="Exp"):
 def unrunnable(request, monkeypatch):
     op, has_runtime = request.param
     if not has_runtime:
-        monkeypatch.setattr(client, "version", lambda *_: None)
+        monkeypatch.setattr(installed, "version", lambda *_: None)
     return op
 
 

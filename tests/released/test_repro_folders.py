@@ -12,7 +12,7 @@ import onnx
 import pytest
 
 import inspector
-from inspector.backends.ort.client import environment
+from inspector.backends.ort.installed import environment
 from inspector.cli import main
 
 REPROS = Path(__file__).parent / "data" / "repros"

@@ -32,7 +32,8 @@ def run(name, text):
         ("webgpu", "Shape(x)", "host"),
         ("webgpu", "Flatten(x)", "host"),
         ("ort-cpu", "Neg(x)", "host"),
-        ("ort-webgpu", "Neg(x)", "assigned"),
+        ("ort-webgpu", "Neg(x)", "shader"),
+        ("ort-webgpu", "Flatten(x)", "host"),
     ],
 )
 def test_a_value_has_its_origin(gpu, name, call, origin):
@@ -99,6 +100,6 @@ def test_a_constant_that_leaves_a_region_is_no_fault_of_a_runtime(gpu):
 def test_the_node_panel_shows_no_value_that_was_only_assigned_to_webgpu(gpu):
     widget = inspector.show(model("(float[2,2] x) => (y) { [n] y = Shape(x) }"), X, ort=True)
     widget.selection = "n"
-    assert any("ORT WebGPU are not shown" in remark for remark in settled(widget)["_node"]["remarks"])
+    assert any("ORT WebGPU was not run" in remark for remark in settled(widget)["_node"]["remarks"])
     assert list(widget.tensors) == ["inputs", "cpu", "ort-cpu"]
     widget.close()

@@ -1,5 +1,6 @@
 import inspector
-from inspector.backends.ort import client
+from inspector.backends.ort.runtimes import Ort
+from inspector.backends.runtime import Observation
 from inspector.placement.providers import provider_of
 from tests.support.models import model
 
@@ -8,7 +9,7 @@ CHAIN = "(float[2] x) => (float[2] y) { [p] a = Abs(x) [q] b = Neg(a) [twin] c =
 
 def observed(monkeypatch, **providers):
     assigned = {node: f"{name}ExecutionProvider" for node, name in providers.items()}
-    monkeypatch.setattr(client, "place", lambda *_: assigned)
+    monkeypatch.setattr(Ort, "session", lambda *_, **__: Observation(assigned=assigned))
     return inspector.load(model(CHAIN), ort=True)
 
 
@@ -29,7 +30,8 @@ def test_the_same_nodes_on_the_cpu_cost_copies(monkeypatch):
 
 def test_a_session_gets_the_layout_for_which_the_table_holds(monkeypatch):
     asked = []
-    monkeypatch.setattr(client, "place", lambda _, *how: asked.append(how) or {})
+    monkeypatch.setattr(Ort, "session", lambda runtime, *_, **__: asked.append(runtime) or Observation())
     for providers in ("webgpu", "cpu"):
         inspector.load(model(CHAIN), providers, ort=True)
-    assert asked == [("WebGpuExecutionProvider", {"preferredLayout": "NCHW"}), ("CPUExecutionProvider", {})]
+    options = {runtime.provider: runtime.settings.provider_options for runtime in asked}
+    assert options == {"webgpu": {"preferredLayout": "NCHW"}, "cpu": {}}

@@ -1,4 +1,4 @@
-"""The installed ONNX Runtime, in a helper process: its crash must be a verdict and not a dead notebook.
+"""A build of ONNX Runtime, in a helper process: its crash must be a verdict and not a dead notebook.
 
 It needs only onnxruntime and numpy. If a request or a result changes its form, so must `wire.VERSION`.
 """
@@ -7,94 +7,135 @@ from __future__ import annotations
 
 import ctypes
 import os
-import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
+from importlib import import_module, metadata, util
 from pathlib import Path
 from typing import Any
 
-if loader := os.environ.get("INSPECTOR_VULKAN_LOADER"):
-    ctypes.CDLL(loader, ctypes.RTLD_GLOBAL)
-
-import onnxruntime as ort
-
-_INFO, _FATAL = 1, 4
-_CPU, _WEBGPU = "CPUExecutionProvider", "WebGpuExecutionProvider"
+_VERBOSE = 0
+_WEBGPU, _PLUGIN = "WebGpuExecutionProvider", "onnxruntime_ep_webgpu"
+_LEVELS = {"disabled": "ORT_DISABLE_ALL"}
 _last_on_webgpu: list[Any] = []  # with the last session would go the device, and every compiled shader
 
 
 def answer(request: dict[str, Any]) -> Any:
-    """The request names a job, and holds that job's arguments by name."""
-    jobs: dict[str, Callable[..., Any]] = {"optimise": _optimise, "place": _place, "run": _run}
+    """The request names a job, and holds that job's arguments by name. What it raises is no fault of a model."""
+    jobs: dict[str, Callable[..., Any]] = {"describe": _describe, "session": _session}
     return jobs[request.pop("job")](**request)
 
 
 @cache
-def _webgpu_devices() -> list[Any]:
-    import onnxruntime_ep_webgpu as plugin
+def _ort() -> Any:
+    if loader := os.environ.get("INSPECTOR_VULKAN_LOADER"):
+        ctypes.CDLL(loader, ctypes.RTLD_GLOBAL)
+    return import_module("onnxruntime")
 
-    ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-    return [device for device in ort.get_ep_devices() if device.ep_name == plugin.get_ep_name()][:1]
+
+@cache
+def _built_in() -> list[str]:
+    """Asked before the plugin is registered."""
+    return list(_ort().get_available_providers())
 
 
-def _settings() -> Any:
-    settings = ort.SessionOptions()
-    settings.graph_optimization_level, settings.log_severity_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL, _FATAL
+def _describe() -> dict[str, Any]:
+    ort = _ort()
+    takes_plugin = _WEBGPU not in _built_in() and hasattr(ort, "get_ep_devices") and util.find_spec(_PLUGIN)
+    beside = metadata.distributions(path=[str(Path(ort.__file__).parent.parent)])
+    return {
+        "version": ort.__version__,
+        "providers": [*_built_in(), *([_WEBGPU] if takes_plugin else [])],
+        "plugin": metadata.version(_PLUGIN) if takes_plugin else None,
+        "distributions": {each.metadata["Name"]: each.version for each in beside},
+        "attributes": [name for name, each in vars(ort.SessionOptions).items() if isinstance(each, property)],
+    }
+
+
+@cache
+def _plugin_devices() -> list[Any]:
+    plugin = import_module(_PLUGIN)
+    _ort().register_execution_provider_library("webgpu", plugin.get_library_path())
+    return [device for device in _ort().get_ep_devices() if device.ep_name == plugin.get_ep_name()][:1]
+
+
+def _settings(level: str | None, options: dict[str, Any]) -> Any:
+    settings = _ort().SessionOptions()
+    settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    if level:
+        name = _LEVELS.get(level, f"ORT_ENABLE_{level.upper()}")
+        settings.graph_optimization_level = getattr(_ort().GraphOptimizationLevel, name)
+    for key, value in options.items():
+        if "." in key:
+            settings.add_session_config_entry(key, value)
+        else:
+            kind = type(getattr(settings, key))
+            setattr(settings, key, getattr(kind, value) if hasattr(kind, "__members__") else value)
+    settings.log_severity_level = _VERBOSE
     return settings
 
 
-def _session(model: bytes, provider: str, options: dict[str, str]) -> Any:
-    settings = _settings()
-    settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    settings.intra_op_num_threads = 1  # a pool takes longer to start than a region to run
-    if provider == _WEBGPU:
-        return _webgpu_session(model, settings, options)
-    if provider not in ort.get_available_providers():  # ORT would only warn, and use its CPU
-        raise RuntimeError(f"it has no {provider}")
-    return ort.InferenceSession(model, settings, [provider], [options], enable_fallback=False)
-
-
-def _webgpu_session(model: bytes, settings: Any, options: dict[str, str]) -> Any:
-    if not _webgpu_devices():
+def _providers(settings: Any, provider: str, options: dict[str, str]) -> list[Any] | None:
+    if provider in _built_in():
+        return [(provider, options)]
+    if not _plugin_devices():
         raise RuntimeError("its WebGPU plugin found no adapter")
-    settings.add_provider_for_devices(_webgpu_devices(), options)
-    _last_on_webgpu[:] = [ort.InferenceSession(model, settings, enable_fallback=False)]
-    return _last_on_webgpu[0]
+    settings.add_provider_for_devices(_plugin_devices(), options)
+    return None
 
 
-def _assignment(session: Any) -> dict[str, str]:
-    parts = session.get_provider_graph_assignment_info()
-    return {node.name: part.ep_name for part in parts for node in part.get_nodes()}
-
-
-def _place(model: bytes, provider: str, options: dict[str, str]) -> dict[str, str]:
-    return _assignment(_session(model, provider, options))
-
-
-def _run(
-    model: bytes, inputs: dict[str, Any], provider: str, options: dict[str, str]
-) -> tuple[list[Any], dict[str, str]]:
-    session = _session(model, provider, options)
-    tells_assignment = hasattr(session, "get_provider_graph_assignment_info")  # old releases do not
-    return session.run(None, inputs), _assignment(session) if tells_assignment else {}
-
-
-def _optimise(model: bytes, disabled: list[str]) -> tuple[bytes, list[tuple[str, bool]]]:
-    """The saved model, and each optimiser that ran, with whether it changed anything."""
+def _session(
+    model: bytes | str,
+    samples: list[dict[str, Any]],
+    provider: str,
+    level: str | None,
+    options: dict[str, Any],
+    provider_options: dict[str, str],
+    disabled: list[str],
+    saves: bool,
+) -> dict[str, Any]:
+    settings = _settings(level, options)
+    providers = _providers(settings, provider, provider_options)
+    seen: dict[str, Any] = {"loaded": False, "outputs": [], "error": None, "assigned": {}}
     with tempfile.TemporaryDirectory() as folder:
         saved, log = Path(folder, "model.onnx"), Path(folder, "log")
-        settings = _settings()
-        settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
-        settings.log_severity_level, settings.optimized_model_filepath = _INFO, str(saved)
-        stderr = os.dup(2)
-        try:
-            with log.open("wb") as file:
-                os.dup2(file.fileno(), 2)
-                ort.InferenceSession(model, settings, [_CPU], disabled_optimizers=set(disabled), enable_fallback=False)
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
+        if saves:
+            settings.optimized_model_filepath = str(saved)
+        with _logging_to(log):
+            try:
+                session = _ort().InferenceSession(
+                    model, settings, providers, disabled_optimizers=set(disabled), enable_fallback=False
+                )
+                _run(session, samples, seen)
+            except Exception as error:
+                seen["error"] = str(error) or repr(error)
+        if seen["loaded"] and provider not in session.get_providers():  # ORT only warns, and uses its CPU
+            raise RuntimeError(f"it could not start {provider}")
+        if seen["loaded"] and provider == _WEBGPU:
+            _last_on_webgpu[:] = [session]
         # On Windows the log is UTF-16.
-        ran = re.findall(rb"GraphTransformer (\S+) modified: (\d)", log.read_bytes().replace(b"\0", b""))
-        return saved.read_bytes(), [(name.decode(), modified == b"1") for name, modified in ran]
+        seen["log"] = log.read_bytes().replace(b"\0", b"")
+        return {**seen, "saved": saved.read_bytes() if saves and seen["loaded"] else None}
+
+
+def _run(session: Any, samples: list[dict[str, Any]], seen: dict[str, Any]) -> None:
+    session.disable_fallback()  # old releases ignore the keyword
+    seen.update(loaded=True, declared=[(each.name, each.type) for each in session.get_outputs()])
+    if hasattr(session, "get_provider_graph_assignment_info"):
+        parts = session.get_provider_graph_assignment_info()
+        seen["assigned"] = {node.name: part.ep_name for part in parts for node in part.get_nodes()}
+    for sample in samples:
+        seen["outputs"].append(session.run(None, sample))
+
+
+@contextmanager
+def _logging_to(log: Path) -> Iterator[None]:
+    stderr = os.dup(2)
+    try:
+        with log.open("wb") as file:
+            os.dup2(file.fileno(), 2)
+            yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)

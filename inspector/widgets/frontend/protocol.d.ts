@@ -94,6 +94,9 @@ export type Request =
   | { do: "explore"; of: ExploredTrait; pair: string; slice?: number[] }
   | { do: "edit"; position: number; inputs: Record<string, string> }
   | { do: "reset" }
+  /** Without an index, the graph that the session runs. */
+  | { do: "cause"; index: number | null }
+  | { do: "export cause"; index: number }
   | { do: "export"; what: Export };
 
 export type Export = "svg" | "onnx" | "repro";
@@ -118,6 +121,17 @@ export interface Header {
   failure: Sentence;
   /** What an all-clear does not cover. */
   caveat: Sentence;
+  diagnosis: Diagnosis | null;
+}
+
+export interface Diagnosis {
+  tone: "same" | "rounding" | "changed" | "not-run";
+  conclusion: Sentence;
+  runtime: string;
+  symptom: Sentence;
+  causes: { title: Sentence; why: Sentence; advice: Sentence }[];
+  cure: { heading: string; code: string } | null;
+  remarks: Sentence[];
 }
 
 export interface Counts {

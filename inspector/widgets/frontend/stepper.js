@@ -2,6 +2,7 @@
 
 import { element, fill, row } from "./elements.js";
 import { stillKeeper, whenKernelIsGone } from "./notebook.js";
+import { diagnosisPart } from "./stepper/diagnosis.js";
 import { errorPlotPart } from "./stepper/error_plot.js";
 import { exportButton, exportsPart } from "./stepper/exports.js";
 import { headlinePart } from "./stepper/headline.js";
@@ -30,6 +31,7 @@ export function render({ model, el }) {
     stillKeeper(model),
     titlePart(widget),
     kernelPart(widget),
+    diagnosisPart(widget),
     steppingPart(widget),
     samplesPart(widget),
     timelinePart(widget),

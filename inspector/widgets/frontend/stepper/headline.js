@@ -47,7 +47,10 @@ function bannerWithoutVerdict(widget) {
  */
 function conclusionBanner(widget, { findings, conclusion, is_open, outputs, risks }) {
   if (findings.length === 0) {
-    const { steps, compares, caveat } = widget.get("_header");
+    const { steps, compares, caveat, diagnosis } = widget.get("_header");
+    if (diagnosis) {
+      return banner("plain", "", "This is your model, before the session's optimisers.");
+    }
     if (steps === 0 && !compares && !is_open) {
       return banner("plain", conclusion, `No pass changed the model, so there was nothing to check. ${caveat}`);
     }

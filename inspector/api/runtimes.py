@@ -1,0 +1,61 @@
+"""Naming the session that a user ships."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from inspector.backends.backend import Backend, find_backend
+from inspector.backends.ort.builds import users_build
+from inspector.backends.ort.runtimes import Ort
+from inspector.backends.runtime import Runtime, Settings, level_named
+from inspector.errors import InspectorError
+
+_DISABLED = "optimization.disable_specified_optimizers"
+
+
+def runtime(
+    name: str,
+    *,
+    level: object = None,
+    options: Mapping[str, Any] | None = None,
+    provider_options: Mapping[str, Any] | None = None,
+    python: str | os.PathLike[str] | None = None,
+) -> Runtime:
+    """A real runtime, for `on=` and `passes=`: `"ort-cpu"`, `"ort-webgpu@1.25.1"` or another provider.
+
+    `level` is that of optimisation. `options` are attributes of `SessionOptions`, and configuration entries.
+    `python` is the interpreter that has your own build.
+    """
+    if python is not None and "@" in str(name):
+        raise InspectorError(f"{name!r} is a published release, and `python` a build of your own. Leave one out.")
+    found = _as_runtime(find_backend(name))
+    if python is not None and isinstance(found, Ort):
+        found = replace(found, build=users_build(python))
+    given = {str(key): _option(str(key), value) for key, value in (options or {}).items()}
+    level = given.pop("graph_optimization_level", level)
+    disabled = str(given.pop(_DISABLED, "")).replace(";", ",").replace(",", " ").split()
+    of_provider = {str(key): _text(value) for key, value in (provider_options or {}).items()}
+    chosen = found.having(Settings(None if level is None else level_named(level), given, of_provider, (*disabled,)))
+    chosen.require()
+    return chosen
+
+
+def runtime_named(name: str | Backend) -> Runtime:
+    (found := _as_runtime(find_backend(name))).require()
+    return found
+
+
+def _as_runtime(backend: Backend) -> Runtime:
+    if not isinstance(backend, Runtime):
+        raise InspectorError(f"{backend.name!r} opens no sessions. Name a runtime, such as ort-{backend.provider}.")
+    return backend
+
+
+def _option(key: str, value: Any) -> Any:
+    """A member of one of the runtime's enumerations goes by its name."""
+    return _text(value) if "." in key else getattr(value, "name", value)
+
+
+def _text(value: Any) -> str:
+    return str(int(value) if isinstance(value, bool) else value)

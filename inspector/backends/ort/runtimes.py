@@ -1,0 +1,202 @@
+"""Native ONNX Runtime as a back end: one provider of one build."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from inspector.backends.columns import Outcome
+from inspector.backends.ort import installed, releases
+from inspector.backends.ort.builds import INSTALLED, Build, build_of
+from inspector.backends.ort.code import session_code
+from inspector.backends.ort.log import error_text, with_log
+from inspector.backends.runtime import Fault, ModelFile, Observation, Runtime, Sample, Settings, Use
+from inspector.errors import CannotRunError, InspectorError, choices
+from inspector.graph.types import ElementType, Value
+from inspector.placement.providers import CPU, WEBGPU, provider_of
+from inspector.processes import ProcessDiedError, RequestFailedError, TimeLimitError
+from inspector.versions import version_of
+from inspector.wire import UnsendableError
+from inspector.wording import number
+
+PREFIX = "ort-"
+
+_NOT_FOR_NUMPY = "No corresponding Numpy type"
+_PLUGIN = "onnxruntime-ep-webgpu"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ort(Runtime):
+    provider: str
+    build: Build = INSTALLED
+    settings: Settings = field(default_factory=Settings)
+    is_optional: bool = False  # where its provider is missing, its column is not run
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{PREFIX}{self.provider}{self._which('@')}"
+
+    @property
+    def label(self) -> str:  # type: ignore[override]
+        return f"ORT {provider_of(self.provider).label}{self._which(' ')}"
+
+    def _which(self, joint: str) -> str:
+        """What tells it from the installed build's default session."""
+        release = f"{joint}{self.version}" if self.build.folder else ""
+        python = f"python={self.build.python}" if self.build.python != sys.executable else ""
+        said = " ".join(filter(None, [python, str(self.settings)]))
+        return f"{release} ({said})" if said else release
+
+    @property
+    def version(self) -> str | None:
+        """Asking whether the installed one is there starts no worker."""
+        if self.build is INSTALLED and not (installed.version() and self.build.known):
+            return installed.version()
+        return self.build.facts.version
+
+    def __str__(self) -> str:
+        plugin = self.build.known.plugin if self.provider == WEBGPU and self.build.known else None
+        notes = ", ".join(filter(None, [plugin and f"plugin {plugin}", str(self.settings)]))
+        return f"ONNX Runtime {self.version} on {provider_of(self.provider).label}{f' ({notes})' if notes else ''}"
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def require(self) -> None:
+        if self.build is INSTALLED:
+            installed.required_name()
+        if self.is_optional or (self.build is INSTALLED and self.provider == CPU and self.settings == Settings()):
+            return
+        known = self.build.facts.attributes
+        if wrong := next((key for key in self.settings.options if "." not in key and key not in known), None):
+            raise InspectorError(
+                f"Unknown session option {wrong!r}. A configuration entry has a dot in it. {choices(wrong, known)}"
+            )
+        if fault := self.on_any_model().fault:
+            raise InspectorError(f"{self} cannot open a session on any model: {fault.text}. Check its options.")
+
+    def having(self, settings: Settings) -> Self:
+        return replace(self, settings=settings)
+
+    def on_cpu(self) -> "Ort":
+        return Ort(CPU, self.build, replace(self.settings, provider_options={}))
+
+    def session(self, model: ModelFile, samples: Sequence[Sample] = (), use: Use = Use()) -> Observation:  # noqa: B008
+        # A pool of threads takes longer to start than a region to run.
+        options = {"intra_op_num_threads": 1} if use.is_column else {}
+        request = asdict(self.settings) | {
+            "job": "session",
+            "model": str(model) if isinstance(model, Path) else model,
+            "samples": list(map(dict, samples)),
+            "provider": self._full_name(),
+            "options": {**options, **self.settings.options},
+            "saves": use.saves,
+        }
+        try:
+            return self._observation(self.build.ask(request, use.seconds, self.is_on_device and not use.is_column))
+        except UnsendableError as error:
+            if (loaded := self.session(model, (), use)).fault:  # that says more
+                return loaded
+            raise self._refusal(f"its Python interface takes no {error}") from error
+        except RequestFailedError as error:
+            raise self._refusal(error_text(str(error))) from error
+        except ProcessDiedError as error:
+            fault = Fault("run" if samples else "load", "crash", str(error))
+        except TimeLimitError:
+            if use.seconds is None:
+                raise
+            fault = Fault("run" if samples else "load", "hang", f"no answer in {number(use.seconds)} s")
+        loaded = self.session(model, (), use) if samples else Observation()  # its log went with the worker
+        return replace(loaded, fault=loaded.fault or fault)
+
+    def code(self, model: str) -> str:
+        return session_code(model, self._full_name(), self.settings, self._uses_plugin)
+
+    def releases(self) -> list[str]:
+        return releases.published(self.provider)
+
+    def at(self, release: str) -> "Ort":
+        return replace(self, build=build_of(sys.executable, releases.folder_of(self.provider, release)))
+
+    def successors(self) -> Iterator["Ort"]:
+        newest = version_of(self.build.facts.version)
+        with suppress(InspectorError):  # it is not installed, or lacks the provider
+            (own := replace(self, build=INSTALLED)).require()
+            if (found := version_of(own.build.facts.version)) > newest:
+                newest = found
+                yield own
+        with suppress(InspectorError):  # there is no network, or no such build
+            yield from [self.at(each) for each in self.releases()[-1:] if version_of(each) > newest]
+
+    def requirements(self) -> list[str]:
+        facts = self.build.facts
+        have = {name.lower().replace("_", "-"): version for name, version in facts.distributions.items()}
+        builds = dict.fromkeys([releases.DISTRIBUTIONS.get(self.provider), *releases.DISTRIBUTIONS.values()])
+        core = next((name for name in builds if name in have), None)
+        pins = [f"{core}=={have[core]}" if core else f"onnxruntime=={facts.version}"]
+        pins += [f"{_PLUGIN}=={facts.plugin}"] if self._uses_plugin else []
+        return [*pins, f"numpy=={have['numpy']}"] if releases.needs_numpy_1(version_of(facts.version)) else pins
+
+    def launcher(self) -> tuple[str, Mapping[str, str]]:
+        return self.build.python, self.build.environment()
+
+    def rest(self) -> None:
+        self.build.rest()
+
+    @property
+    def _uses_plugin(self) -> bool:
+        return self.provider == WEBGPU and self.build.facts.plugin is not None
+
+    def _full_name(self) -> str:
+        offered = {provider_of(name).name: name for name in self.build.facts.providers}
+        if self.provider in offered:
+            return offered[self.provider]
+        names = [PREFIX + name for name in offered if name != "azure"]  # that one only calls a service
+        cure = "For another build, give its `python`."
+        if self.build is INSTALLED and self.provider == WEBGPU and not installed.has_plugin():
+            cure = f"Its WebGPU plugin is not installed. {installed.how_to_install()}"
+        elif self.provider in releases.DISTRIBUTIONS:
+            cure = f"To fetch a build that has it, add a release, as in {PREFIX}{self.provider}@1.24. {cure}"
+        lack = f"ONNX Runtime {self.version} has no provider {self.provider!r}."
+        if self.build is INSTALLED and not self.is_optional:
+            self.build.forget()  # so that it is found once it is installed
+        raise CannotRunError(f"{lack} {choices(PREFIX + self.provider, names)} {cure}")
+
+    def _observation(self, reply: Mapping[str, Any]) -> Observation:
+        text = error_text(reply["error"] or "")
+        if _NOT_FOR_NUMPY in text:
+            raise self._refusal(text)
+        outputs = [
+            {name: _as_declared(value, kind) for (name, kind), value in zip(reply["declared"], values)}
+            for values in reply["outputs"]
+        ]
+        fault = Fault("run" if reply["loaded"] else "load", "error", text) if text else None
+        seen = Observation(outputs, fault, assigned=reply["assigned"], saved=reply["saved"])
+        return with_log(seen, reply["log"].decode(errors="replace"))
+
+    def _refusal(self, why: str) -> CannotRunError:
+        return CannotRunError(f"ONNX Runtime {self.version} refused it: {why}.")
+
+
+def _as_declared(value: Value, kind: str) -> Value:
+    """The binding gives a float8 as its bits."""
+    is_bits = isinstance(value, np.ndarray) and value.dtype == np.uint8 and kind.startswith("tensor(float8")
+    return value.view(ElementType.named(kind).dtype) if is_bits else value
+
+
+def ort_named(name: str) -> Ort:
+    provider, pinned, release = name.removeprefix(PREFIX).partition("@")
+    runtime = Ort(provider.strip().removesuffix("executionprovider"))
+    return runtime.at(release) if pinned else runtime
+
+
+def of_ort(columns: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    return {name: outcome for name, outcome in columns.items() if isinstance(outcome.backend, Ort)}
+
+
+ORT_CPU = Ort(CPU)
+ORT_COLUMNS = (ORT_CPU, Ort(WEBGPU, is_optional=True))

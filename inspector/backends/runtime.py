@@ -1,0 +1,230 @@
+"""A back end that opens real sessions: a build of ONNX Runtime, on one provider, with the user's settings."""
+
+import re
+import sys
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Final, Literal, Self
+
+import onnx
+
+from inspector.backends.backend import Backend
+from inspector.errors import CannotRunError, InspectorError, NoKernelError, RuntimeCrashedError, choices
+from inspector.evaluation.runs import Computed, Fragment, Origin, Run
+from inspector.evaluation.values import on_host
+from inspector.graph.extraction import submodel
+from inspector.graph.types import Value
+from inspector.graph.writing import serialised
+from inspector.operators.operator import operator_of
+from inspector.placement.providers import CPU, WEBGPU, provider_of
+from inspector.wording import listed
+
+OFF: Final = "disabled"
+LEVELS = (OFF, "basic", "extended", "layout", "all")
+
+Sample = Mapping[str, Value]
+ModelFile = bytes | Path  # external data lies beside a path
+
+_PLAIN_MODEL = '<ir_version: 7, opset_import: ["": 13]> plain (float[2] x) => (float[2] y) { y = Add(x, x) }'
+_LACKS_KERNEL = re.compile("Could not find an implementation|is not a registered function/op|No Op registered")
+_PARTICULARS = re.compile(r"Non-zero status code returned while running|Status Message|'[^']*'|\"[^\"]*\"|\d+|\W")
+_LEAST_LIKENESS = 0.75
+_VERBS = {"error": "fails", "crash": "crashes", "hang": "hangs"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    level: str | None = None  # `None` is the runtime's default for a session, and off for a column
+    options: Mapping[str, Any] = field(default_factory=dict)
+    provider_options: Mapping[str, str] = field(default_factory=dict)
+    disabled: tuple[str, ...] = ()  # optimisers
+
+    def __str__(self) -> str:
+        given = {"level": self.level, **self.options, **self.provider_options, "disabled": "+".join(self.disabled)}
+        return " ".join(f"{key}={value}" for key, value in given.items() if value not in (None, ""))
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a session gave no outputs."""
+
+    stage: Literal["load", "run"]
+    kind: Literal["error", "crash", "hang"]
+    text: str
+
+    def __str__(self) -> str:
+        when = "as it loads the model" if self.stage == "load" else "as it runs"
+        return f"{_VERBS[self.kind]} {when}: {self.text}"
+
+    def is_like(self, other: "Fault | None") -> bool:
+        """In another model or release, it has other names, sizes and lines of source."""
+        if other is None or (self.stage, self.kind) != (other.stage, other.kind):
+            return False
+        own, others = (_PARTICULARS.sub(" ", each.text).split() for each in (self, other))
+        return self.kind != "error" or SequenceMatcher(None, own, others, autojunk=False).ratio() >= _LEAST_LIKENESS
+
+    @property
+    def lacks_kernel(self) -> bool:
+        return bool(_LACKS_KERNEL.search(self.text))
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """What one session did. Providers have ONNX Runtime's names."""
+
+    outputs: Sequence[dict[str, Value]] = ()  # of each sample before the fault
+    fault: Fault | None = None
+    optimisers: Sequence[tuple[str, bool]] = ()  # each that ran, with whether it changed anything
+    assigned: Mapping[str, str] = field(default_factory=dict)  # nodes to providers, before any was fused
+    placed: Mapping[str, str] = field(default_factory=dict)  # likewise, in the graph that runs
+    only_provider: str | None = None  # if it has all of that graph's nodes, which are then not listed
+    shaders: int = 0  # that it was seen to start
+    saved: bytes | None = None  # that graph, if it was asked for and the provider can write it
+
+    def provider_of(self, node: str) -> str | None:
+        """By the name in the model that the session was given."""
+        return self._by_given_name.get(node) or self.only_provider
+
+    @cached_property
+    def _by_given_name(self) -> dict[str, str]:
+        known = {**self.placed, **self.assigned}
+        return {given_name(name): provider for name, provider in known.items()} | known
+
+    @property
+    def providers(self) -> set[str]:
+        return {provider_of(name).name for name in [*self.placed.values(), self.only_provider] if name}
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a session is for."""
+
+    is_column: bool = False  # one of very many small ones: it may share compiled shaders with those before it
+    saves: bool = False
+    seconds: float | None = None  # after which it hangs; by default the limit for every worker
+
+
+class Runtime(Backend):
+    settings: Settings
+
+    @abstractmethod
+    def session(self, model: ModelFile, samples: Sequence[Sample] = (), use: Use = Use()) -> Observation:
+        """Loads the model, and runs the samples in turn. It raises a `CannotRunError` for what is no fault of it."""
+
+    @abstractmethod
+    def having(self, settings: Settings) -> Self: ...
+
+    @abstractmethod
+    def on_cpu(self) -> "Runtime":
+        """The same build."""
+
+    @abstractmethod
+    def code(self, model: str) -> str:
+        """That opens this session. `model` is an expression."""
+
+    def releases(self) -> list[str]:
+        """Those that `at` takes, the oldest first."""
+        return []
+
+    def at(self, release: str) -> "Runtime":
+        raise InspectorError(f"{self.label} has no other releases to try.")
+
+    def successors(self) -> Iterator["Runtime"]:
+        """Later releases that may have a fix, those at hand first."""
+        return iter(())
+
+    def requirements(self) -> list[str]:
+        """What to install to get this very build."""
+        return []
+
+    def launcher(self) -> tuple[str, Mapping[str, str]]:
+        """The Python, and the environment variables, with which a script has that build."""
+        return sys.executable, {}
+
+    def rest(self) -> None:
+        """Ends its processes. It starts them again when it needs them."""
+
+    def on_any_model(self) -> Observation:
+        return self.session(onnx.parser.parse_model(_PLAIN_MODEL).SerializeToString(), use=Use(is_column=True))
+
+    def but(self, **changes: Any) -> Self:
+        return self.having(replace(self.settings, **changes))
+
+    def as_column(self) -> Self:
+        return self.but(level=self.settings.level or OFF)
+
+    def without(self, *optimisers: str) -> Self:
+        return self.but(disabled=tuple(dict.fromkeys([*self.settings.disabled, *optimisers])))
+
+    def with_provider_options(self, **options: str) -> Self:
+        return self.but(provider_options={**self.settings.provider_options, **options})
+
+    def compute(self, fragment: Fragment, values: Mapping[str, Value]) -> Run:
+        """Only the fragment is in the session, and only what leaves it is an output, so the Cast passes still fire."""
+        graph, wanted = fragment.graph, dict.fromkeys(fragment.exits.values())
+        inputs = {name: on_host(value) for name, value in values.items() if graph.constant(name) is None}
+        outputs = [(name if name in fragment.producers else graph.unused_name(f"{name}_out"), name) for name in wanted]
+        model = submodel(graph, fragment.nodes, inputs, outputs)
+        request = serialised(model), [{each.name: inputs[each.name] for each in model.graph.input}], Use(is_column=True)
+        column = self.as_column()
+        seen = column.session(*request)
+        if seen.fault:
+            is_own = self.provider != CPU and seen.fault.kind == "error" and not column.on_cpu().session(*request).fault
+            raise self.error_of(seen.fault, is_own)
+        if self.is_on_device:
+            self._require_assigned(fragment, seen)
+        results = {tensor: seen.outputs[0][name] for name, tensor in outputs}
+        exits = {name: Computed(results[t], self._origin(fragment, t, seen)) for name, t in fragment.exits.items()}
+        return Run(fragment, exits)
+
+    def why_idle(self, seen: Observation) -> str | None:
+        """A sentence, if a session that ran left all the work to the CPU."""
+        if self.provider != CPU and self.provider not in seen.providers:
+            return f"No node ran on {self._provider_label}: the session put them all on the CPU."
+        if self.provider == WEBGPU and not seen.shaders:
+            return "The session started no shader, so its values are not WebGPU's."
+        return None
+
+    def error_of(self, fault: Fault, is_own: bool = False) -> CannotRunError:
+        """An error is a refusal, unless it is known to be this provider's own."""
+        if fault.kind != "error" or is_own:
+            return RuntimeCrashedError(f"{self} {fault}.{' Its CPU runs the same.' if is_own else ''}")
+        kind = NoKernelError if fault.lacks_kernel else CannotRunError
+        return kind(f"ONNX Runtime {self.version} refused it: {fault.text}.")
+
+    def _require_assigned(self, fragment: Fragment, seen: Observation) -> None:
+        computing, label = [node.name for node in fragment.nodes if node.constant is None], self._provider_label
+        if elsewhere := [name for name in computing if provider_of(seen.provider_of(name)).name != self.provider]:
+            raise CannotRunError(f"ONNX Runtime does not put {listed(elsewhere)} on {label}.")
+        if not computing:
+            raise CannotRunError(f"There is no node for {label} to compute.")
+
+    def _origin(self, fragment: Fragment, tensor: str, seen: Observation) -> Origin:
+        producer = fragment.producers.get(tensor)
+        if not self.is_on_device or producer is None or operator_of(producer).reads_only_shapes:
+            return "host"
+        if self.provider != WEBGPU:
+            return "assigned"
+        return "shader" if seen.shaders and producer.constant is None else "host"
+
+    @property
+    def _provider_label(self) -> str:
+        return provider_of(self.provider).label
+
+
+def given_name(name: str) -> str:
+    """A node that changes its layout gets a token behind its name."""
+    return re.sub(r"_token_\d+$", "", name)
+
+
+def level_named(given: object) -> str:
+    """Also as ONNX Runtime spells it, in Python or in JavaScript."""
+    word = str(getattr(given, "name", given)).strip().lower().removeprefix("ort_").removeprefix("enable_")
+    level = OFF if word in ("disable_all", "disable", "off", "none") else word
+    if level not in LEVELS:
+        raise InspectorError(f"Unknown level of optimisation {given!r}. {choices(word, LEVELS)}")
+    return level

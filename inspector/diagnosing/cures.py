@@ -1,0 +1,129 @@
+"""What may be tried against each kind of cause, the least costly first, and the search for one that works."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from inspector.backends.runtime import LEVELS, OFF
+from inspector.diagnosing import edits
+from inspector.diagnosing.causes import Culprit, Cure, Workaround
+from inspector.diagnosing.expectations import computes_in_float16
+from inspector.diagnosing.trials import Trial
+from inspector.errors import InspectorError
+from inspector.graph.nodes import MAIN, Node
+from inspector.graph.types import FLOAT16
+from inspector.graph.writing import to_proto
+from inspector.operators.inference import read
+from inspector.operators.operator import operator_of
+from inspector.placement.providers import WEBGPU
+from inspector.wording import listed
+
+_FORCED = "forceCpuNodeNames"
+_WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
+
+
+def workaround_for(culprit: Culprit, trial: Trial) -> Workaround | None:
+    """The first with which the whole model runs without that cause."""
+    for source in (culprit.cures, _other_releases):
+        cures = iter(source(trial))
+        with suppress(InspectorError):  # an edit could not be made
+            for cure in cures:
+                if _works(cure, culprit, trial):
+                    return Workaround(cure.advice, _code(cure.trial, trial), cure.trial)
+    return None
+
+
+def _works(cure: Cure, culprit: Culprit, before: Trial) -> bool:
+    after = cure.trial
+    try:
+        if after.is_right:
+            return True
+        if before.fault:  # another fault may have lain behind it, but an earlier one would only hide it
+            is_past = not after.fault or (before.fault.stage, after.fault.stage) == ("load", "run")
+            return is_past or (cure.is_aimed and not before.fault.is_like(after.fault))
+        if after.fault or not after.apart_from(before):
+            return False
+        return cure.is_aimed or culprit.is_gone(after)
+    except InspectorError:
+        return False
+
+
+def against_optimisers(names: Sequence[str], trial: Trial) -> Iterator[Cure]:
+    """The first is the guilty one."""
+    for position, name in enumerate(names):
+        yield Cure(f"Disable {name}.", trial.on(trial.runtime.without(name)), is_aimed=not position)
+    level = trial.runtime.settings.level or LEVELS[-1]
+    for lower in (each for each in reversed(LEVELS[: LEVELS.index(level)]) if each != "layout"):
+        advice = "Switch optimisation off." if lower == OFF else f"Lower the level of optimisation to {lower}."
+        yield Cure(advice, trial.on(trial.runtime.but(level=lower)))
+
+
+def against_nodes(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
+    runtime, graph, names = trial.runtime, trial.graph, [node.name for node in nodes]
+    in_main = [node for node in nodes if node.scope == MAIN]
+    if runtime.provider == WEBGPU:
+        options = runtime.settings.provider_options
+        if options.get("preferredLayout") != "NCHW":
+            yield Cure("Use the NCHW layout.", trial.on(runtime.with_provider_options(preferredLayout="NCHW")))
+        forced = runtime.with_provider_options(**{_FORCED: "\n".join([*options.get(_FORCED, "").splitlines(), *names])})
+        if names and all(node.written_name == node.name for node in nodes):
+            yield Cure(f"Force {listed(names)} onto the CPU.", trial.on(forced))
+        elif names and len(in_main) == len(nodes):
+            yield Cure(f"Name the nodes, and force {listed(names)} onto the CPU.", _edited(trial).on(forced))
+    if any(operator_of(node).permitted_loss and "accuracy_level" in node.attrs for node in in_main):
+        edited = _edited(trial, edits.drop_attribute, names, "accuracy_level")
+        yield Cure(f"Take `accuracy_level` from {listed(names)}.", edited)
+    tensors = {node.name: dict.fromkeys(node.inputs + node.outputs) for node in in_main if not node.subgraphs}
+    halves = {
+        name: found for name, each in tensors.items() if (found := [t for t in each if graph.dtype(t) == FLOAT16])
+    }
+    if halves:
+        yield Cure(f"Compute {listed(halves)} in float.", _edited(trial, edits.widen_nodes, halves))
+
+
+def against_fusing(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
+    graph = trial.graph
+    made = (name for node in nodes if node.scope == MAIN for name in node.outputs if not graph.is_output(name))
+    if types := {name: int(element) for name in made if (element := graph.dtype(name))}:
+        yield Cure(f"Make {listed(types)} an output too.", _edited(trial, edits.keep_tensors, types))
+
+
+def against_sharing(trial: Trial) -> Iterator[Cure]:
+    runtime = trial.runtime
+    yield Cure(
+        "Switch the reuse of memory off.", trial.on(runtime.but(options={**runtime.settings.options, **_WITHOUT_REUSE}))
+    )
+
+
+def against_float16(trial: Trial) -> Iterator[Cure]:
+    if computes_in_float16(trial.graph):
+        yield Cure("Compute the whole model in float.", _edited(trial, edits.widen_model), is_aimed=True)
+
+
+def _other_releases(trial: Trial) -> Iterator[Cure]:
+    return (Cure(f"Move to ONNX Runtime {each.version}.", trial.on(each)) for each in trial.runtime.successors())
+
+
+def _edited(trial: Trial, edit: Callable[..., None] | None = None, *arguments: Any) -> Trial:
+    """An edit moves nodes, and those without a name go by their place. So they are named first."""
+    lacks_names = any(node.name != node.written_name for node in trial.graph.members())
+    calls = [*([(edits.name_nodes, ())] if lacks_names else []), *([(edit, arguments)] if edit else [])]
+    model, lines = to_proto(trial.graph), []
+    for function, given in calls:
+        function(model, *given)
+        lines += [inspect.getsource(function), f"{function.__name__}({', '.join(['model', *map(repr, given)])})"]
+    graph = read(model)
+    return trial.of_graph(replace(graph, model=replace(graph.model, label=trial.graph.model.label)), lines)
+
+
+def _code(trial: Trial, before: Trial) -> str:
+    runtime, path = trial.runtime, trial.expectation.graph.model.path
+    source = repr(path.name if path and path.suffix == ".onnx" else "model.onnx")
+    parts = [f"# pip install {' '.join(runtime.requirements())}"] if runtime.version != before.runtime.version else []
+    if made := trial.subject.edits:
+        functions = dict.fromkeys(line for line in made if line.startswith("def "))
+        calls = [f"model = onnx.load({source})", *(line for line in made if line not in functions)]
+        parts += ["import onnx", *(function.strip() for function in functions), "\n".join(calls)]
+    return "\n\n".join([*parts, runtime.code("model.SerializeToString()" if made else source)])

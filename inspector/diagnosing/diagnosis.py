@@ -1,0 +1,37 @@
+"""What a diagnosis found."""
+
+from dataclasses import dataclass, field
+
+from inspector.backends.experiment import Experiment
+from inspector.backends.runtime import Runtime
+from inspector.diagnosing.causes import Cause, Workaround
+from inspector.diagnosing.releases import History
+from inspector.diagnosing.trials import Trial
+from inspector.graph.core import Graph
+from inspector.statuses import DIFFERS, FAILS, NOT_RUN, SessionStatus, exit_status_of
+
+
+@dataclass(eq=False, repr=False)
+class Diagnosis:
+    graph: Graph
+    experiment: Experiment
+    runtime: Runtime
+    status: SessionStatus = NOT_RUN  # of the untouched session, on the sample that is worst
+    symptom: str = ""  # a sentence on that
+    trial: Trial | None = None  # on that sample
+    causes: list[Cause] = field(default_factory=list)  # the most harmful first
+    cure: Workaround | None = None  # the last, which holds all before it
+    is_cured: bool = False  # with that, nothing but rounding is left
+    amplifier: str | None = None
+    ruled_out: list[str] = field(default_factory=list)  # of a symptom that remains unexplained
+    notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    history: History | None = None
+
+    @property
+    def complete(self) -> bool:
+        return not self.left_out
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status_of(self.status in (DIFFERS, FAILS), self.complete)

@@ -1,0 +1,119 @@
+"""From the nodes that a scan finds wrong to those that are to blame."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from inspector.diagnosing.causes import KERNEL, PRECISION, SESSION, CauseKind, Culprit, Cure
+from inspector.diagnosing.cures import against_float16, against_nodes, against_sharing
+from inspector.diagnosing.cutting import Oracle, beyond_rounding, part_of
+from inspector.diagnosing.distances import FURTHEST
+from inspector.diagnosing.expectations import is_half, outputs_by
+from inspector.diagnosing.scanning import Mismatch, scan
+from inspector.diagnosing.trials import Trial
+from inspector.errors import InspectorError, NodeFailedError
+from inspector.evaluation.values import on_host
+from inspector.graph.nodes import Node
+from inspector.graph.types import ElementType, Value
+from inspector.grouping import grouped
+from inspector.numerics.noise import is_numeric
+from inspector.numerics.non_finite import non_finite_kinds
+from inspector.statuses import CHANGED
+from inspector.wording import count, listed, printable, quoted
+
+Owners = Callable[[Node], Sequence[Node]]  # the model's own nodes, for one of the graph that was scanned
+
+
+def culprits_among(mismatches: Sequence[Mismatch], owners: Owners = lambda node: [node]) -> list[Culprit]:
+    """One for each operator whose errors alone put the outputs beyond tolerance. Those wrong alone go first."""
+    groups = grouped(mismatches, lambda each: (each.innermost.node.domain, each.innermost.node.op))
+    harmful = [(group, harm) for group in groups if (harm := _harm_of(group))]
+    if not harmful and len(groups) > 1 and (harm := _harm_of(mismatches)):
+        harmful = [(group, harm) for group in groups]
+    culprits = filter(None, (_culprit(group, harm, owners) for group, harm in harmful))
+    return sorted(culprits, key=lambda each: each.kind == SESSION)
+
+
+def _harm_of(group: Sequence[Mismatch]) -> float:
+    """numpy runs the model with only these errors added. It is 0 if the outputs then stay within tolerance."""
+    trial, by_node = group[0].trial, {each.node: each for each in group}
+    numpy = trial.experiment.reference.interpreter(trial.graph)
+
+    def spoiled(node: Node, values: dict[str, Value]) -> Mapping[str, Value]:
+        results = numpy.results(node, values)
+        if wrong := by_node.get(node):
+            results |= {n: _moved(on_host(results[n]), wrong.expected.results[n], v) for n, v in wrong.actual.items()}
+        return results
+
+    try:
+        sound, outputs = (outputs_by(trial.graph, trial.inputs, each, []) for each in (numpy.results, spoiled))
+    except NodeFailedError:
+        return FURTHEST
+    is_harmful = trial.expectation.between(sound, outputs).status == CHANGED
+    return trial.expectation.distance(sound, outputs) if is_harmful else 0.0
+
+
+def _moved(value: Value, expected: Value, actual: Value) -> Value:
+    if not all(is_numeric(each) and each.shape == value.shape for each in (value, expected, actual)):
+        return actual
+    if not ElementType.of(value.dtype).is_floating:
+        return np.where(actual == expected, value, actual)
+    with np.errstate(all="ignore"):
+        moved = value + (actual.astype(np.float64) - expected)
+        return np.where(np.isfinite(moved), moved, actual).astype(value.dtype)
+
+
+def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit | None:
+    first = group[0].innermost
+    alone = part_of(first.trial, first.expected.fragment.nodes, first.inputs)
+    nodes = list(dict.fromkeys(own for node in first.expected.fragment.nodes for own in owners(node)))
+    alike = list(dict.fromkeys([*nodes, *(own for each in group for own in owners(each.innermost.node))]))
+    subject = _subject(first.node, owners(first.node))
+    said = f"{subject} is wrong on the session's own inputs to it"
+    kind: CauseKind = KERNEL
+    if first.node.subgraphs:
+        kind, why = SESSION, f"{said}, although each node inside it is right"
+    elif _has_run_out_of_range(first, alone):
+        kind, why = PRECISION, f"{subject} has values too large for float16 as this runtime computes it"
+    elif alone.fault or beyond_rounding(alone):
+        why = f"{said}, and in a session of its own"
+    elif not first.trial.runtime.is_on_device and any(map(is_half, first.inputs.values())):
+        return None  # the CPU hands float from node to node, so what it exposes is not what the node read
+    else:
+        kind, why = SESSION, f"{said}, but right in a session of its own"
+    why += f": going from numpy to the runtime changes {first.difference.text}."
+    if len(group) > 1:
+        more = listed(node.name for node in alike if node not in nodes)
+        why += f" {count(len(group) - 1, 'more node is', 'more nodes are')} like it: {more}."
+
+    def cures(trial: Trial) -> Iterator[Cure]:
+        yield from against_sharing(trial) if kind == SESSION else ()
+        yield from against_nodes([trial.graph.nodes[n.name] for n in alike if n.name in trial.graph.nodes], trial)
+
+    oracle, is_gone = Oracle(first.trial if kind == SESSION else alone), partial(_are_right, {n.name for n in alike})
+    return Culprit(kind, nodes, why, oracle, cures, alike=alike, mismatch=first, is_gone=is_gone, harm=harm)
+
+
+def _subject(node: Node, own: Sequence[Node]) -> str:
+    if [each.op for each in own] == [node.op]:
+        return f"{quoted(own[0].name)} ({printable(node.op)})"
+    made_of = f" of {listed((each.name for each in own), 5)}" if own else ""
+    return f"The {printable(node.op)} that the session makes{made_of}"
+
+
+def _are_right(names: set[str], trial: Trial) -> bool:
+    found = scan(trial)
+    return not found.obstacles and names.isdisjoint(each.innermost.node.name for each in found.mismatches)
+
+
+def _has_run_out_of_range(wrong: Mismatch, alone: Trial) -> bool:
+    """Its values overflow float16 when they are squared, and in float the runtime gets it right."""
+    halves = [value for value in map(on_host, wrong.expected.values.values()) if is_half(value)]
+    with np.errstate(all="ignore"):
+        if not any(non_finite_kinds(np.square(each)) for each in halves):
+            return False
+    with suppress(InspectorError):
+        return any(cure.trial.is_right for cure in against_float16(alone))
+    return False

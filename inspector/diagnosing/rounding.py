@@ -1,0 +1,70 @@
+"""When a difference is only rounding: every node is right, and the model amplifies what they round."""
+
+from collections.abc import Iterator
+
+from inspector.diagnosing.causes import PRECISION, Culprit, Cure, Narrowed
+from inspector.diagnosing.cures import against_float16, against_nodes
+from inspector.diagnosing.cutting import Oracle
+from inspector.diagnosing.distances import is_about_as_near, is_destroyed
+from inspector.diagnosing.expectations import computes_in_float16
+from inspector.diagnosing.scanning import Scan
+from inspector.diagnosing.trials import Trial
+from inspector.operators.operator import permitted_losses
+from inspector.wording import count, listed, number, printable, quoted
+
+
+def too_narrow(trial: Trial) -> Culprit | None:
+    """If float16 destroys the result on numpy, and in the session too."""
+    expectation = trial.expectation
+    if not (expectation.is_too_narrow and computes_in_float16(trial.graph)):
+        return None
+    if not is_destroyed(expectation.outputs, trial.outputs):
+        return None
+    node = expectation.first_too_narrow()
+    why = (
+        f"float16 is too narrow at {quoted(node.name)} ({printable(node.op)}). On numpy too, the result is lost "
+        "if the nodes up to that one compute in float16, and not if only those before it do."
+    )
+    return Culprit(PRECISION, [node], why, _by_outputs(trial), against_float16)
+
+
+def why_not_rounding(trial: Trial, found: Scan, where: str) -> str | None:
+    """`None` if every node was judged, in a run whose outputs are about as far off as the session's."""
+    missed = trial.expectation.missed_by(trial.outputs)
+    if not found.obstacles and is_about_as_near(missed, trial.outputs, found.outputs):
+        return None
+    gone = "But with the tensors exposed, the outputs are not wrong in that way."
+    return f"{where}, {_cleared(found)}. {found.obstacles[0] if found.obstacles else gone}"
+
+
+def as_rounding(trial: Trial, found: Scan, where: str) -> Narrowed:
+    """It is a cause only if it destroys the result."""
+    if found.undefined:
+        names = listed(node.name for node in found.undefined)
+        return Narrowed(undefined=f"The outputs differ behind {names}, where ONNX leaves the result undefined.")
+    amplifier = trial.graph.nodes.get(found.amplifier or "")
+    liberal = [node for node in trial.graph.walk() if permitted_losses([node])]
+    how = "Their rounding adds up."
+    if amplifier:
+        how = f"{quoted(amplifier.name)} amplifies their rounding {number(found.gain)} times."
+    why = f"{where}, {_cleared(found)}. {how}"
+    why += f" By their `accuracy_level`, {count(len(liberal), 'node')} may compute in fewer bits." if liberal else ""
+    if not is_destroyed(trial.expectation.missed_by(trial.outputs), trial.outputs):
+        return Narrowed(rounding=why, amplifier=amplifier.name if amplifier else None)
+
+    def cures(whole: Trial) -> Iterator[Cure]:
+        yield from against_nodes(liberal, whole) if liberal else ()
+        yield from against_float16(whole)
+
+    nodes = [amplifier] if amplifier else []
+    return Narrowed([Culprit(PRECISION, nodes, f"Rounding destroys the result. {why}", _by_outputs(trial), cures)])
+
+
+def _by_outputs(trial: Trial) -> Oracle:
+    return Oracle(trial, judge=lambda part: part.difference)
+
+
+def _cleared(found: Scan) -> str:
+    said = f"each of {count(found.judged, 'node')} is right on the session's own inputs to it"
+    names = listed(each.innermost.node.name for each in found.mismatches)
+    return f"{said}, but for {names}, whose errors do no harm" if names else said

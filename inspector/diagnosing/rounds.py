@@ -1,0 +1,187 @@
+"""Runs the untouched session on each sample. Where it is wrong: narrows, works around the cause, and looks again."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from inspector import limits
+from inspector.backends.experiment import Experiment
+from inspector.backends.runtime import Runtime
+from inspector.diagnosing.causes import PRECISION, SESSION, Cause, Culprit, Narrowed
+from inspector.diagnosing.cures import against_sharing, workaround_for
+from inspector.diagnosing.cutting import Oracle
+from inspector.diagnosing.diagnosis import Diagnosis
+from inspector.diagnosing.differences import narrow_difference
+from inspector.diagnosing.distances import FURTHEST
+from inspector.diagnosing.expectations import Expectation
+from inspector.diagnosing.failures import narrow_failure
+from inspector.diagnosing.prostheses import with_numpys_values
+from inspector.diagnosing.releases import history_of, releases_between
+from inspector.diagnosing.scanning import scan
+from inspector.diagnosing.trials import Subject, Trial
+from inspector.errors import CannotRunError, InspectorError
+from inspector.graph.core import Graph
+from inspector.progress import tracked
+from inspector.statuses import AGREES, DIFFERS, FAILS, NOT_RUN, ROUNDING, SAME, SessionStatus
+from inspector.wording import listed
+
+_SAMPLES_IN_A_SESSION = 16
+_MOST_CAUSES = 8
+_LEAST_SECONDS, _TIMES_NUMPY = 60, 100  # of a session that hangs
+_WORST_LAST = (AGREES, ROUNDING, NOT_RUN, DIFFERS, FAILS)
+
+
+def diagnose(
+    graph: Graph, file: Path | None, experiment: Experiment, runtime: Runtime, seconds: float | None, span: str | None
+) -> Diagnosis:
+    releases = None if span is None else releases_between(runtime, span)
+    found = Diagnosis(graph, experiment, runtime)
+    try:
+        _Rounds(found, file, seconds).run()
+    except CannotRunError as error:
+        found.left_out.append(str(error))
+    if found.left_out and found.status in (AGREES, ROUNDING):
+        found.status = NOT_RUN
+    found.causes.sort(key=lambda cause: -cause.harm)
+    found.left_out, found.notes = list(dict.fromkeys(found.left_out)), list(dict.fromkeys(found.notes))
+    if releases and found.trial:
+        found.history = history_of(found.trial, found.status in (DIFFERS, FAILS), releases)
+    return found
+
+
+class _Rounds:
+    def __init__(self, found: Diagnosis, file: Path | None, seconds: float | None) -> None:
+        self._found, self._experiment, self._index = found, found.experiment, 0
+        started, self._first = time.monotonic(), self._expectation(0)
+        patience = _LEAST_SECONDS + _TIMES_NUMPY * (time.monotonic() - started)
+        self._subject = Subject(found.graph, found.runtime, seconds or min(patience, limits.SECONDS.value), file)
+
+    def run(self) -> None:
+        found, count = self._found, self._experiment.sample_count
+        trials = self._trials(0)
+        for self._index in tracked(range(count), "sample") if count > 1 else [0]:
+            trial = next(trials)
+            if trial.is_right:
+                self._note(trial, AGREES, _agreement(trial))
+                continue
+            if not self._settle(trial):
+                found.is_cured = False
+                found.notes += ["The samples after that one were not looked at."] if self._index + 1 < count else []
+                return
+            trials = self._trials(self._index + 1)
+        found.is_cured = found.cure is not None and not found.left_out
+
+    def _expectation(self, index: int) -> Expectation:
+        experiment = self._experiment.on_sample(index)
+        return Expectation(self._found.graph, experiment.inputs.required(), experiment)
+
+    def _trials(self, start: int) -> Iterator[Trial]:
+        """Samples share a session, as they do for the user: a fault may need an earlier run."""
+        for first in range(start, count := self._experiment.sample_count, _SAMPLES_IN_A_SESSION):
+            indices = range(first, min(count, first + _SAMPLES_IN_A_SESSION))
+            samples = [self._experiment.on_sample(index).inputs.required() for index in indices]
+            seen = self._subject.run(samples)
+            for position, index in enumerate(indices):
+                expectation = self._expectation(index) if index else self._first
+                trial = Trial(self._subject, samples[position], expectation, tuple(samples[:position]))
+                if position < len(seen.outputs):
+                    yield trial.having_seen(replace(seen, outputs=[seen.outputs[position]], fault=None))
+                else:  # a crash does not say on which sample it came
+                    yield trial.having_seen(seen) if len(samples) == 1 else trial
+
+    def _settle(self, first: Trial) -> bool:
+        """Whether nothing but rounding is left of it, with the workarounds."""
+        found, symptom = self._found, _symptom(first)
+        trial: Trial | None = first
+        is_whole = True  # every cause so far has a workaround
+        self._note(first, None, "")
+        while trial and not trial.is_right and len(found.causes) < _MOST_CAUSES:
+            is_first = trial is first
+            trial, narrowed = _narrowed(trial) if is_first else (trial, _narrow(trial))
+            if is_first:
+                status: SessionStatus = ROUNDING if narrowed.rounding else FAILS if first.fault else DIFFERS
+                self._note(first, NOT_RUN if narrowed.undefined else status, f"{symptom} {narrowed.rounding or ''}")
+                found.amplifier = found.amplifier or narrowed.amplifier
+            found.left_out += [narrowed.undefined] if narrowed.undefined else []
+            if narrowed.rounding or narrowed.undefined:
+                return is_whole
+            if not narrowed.culprits:
+                behind = [] if is_first else [f"Behind those causes, something is left. {_symptom(trial)}"]
+                found.ruled_out += [*behind, *narrowed.ruled_out]
+                return False
+            for culprit in narrowed.culprits:
+                trial, is_whole = self._add(culprit, trial, is_whole) if trial else (None, False)
+        if trial is None:
+            found.notes.append("A cause without a workaround may hide others.")
+        return is_whole and trial is not None and trial.is_right
+
+    def _add(self, culprit: Culprit, trial: Trial, is_whole: bool) -> tuple[Trial | None, bool]:
+        """Gives the trial in which to look for the next cause."""
+        found = self._found
+        workaround = workaround_for(culprit, trial) if is_whole or not trial.is_right else None
+        after = workaround.trial if workaround else None
+        if not workaround and culprit.kind != PRECISION:  # that lies in no one node
+            after = with_numpys_values(trial, culprit.alike or culprit.nodes)
+        harm = 2 * FURTHEST if trial.fault else culprit.harm or (trial.apart_from(after) if after else trial.error)
+        names = tuple(node.name for node in culprit.nodes if node.name in found.graph.nodes)
+        if workaround and not is_whole:  # it was not run on the user's whole model
+            workaround = None
+        found.causes.append(Cause(culprit, names, workaround, harm, self._index))
+        if workaround:
+            found.cure, self._subject = workaround, workaround.trial.subject
+        return after, workaround is not None
+
+    def _note(self, trial: Trial, status: SessionStatus | None, sentence: str) -> None:
+        found, expectation = self._found, trial.expectation
+        found.left_out += expectation.obstacles[:1]
+        borrowed = [name for name, kernel in expectation.kernels.items() if kernel == str(found.runtime)]
+        if borrowed:
+            found.left_out.append(f"We have no kernel for {listed(borrowed)}, so the runtime was held against itself.")
+        if not trial.fault and (idle := trial.runtime.why_idle(trial.seen)) and not found.cure:
+            found.notes.append(idle)
+        if (
+            status
+            and not found.cure
+            and (not found.trial or _WORST_LAST.index(status) > _WORST_LAST.index(found.status))
+        ):
+            found.status, found.symptom, found.trial = status, sentence.strip(), trial
+
+
+def _narrowed(first: Trial) -> tuple[Trial, Narrowed]:
+    """The symptom must show again in a new session, before any probe can say something of it."""
+    if (alone := replace(first, earlier=())).is_like(first):
+        return alone, _narrow(alone)
+    if first.earlier and (again := replace(first)).is_like(first) and alone.is_right:
+        why = "It is right on this sample in a new session, and not in one that has run the samples before it."
+        nodes = []
+        with suppress(InspectorError):
+            nodes = [each.innermost.node for each in scan(again).mismatches[:1]]
+        why += "".join(f" The first node to be wrong is {listed([node.name])}." for node in nodes)
+        return again, Narrowed([Culprit(SESSION, nodes, why, Oracle(again), against_sharing)])
+    if not alone.is_right:
+        return alone, _narrow(alone)
+    return first, Narrowed(ruled_out=["In a second session it is right, so the fault comes and goes."])
+
+
+def _narrow(trial: Trial) -> Narrowed:
+    return narrow_failure(trial, trial.fault) if trial.fault else narrow_difference(trial)
+
+
+def _symptom(trial: Trial) -> str:
+    label = trial.experiment.inputs.label
+    if trial.fault:
+        return (
+            f"The session {trial.fault}." if trial.fault.stage == "load" else f"On {label}, the session {trial.fault}."
+        )
+    return f"On {label}, going from numpy to the session changes {trial.difference and trial.difference.text}."
+
+
+def _agreement(trial: Trial) -> str:
+    difference, label = trial.expectation.difference(trial.outputs), trial.experiment.inputs.label
+    if not trial.expectation.comparable:
+        return "The session runs, but none of its outputs could be compared."
+    how = "has numpy's bits" if difference.status == SAME else f"agrees with numpy: {difference.text}"
+    wide = " That is with float in the place of float16, which would be too narrow." * trial.expectation.is_too_narrow
+    return f"On {label}, the session {how}.{wide}"

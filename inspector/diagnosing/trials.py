@@ -1,0 +1,123 @@
+"""One experiment of a diagnosis: a model, in a session with some settings, on one sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from inspector.backends.experiment import Experiment
+from inspector.backends.runtime import OFF, Fault, ModelFile, Observation, Runtime, Use
+from inspector.backends.shelf import Shelf
+from inspector.diagnosing.distances import FURTHEST, Values
+from inspector.diagnosing.expectations import Expectation
+from inspector.evaluation.live_values import LiveValues
+from inspector.graph.core import Graph
+from inspector.graph.reduction import Sample
+from inspector.numerics.differences import Difference
+from inspector.operators.inference import read
+from inspector.progress import checkpoint
+from inspector.rewriting.records import Trace
+from inspector.statuses import CHANGED
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A model in a session."""
+
+    graph: Graph
+    runtime: Runtime
+    seconds: float  # after which a session hangs
+    file: Path | None = None  # the user's own, as long as the graph is what it holds
+    edits: tuple[str, ...] = ()  # the code that made the graph of the user's
+    shelf: Shelf = field(default_factory=Shelf)
+
+    def run(self, samples: Sequence[Values], exposed: Sequence[str] = (), saves: bool = False) -> Observation:
+        checkpoint()
+        model: ModelFile = self.shelf.put(self.graph, exposed) if exposed or saves or not self.file else self.file
+        return self.runtime.session(model, samples, Use(saves=saves, seconds=self.seconds))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    subject: Subject
+    inputs: Values
+    expectation: Expectation  # of the user's model, whatever has been done to it
+    earlier: tuple[Values, ...] = ()  # samples that the session runs first
+
+    @staticmethod
+    def of(sample: Sample, like: "Trial") -> "Trial":
+        """Another model, in the same kind of session."""
+        graph = read(sample.model)
+        subject = Subject(graph, like.runtime, like.subject.seconds)
+        return Trial(subject, sample.inputs, Expectation(graph, sample.inputs, like.experiment))
+
+    @property
+    def graph(self) -> Graph:
+        return self.subject.graph
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.subject.runtime
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.expectation.experiment
+
+    @cached_property
+    def seen(self) -> Observation:
+        return self.run()
+
+    def run(self, exposed: Sequence[str] = ()) -> Observation:
+        return self.subject.run([*self.earlier, self.inputs], exposed)
+
+    def having_seen(self, seen: Observation) -> "Trial":
+        vars(known := replace(self))["seen"] = seen
+        return known
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.seen.fault
+
+    @property
+    def outputs(self) -> Values:
+        return {} if self.fault else self.seen.outputs[-1]
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        """If the outputs are beyond tolerance."""
+        found = None if self.fault else self.expectation.difference(self.outputs)
+        return found if found and found.status == CHANGED else None
+
+    @property
+    def is_right(self) -> bool:
+        """As far as it can be compared."""
+        return not self.fault and not self.difference
+
+    @property
+    def error(self) -> float:
+        return FURTHEST if self.fault else self.expectation.distance(self.expectation.outputs, self.outputs)
+
+    def apart_from(self, other: "Trial") -> float:
+        return FURTHEST if self.fault or other.fault else self.expectation.distance(self.outputs, other.outputs)
+
+    def is_like(self, other: "Trial") -> bool:
+        """The same fault, or outputs within tolerance of each other."""
+        if self.fault or other.fault:
+            return bool(self.fault and self.fault.is_like(other.fault))
+        return self.expectation.between(self.outputs, other.outputs).status != CHANGED
+
+    def on(self, runtime: Runtime) -> "Trial":
+        return self if runtime is self.runtime else replace(self, subject=replace(self.subject, runtime=runtime))
+
+    def of_graph(self, graph: Graph, edits: Sequence[str] = ()) -> "Trial":
+        """Another form of the model, which should give the same."""
+        return replace(self, subject=replace(self.subject, graph=graph, file=None, edits=(*self.subject.edits, *edits)))
+
+    @cached_property
+    def unoptimised(self) -> "Trial":
+        return self if self.runtime.settings.level == OFF else self.on(self.runtime.but(level=OFF))
+
+    @cached_property
+    def values(self) -> LiveValues:
+        """Of its graph, on numpy."""
+        return LiveValues(Trace(self.graph), self.inputs, self.experiment.reference.fallback)
