@@ -1,6 +1,7 @@
 """The `inspector` command. Nothing slow is imported until its arguments are parsed."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -14,6 +15,7 @@ from inspector.statuses import BAD_INPUT
 from inspector.wording import printable
 
 _OUR_FAULT, _INTERRUPTED, _PIPE_CLOSED = 70, 130, 141
+_OBJECTS_PER_COLLECTION = 100_000
 _EXIT_STATUS = "exit status: 0 nothing found, 1 a finding, 2 bad input, 3 something was neither run nor proved"
 
 
@@ -28,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may lack the letters of a model's names
+    _spare_the_processor()
     try:
         arguments = _parser().parse_args(argv)
         status: int = resolve_name(f"inspector.commands.{arguments.run}")(arguments)  # so --help imports no command
@@ -44,6 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.excepthook(*sys.exc_info())
         return _OUR_FAULT
     return status
+
+
+def _spare_the_processor() -> None:
+    """Settings of the whole process, which a library must leave to its caller. Neither changes a result."""
+    # After each product, OpenBLAS's threads would spin all through the Python that leads to the next.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # 2^16 cycles; numpy reads it when it is imported
+    # A trace is millions of objects without a cycle, which the collector would walk again and again.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def _parser() -> argparse.ArgumentParser:
