@@ -28,6 +28,14 @@ def written(graph: Graph, tensor: str) -> str:
     return graph.model.written_names.get(tensor, tensor)
 
 
+def scopes_of_tensors(graph: Graph) -> dict[str, str]:
+    """`Graph.scope_of` for all of them at once, which is far quicker than asking for each."""
+    scopes = dict(graph.model.input_scopes)
+    scopes.update((name, weight.scope) for name, weight in graph.initializers.items())
+    scopes.update((name, node.scope) for node in graph.nodes.values() for name in node.outputs if name)
+    return scopes
+
+
 def match(source: Graph, target: Graph) -> "Matching":
     """What is sure. `match_loosely` adds what is likely."""
     by_names = Matching(source, target, trusts_names=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import onnx
 
@@ -30,6 +31,10 @@ NEW_NAMES = "new names"  # the kind of a step
 
 _SMALLEST_SHARED = 1024  # inference reads smaller ones
 
+# For the graph in which a diff ended, the one with which that series of diffs began, as over a tool's stages.
+# Finding sizes for generated inputs takes a run of the whole model, so they are found once, for the first.
+_origins: WeakKeyDictionary[Graph, Graph] = WeakKeyDictionary()
+
 
 def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed | None = None) -> Iterator[Observed]:
     """The last step's graph saves as `wanted` does. It has the source's keys for all that the two share.
@@ -37,8 +42,17 @@ def steps_between(source: Graph, wanted: Graph, reference: Numpy, last: Observed
     `reference` runs both models, to find where a step may end. `last` is a step that led to `source`,
     and that is still to be yielded.
     """
-    target = aligned(source, wanted, reference)
-    for step in chain(_steps(source, target, reference), _last_steps(source, target)):
+    origin, step = _origins.get(source, source), None
+    for step in _all_steps(source, aligned(source, wanted, reference), origin, reference, last):
+        yield step
+    if step:
+        _origins[step.after] = origin
+
+
+def _all_steps(
+    source: Graph, target: Graph, origin: Graph, reference: Numpy, last: Observed | None
+) -> Iterator[Observed]:
+    for step in chain(_steps(source, target, origin, reference), _last_steps(source, target)):
         if last:
             yield last
         last = step
@@ -75,13 +89,13 @@ def read_result(proto: onnx.ModelProto, source: Graph) -> Graph:
     return place(graph, source.model.providers)
 
 
-def _steps(source: Graph, target: Graph, reference: Numpy) -> Iterator[Observed]:
+def _steps(source: Graph, target: Graph, origin: Graph, reference: Numpy) -> Iterator[Observed]:
     if reason := _why_indivisible(source, target):
         yield _whole(source, target, reason)
         return
     interface = Interface(replace(source, model=model_between(source, target)), source, target)
     yield from interface.opening_steps()
-    splitter = Splitter(interface.graph, target, reference)
+    splitter = Splitter(interface.graph, target, origin, reference)
     yield from splitter.steps()
     interface.graph = splitter.graph
     yield from interface.closing_steps()

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from inspector.backends.numpy import Numpy
+from inspector.diffing.matching import scopes_of_tensors
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.fitting import fitting
 from inspector.evaluation.live_values import LiveValues
@@ -17,6 +18,7 @@ from inspector.graph.nodes import MAIN
 from inspector.graph.types import FLOAT16, Value
 from inspector.graph.walking import needed_for
 from inspector.inputs.chosen import choose_inputs
+from inspector.inputs.reading import required_inputs
 from inspector.inputs.variations import with_padded_masks
 from inspector.numerics.differences import compare
 from inspector.numerics.tolerances import Tolerance
@@ -32,19 +34,29 @@ def probe_inputs(graph: Graph, reference: Numpy) -> dict[str, Value]:
     return dict(next(with_padded_masks(inputs, inputs.generator), inputs).values if inputs.generator else inputs.values)
 
 
+def takes_inputs_of(graph: Graph, other: Graph) -> bool:
+    own, others = ([(name, each.type(name)) for name in required_inputs(each)] for each in (graph, other))
+    return own == others
+
+
 def probe_tolerance(graph: Graph) -> float:
     return 2e-2 if any(known.element == FLOAT16 for known in graph.types.values()) else 1e-3
 
 
 class SharedValues:
-    """Both graphs have one set of keys. Each question is asked of the source's values, on generated inputs."""
+    """Both graphs have one set of keys. Each question is asked of the source's values, on generated inputs.
 
-    def __init__(self, source: Graph, target: Graph, reference: Numpy, order: Mapping[str, int]) -> None:
+    Those are made for `origin`, an earlier form of the source, unless that takes other inputs.
+    """
+
+    def __init__(self, source: Graph, target: Graph, origin: Graph, reference: Numpy, order: Mapping[str, int]) -> None:
         self._source, self._target, self._reference, self._order = source, target, reference, order
+        self._origin = origin
+        self._shared = scopes_of_tensors(source).keys() & scopes_of_tensors(target).keys()
         self._known_to_differ: set[str] = set()
 
     def is_shared(self, tensor: str) -> bool:
-        return self._source.scope_of(tensor) is not None and self._target.scope_of(tensor) is not None
+        return tensor in self._shared
 
     def is_retyped(self, tensor: str) -> bool:
         old, new = self._source.dtype(tensor), self._target.dtype(tensor)
@@ -82,7 +94,8 @@ class SharedValues:
 
     @cached_property
     def _values(self) -> LiveValues:
-        return LiveValues(Trace(self._source), probe_inputs(self._source, self._reference), self._reference.fallback)
+        probed = self._origin if takes_inputs_of(self._source, self._origin) else self._source
+        return LiveValues(Trace(self._source), probe_inputs(probed, self._reference), self._reference.fallback)
 
     @cached_property
     def _tolerance(self) -> Tolerance:

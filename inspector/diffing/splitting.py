@@ -18,11 +18,11 @@ from inspector.rewriting.proposals import Observed
 
 
 class Splitter:
-    def __init__(self, source: Graph, target: Graph, reference: Numpy) -> None:
+    def __init__(self, source: Graph, target: Graph, origin: Graph, reference: Numpy) -> None:
         self.graph, self._source, self._target = source, source, target
         self._nodes = contents_first(target)
         self._shared = SharedValues(
-            source, target, reference, {node.name: position for position, node in enumerate(self._nodes)}
+            source, target, origin, reference, {node.name: position for position, node in enumerate(self._nodes)}
         )
         self._settled: set[Part] = set()  # in place, with all that they need
 
