@@ -3,7 +3,7 @@
 import gc
 import math
 import weakref
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,16 @@ from inspector.graph.nodes import Node
 from inspector.graph.types import ElementType, TensorType
 from inspector.graph.writing import fill_node
 from inspector.operators.operator import operator_of
-from inspector.operators.schemas import schema_of
+from inspector.operators.schemas import outputs_present, schema_of
 from inspector.wording import in_bytes, quoted
 
 _SMALLEST_COUNTED = 1 << 20  # bytes
 _LONGEST_SHAPE = 64
+_MOST_ESTIMATES = 4096
 
 
 _held: dict[int, int] = {}  # the bytes of each large result that is still alive, by its id
-_estimates: weakref.WeakKeyDictionary[Node, tuple[object, int]] = weakref.WeakKeyDictionary()
+_estimates: dict[Hashable, int] = {}  # by all that inference is told, as layers repeat, and so do a trace's models
 
 
 def admit(graph: Graph, node: Node, names: Iterable[str], values: Collection[Any]) -> None:
@@ -38,11 +39,7 @@ def admit(graph: Graph, node: Node, names: Iterable[str], values: Collection[Any
     tensors = {name: value for name, value in zip(names, values) if hasattr(value, "shape")}
     is_sized = sized_by == "values"
     small = {name: np.asarray(v) for name, v in tensors.items() if is_sized and v.size <= _LONGEST_SHAPE}
-    key = [value.shape for value in tensors.values()], [value.tobytes() for value in small.values()]
-    known, size = _estimates.get(node, (None, 0))
-    if known != key:
-        size = _result_bytes(graph, node, tensors, small) or 4 * max(getattr(v, "size", 0) for v in [0, *values])
-        _estimates[node] = key, size
+    size = _estimate(graph, node, tensors, small) or 4 * max(getattr(v, "size", 0) for v in [0, *values])
     if size >= _SMALLEST_COUNTED:
         if size + sum(list(_held.values())) <= limits.BYTES.value:
             return
@@ -60,6 +57,18 @@ def count_in(results: Iterable[Any]) -> None:
             if type(owner) is np.ndarray and owner.flags.writeable and id(owner) not in _held:  # a weight is read-only
                 _held[id(owner)] = owner.nbytes
                 weakref.finalize(owner, _held.pop, id(owner), None).atexit = False
+
+
+def _estimate(graph: Graph, node: Node, tensors: Mapping[str, Any], small: Mapping[str, Any]) -> int:
+    attrs = repr(node.attrs)  # a tensor among them shows only its type, and so does not keep its model alive
+    forms = {name: (v.dtype, v.shape, name in small and small[name].tobytes()) for name, v in tensors.items()}
+    inputs = tuple([name and forms.get(name) for name in node.inputs])
+    key = schema_of(graph, node), attrs, inputs, outputs_present(node)
+    if (size := _estimates.get(key)) is None:
+        if len(_estimates) >= _MOST_ESTIMATES:
+            _estimates.clear()
+        size = _estimates[key] = _result_bytes(graph, node, tensors, small)
+    return size
 
 
 def _result_bytes(graph: Graph, node: Node, tensors: Mapping[str, Any], small: Mapping[str, Any]) -> int:
