@@ -1,6 +1,5 @@
 """Rewrites a model's keys so that whatever it shares with another has that one's keys. Saving restores its names."""
 
-from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -20,12 +19,10 @@ def aligned(source: Graph, target: Graph, reference: Numpy) -> Graph:
     if matching.lacks_names:
         match_by_values(matching, source, target, reference)
     matching.match_loosely()
-    used = {*source.nodes, *source.model.bodies, *source.types, *source.initializers, *source.model.input_scopes}
-    used.update(name for node in source.nodes.values() for name in node.outputs)
-    tensor, new_node_key, new_scope = (_Keys(used, known) for known in (matching.tensors, {}, matching.scopes))
+    tensor, new_node_key, new_scope = (_Keys(source, known) for known in (matching.tensors, {}, matching.scopes))
     node_keys: dict[str, str] = {}
     for node in target.walk():
-        outputs = tuple(name and tensor(name) for name in node.outputs)
+        outputs = tensor.of_all(node.outputs)
         old = next(filter(None, map(source.producer, outputs)), None)
         stays = old is not None and old.outputs == outputs and old.subgraphs == tuple(map(new_scope, node.subgraphs))
         if (
@@ -55,8 +52,8 @@ def aligned(source: Graph, target: Graph, reference: Numpy) -> Graph:
     names = {key: written(target, name) for name, key in tensor.keys.items() if key != written(target, name)}
     model = replace(target.model, bodies=bodies, written_names=names, own_kernels=source.model.own_kernels)
     # Inference knows no fused operator, but the source knows the tensors that it shares.
-    known = {key: target.type(name) for name, key in tensor.keys.items()}
-    types = {key: source.type(key) if found == UNKNOWN else found for key, found in known.items()}
+    known = {name: each for name, each in target.types.items() if each.element or each != UNKNOWN}
+    types = {key: known.get(name) or source.type(key) for name, key in tensor.keys.items()}
     graph = Graph.build(model, nodes, weights).with_types(types)
     return replace(graph, next_index=max(graph.next_index, target.next_index))
 
@@ -83,19 +80,28 @@ def domains_used(graph: Graph) -> set[str]:
 
 
 class _Keys:
-    """The known key of a name, or else one that nothing uses."""
+    """The known key of a name, or else one that nothing in the source uses."""
 
-    def __init__(self, used: Collection[str], known: dict[str, str]) -> None:
-        self._used, self._made, self.keys = used, set(known.values()), dict(known)
+    def __init__(self, source: Graph, known: dict[str, str]) -> None:
+        self._source, self._made, self.keys = source, set(known.values()), dict(known)
 
     def __call__(self, name: str) -> str:
         if name not in self.keys:
             key = name
-            while key in self._used or key in self._made:
+            while key in self._made or self._is_used(key):
                 key += "'"
             self._made.add(key)
             self.keys[name] = key
         return self.keys[name]
+
+    def _is_used(self, key: str) -> bool:
+        source = self._source
+        is_tensor = key in source.types or source.scope_of(key) is not None
+        return is_tensor or key in source.nodes or key in source.model.bodies
+
+    def of_all(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        known = self.keys
+        return tuple([name and (known.get(name) or self(name)) for name in names])
 
 
 def _shared(source: Graph, key: str, weight: Initializer) -> Any:
@@ -104,15 +110,16 @@ def _shared(source: Graph, key: str, weight: Initializer) -> Any:
     return old.tensor if old and old.tensor == weight.tensor and not old.tensor.is_external else weight.tensor
 
 
-def _rekeyed(node: Node, key: str, tensor: Callable[[str], str], scope: Callable[[str], str]) -> Node:
+def _rekeyed(node: Node, key: str, tensor: _Keys, scope: _Keys) -> Node:
+    inputs, outputs = tensor.of_all(node.inputs), tensor.of_all(node.outputs)
+    if not node.subgraphs:  # its attributes are copied, or the checker might take it for a node that is only rewired
+        return node.but(name=key, inputs=inputs, outputs=outputs, attrs=dict(node.attrs), scope=scope(node.scope))
+
     def moved(value: Any) -> Any:
         if isinstance(value, Subgraph):
             return Subgraph(scope(value.scope))
-        return tuple(map(moved, value)) if node.subgraphs and isinstance(value, tuple) else value
+        return tuple(map(moved, value)) if isinstance(value, tuple) else value
 
     attrs = {name: moved(value) for name, value in node.attrs.items()}
-    stored = node.written
-    if stored and node.subgraphs:
-        stored = Written(stored.proto, attrs)
-    inputs, outputs = (tuple(name and tensor(name) for name in names) for names in (node.inputs, node.outputs))
+    stored = node.written and Written(node.written.proto, attrs)
     return replace(node, name=key, inputs=inputs, outputs=outputs, attrs=attrs, scope=scope(node.scope), written=stored)

@@ -1,7 +1,7 @@
 """Finds which tensor of one model stands for which of another: by name, and where names fail, by structure."""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from inspector.graph.core import Graph, producers_first
 from inspector.graph.interface import named_inputs, named_outputs
@@ -38,31 +38,54 @@ def scopes_of_tensors(graph: Graph) -> dict[str, str]:
 
 def match(source: Graph, target: Graph) -> "Matching":
     """What is sure. `match_loosely` adds what is likely."""
-    by_names = Matching(source, target, trusts_names=True)
+    olds, news = _Tables(source), _Tables(target)
+    by_names = Matching(olds, news, trusts_names=True)
     # A tool that numbers its tensors afresh gives old names to other values.
-    return Matching(source, target, trusts_names=False) if by_names.are_names_misleading else by_names
+    return Matching(olds, news, trusts_names=False) if by_names.are_names_misleading else by_names
+
+
+class _Tables:
+    """What matching asks of a graph several times for each node, in plain dictionaries."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.scopes, self.nodes = graph, scopes_of_tensors(graph), list(graph.walk())
+        self.producers = {name: node for node in self.nodes for name in node.outputs if name}
+        self.constants = {node.outputs[0]: node.constant for node in self.nodes if node.constant is not None}
+        inputs = graph.model.input_scopes
+        self.constants.update((name, each.tensor) for name, each in graph.initializers.items() if name not in inputs)
+        self.functions = {node: function_of(graph, node) for node in self.nodes if node.constant is None}
+
+    def function(self, node: Node) -> Hashable:
+        return self.functions.get(node) or function_of(self.graph, node)
+
+    def wiring(self, node: Node, scope: str, keys: Iterable[str | None]) -> Hashable:
+        """`keys` stand for its inputs, of which a constant counts by its value."""
+        inputs = tuple(map(self.constants.get, given_inputs(node), keys))
+        if not node.subgraphs:
+            return scope, self.functions[node], inputs
+        inner = (member for body in node.subgraphs for member in self.graph.walk(body))
+        return scope, self.functions[node], inputs, tuple(member.op for member in inner if member.constant is None)
 
 
 class Matching:
     """`tensors` and `scopes` lead from the target's keys to the source's, one to one."""
 
-    def __init__(self, source: Graph, target: Graph, trusts_names: bool) -> None:
-        self._source, self._target = source, target
+    def __init__(self, olds: _Tables, news: _Tables, trusts_names: bool) -> None:
+        self._olds, self._news, self._source, self._target = olds, news, olds.graph, news.graph
         self.tensors: dict[str, str] = {}
         self.scopes = {MAIN: MAIN}
         self._taken: set[str] = set()
         self._name_was_right: Counter[bool] = Counter()
-        defined = [*source.model.input_scopes, *source.initializers]
-        defined += (name for node in source.walk() for name in node.outputs if name)
-        self._named = {(source.scope_of(key), written(source, key)): key for key in defined} if trusts_names else {}
+        defined = (
+            [*self._source.model.input_scopes, *self._source.initializers, *olds.producers] if trusts_names else []
+        )
+        self._named = {(olds.scopes[key], written(self._source, key)): key for key in defined}
         self._alike: dict[Hashable, dict[str, Node]] = {}
-        for node in source.walk():
-            if node.constant is None:
-                key = self._wiring(source, node, node.scope, node.inputs)
-                self._alike.setdefault(key, {})[node.name] = node
+        for node in olds.functions:
+            self._alike.setdefault(olds.wiring(node, node.scope, node.inputs), {})[node.name] = node
         self._match_interface()
         self._match_constants(MAIN)
-        for node in target.walk():
+        for node in news.functions:
             self._match_node(node)
 
     @property
@@ -72,9 +95,11 @@ class Matching:
     @property
     def lacks_names(self) -> bool:
         """Most of what the target computes has a new name, and some of it is not paired."""
-        made = [name for node in self._target.members(MAIN) if node.constant is None for name in node.outputs if name]
+        made = [name for node in self._news.functions if node.scope == MAIN for name in node.outputs if name]
+        if self.tensors.keys() >= {*made}:
+            return False
         named = sum(name in self.tensors and self.tensors[name] == self._namesake(name) for name in made)
-        return 2 * named <= len(made) and not self.tensors.keys() >= {*made}
+        return 2 * named <= len(made)
 
     def is_taken(self, old: str) -> bool:
         return old in self._taken
@@ -82,20 +107,21 @@ class Matching:
     def pair(self, new: str, old: str | None) -> bool:
         if not new or not old or new in self.tensors or old in self._taken:
             return False
-        if (scope := self._target.scope_of(new)) is None or self.scopes.get(scope) != self._source.scope_of(old):
+        if (scope := self._news.scopes.get(new)) is None or self.scopes.get(scope) != self._olds.scopes.get(old):
             return False
         if self._source.is_input(old) != self._target.is_input(new) and old not in self._source.initializers:
             return False
         # A constant with other bits is another constant, unless it is an output, whose name cannot change.
-        values = self._target.constant(new), self._source.constant(old)
-        if None not in values and values[0] != values[1] and not self._target.is_output(new):
+        value, other = self._news.constants.get(new), self._olds.constants.get(old)
+        if value and other and value != other and not self._target.is_output(new):
             return False
         self.tensors[new] = old
         self._taken.add(old)
         return True
 
     def _namesake(self, tensor: str) -> str | None:
-        return self._named.get((self.scopes.get(self._target.scope_of(tensor) or MAIN), written(self._target, tensor)))
+        scope = self.scopes.get(self._news.scopes.get(tensor, MAIN))
+        return None if scope is None else self._named.get((scope, written(self._target, tensor)))
 
     def _match_interface(self) -> None:
         source, target = self._source, self._target
@@ -114,24 +140,13 @@ class Matching:
         for name in [*names, *(node.outputs[0] for node in self._target.members(scope) if node.constant is not None)]:
             self.pair(name, self._namesake(name))
 
-    @staticmethod
-    def _wiring(graph: Graph, node: Node, scope: str, keys: tuple[str | None, ...]) -> Hashable:
-        constants = map(graph.constant, given_inputs(node))
-        contents = tuple(inner.op for body in node.subgraphs for inner in graph.walk(body) if inner.constant is None)
-        return (
-            scope,
-            function_of(graph, node),
-            contents,
-            tuple(key if c is None else c for c, key in zip(constants, keys)),
-        )
-
     def _match_node(self, node: Node) -> None:
-        if node.constant is not None or node.scope not in self.scopes:
+        if node.scope not in self.scopes:
             return
-        keys = tuple(name and self.tensors.get(name) for name in node.inputs)
-        rivals = self._alike.get(self._wiring(self._target, node, self.scopes[node.scope], keys), {})
+        keys = [name and self.tensors.get(name) for name in node.inputs]
+        rivals = self._alike.get(self._news.wiring(node, self.scopes[node.scope], keys), {})
         first = next(filter(None, node.outputs), "")
-        namesake = self._source.producer(self.tensors.get(first) or self._namesake(first) or "")
+        namesake = self._olds.producers.get(self.tensors.get(first) or self._namesake(first) or "")
         # An If or Loop with the same inputs need not compute the same, so its name counts for more.
         is_settled = namesake and (
             namesake.name in rivals or first in self.tensors or self._share_names(node, namesake)
@@ -143,12 +158,13 @@ class Matching:
         if twin and namesake and first not in self.tensors:
             self._name_was_right[twin is namesake] += 1
         other = twin or namesake
-        if other and function_of(self._source, other) == function_of(self._target, node):
+        if other and self._olds.function(other) == self._news.function(node):
             self._pair_nodes(node, other, is_sure=twin is not None)
         elif twin and self._feed_bodies_alike(node, twin):
             self._pair_nodes(node, twin, is_sure=True)
         for name in node.outputs:
-            self.pair(name, self._namesake(name))
+            if name not in self.tensors:
+                self.pair(name, self._namesake(name))
 
     def _feed_bodies_alike(self, new: Node, old: Node) -> bool:
         """Then a changed attribute, such as a Scan's direction, is a step apart from what happens in the body."""
@@ -169,9 +185,10 @@ class Matching:
 
         Subgraphs are paired only if the match is sure: no run could tell that their steps end in the wrong places.
         """
-        pairs = [*zip(new.outputs, old.outputs)]
-        pairs += ((a, b) for a, b in zip(new.inputs, old.inputs) if self._target.constant(a) is not None)
-        paired = [a for a, b in pairs if (a in new.outputs or self._source.constant(b)) and self.pair(a, b)]
+        paired = [a for a, b in zip(new.outputs, old.outputs) if self.pair(a, b)]
+        for a, b in zip(new.inputs, old.inputs):
+            if a in self._news.constants and b in self._olds.constants and self.pair(a, b):
+                paired.append(a)
         if is_sure and new.subgraphs and tuple(self.tensors.get(name, "") for name in new.outputs) == old.outputs:
             paired += self._pair_bodies(new, old)
         return paired
@@ -193,24 +210,34 @@ class Matching:
 
     def match_loosely(self) -> None:
         """Past a change, exact matching finds nothing. So it spreads from landmarks, outputs and all that is paired."""
-        source, target = self._source, self._target
-        if any(name not in self.tensors for node in target.nodes.values() for name in node.outputs if name):
-            olds = _landmarks(source)
-            for fingerprint, name in _landmarks(target).items():
+        if not self.tensors.keys() >= self._news.producers.keys():
+            olds = _landmarks(self._olds)
+            for fingerprint, name in _landmarks(self._news).items():
                 self.pair(name, olds.get(fingerprint))
-        queue = deque(sorted(self.tensors, key=target.is_output))
+        border = self._beside_unpaired()
+        queue = deque(sorted(filter(border.__contains__, self.tensors), key=self._target.is_output))
         while queue:
             new = queue.popleft()
             old = self.tensors[new]
             for a, b in self._lone_readers(new, old):
                 queue += self._pair_nodes(a, b)
-            maker, other = target.producer(new), source.producer(old)
+            maker, other = self._news.producers.get(new), self._olds.producers.get(old)
             if maker and other and not self.tensors.keys() >= {*maker.inputs}:
                 queue += [a for a, b in zip(maker.inputs, other.inputs) if self._could_be_one(a, b) and self.pair(a, b)]
 
+    def _beside_unpaired(self) -> set[str]:
+        """The tensors with an unpaired reader, and those made of an unpaired one. From no other can a match spread."""
+        found, paired = set[str](), self.tensors.keys()
+        for node in self._news.nodes:
+            if paired.isdisjoint(node.outputs):
+                found.update(node.inputs)
+            if not paired >= {*node.inputs}:
+                found.update(node.outputs)
+        return found
+
     def _could_be_one(self, new: str, old: str) -> bool:
         a, b = self._target.producer(new), self._source.producer(old)
-        same_maker = a and b and function_of(self._target, a) == function_of(self._source, b)
+        same_maker = a and b and self._news.function(a) == self._olds.function(b)
         return bool(same_maker) and self._target.dtype(new) == self._source.dtype(old)
 
     def _lone_readers(self, new: str, old: str) -> Iterator[tuple[Node, Node]]:
@@ -234,10 +261,10 @@ def _ports(graph: Graph, node: Node) -> list[Hashable]:
     return [tuple(map(graph.type, names)) for body in bodies for names in (body.inputs, body.outputs)]
 
 
-def _landmarks(graph: Graph) -> dict[int, str]:
+def _landmarks(tables: _Tables) -> dict[int, str]:
     """The tensors that are alone in how their last few makers and those makers' constants look."""
-    functions = {node: hash(function_of(graph, node)) for node in graph.walk() if node.constant is None}
-    fixed = {name: hash(value) for name in graph.types if (value := graph.constant(name)) is not None}
+    functions = {node: hash(function) for node, function in tables.functions.items()}
+    fixed = {name: hash(value) for name, value in tables.constants.items()}
     prints = fixed
     for _ in range(_LANDMARK_DEPTH):
         prints = fixed | {
@@ -247,11 +274,13 @@ def _landmarks(graph: Graph) -> dict[int, str]:
             if name
         }
     counts = Counter(prints.values())
-    return {fingerprint: name for name, fingerprint in sorted(prints.items()) if counts[fingerprint] == 1}
+    return {fingerprint: name for name, fingerprint in sorted(each for each in prints.items() if counts[each[1]] == 1)}
 
 
 def contents_first(graph: Graph) -> list[Node]:
     """Every node, producers first, and an If or Loop after all that it holds."""
+    if len(graph.model.bodies) == 1:
+        return graph.order()
     return producers_first(graph.order(), lambda node: needs(graph, node))
 
 

@@ -52,11 +52,11 @@ class SharedValues:
     def __init__(self, source: Graph, target: Graph, origin: Graph, reference: Numpy, order: Mapping[str, int]) -> None:
         self._source, self._target, self._reference, self._order = source, target, reference, order
         self._origin = origin
-        self._shared = scopes_of_tensors(source).keys() & scopes_of_tensors(target).keys()
+        self.old_tensors, self.new_tensors = scopes_of_tensors(source).keys(), scopes_of_tensors(target).keys()
         self._known_to_differ: set[str] = set()
 
     def is_shared(self, tensor: str) -> bool:
-        return tensor in self._shared
+        return tensor in self.old_tensors and tensor in self.new_tensors
 
     def is_retyped(self, tensor: str) -> bool:
         old, new = self._source.dtype(tensor), self._target.dtype(tensor)

@@ -3,13 +3,13 @@
 The target's nodes are settled producers first. So all that a new node reads is final already, and no cycle can form.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 
 from inspector.backends.numpy import Numpy
 from inspector.diffing.grafting import Part, definer, graft, outputs_of
-from inspector.diffing.matching import contents_first, function_of, needs
+from inspector.diffing.matching import contents_first, function_of, needs, scopes_of_tensors
 from inspector.diffing.shared_values import SharedValues
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
@@ -24,10 +24,12 @@ class Splitter:
         self._shared = SharedValues(
             source, target, origin, reference, {node.name: position for position, node in enumerate(self._nodes)}
         )
+        self._definers: dict[str, Part] = dict(target.initializers.items())  # the target's, asked for at every node
+        self._definers.update((name, node) for node in self._nodes for name in node.outputs if name)
         self._settled: set[Part] = set()  # in place, with all that they need
 
     def steps(self) -> Iterator[Observed]:
-        yield from self._dead_code()
+        yield from self._dead_code(self._shared.old_tensors)
         parts = self._in_order_of_use()
         for part in parts:
             if part not in self._settled and any(map(self._shared.is_shared, outputs_of(part))):
@@ -35,28 +37,32 @@ class Splitter:
         for part in [*reversed(self._nodes), *parts]:  # what the target holds but does not use, subgraphs whole
             if missing := self._unsettled([part]):
                 yield self._take(missing)
-        yield from self._dead_code()
+        yield from self._dead_code(scopes_of_tensors(self.graph).keys())
 
     def _in_order_of_use(self) -> list[Part]:
         """A constant comes just before its first reader, which its step may have to include."""
         target, parts = self._target, list[Part | None]()
         for node in (node for node in self._nodes if node.constant is None):
-            parts += (definer(target, name) for name in node.inputs if name)
+            parts += map(self._definers.get, node.inputs)
             parts.append(node)
         everything = [*parts, *self._nodes, *sorted(target.initializers.values(), key=by_index)]
         return list(dict.fromkeys(filter(None, everything)))
 
-    def _dead_code(self) -> Iterator[Observed]:
+    def _dead_code(self, tensors: Set[str]) -> Iterator[Observed]:
+        """`tensors` are all that the graph now has."""
+        dropped = tensors - self._shared.new_tensors
+        if all(map(self.graph.reader_count, dropped)):
+            return  # as is usual, which spares sorting the graph
         defined = [*(name for node in self.graph.walk() for name in outputs_of(node)), *sorted(self.graph.initializers)]
         for name in reversed(defined):
-            if self._target.scope_of(name) is None and not self.graph.reader_count(name):
+            if name in dropped and not self.graph.reader_count(name):
                 step = graft(self.graph, self._target, [], unread=[name])
                 if step.patch.nodes or step.patch.initializers:
                     self.graph = step.after
                     yield step
 
     def _settle(self, part: Part) -> Iterator[Observed]:
-        if isinstance(part, Node) and self._has_twin(part):
+        if isinstance(part, Node) and self._reads_others(part) and self._has_twin(part):
             for slot, new in enumerate(given_inputs(part)):
                 if (old := self.graph.nodes[part.name].inputs[slot]) != new and self._are_twins(old, new):
                     yield from self._merges(old, new)
@@ -75,6 +81,10 @@ class Splitter:
 
     # What is in place already
 
+    def _reads_others(self, node: Node) -> bool:
+        old = self.graph.nodes.get(node.name)
+        return old is not None and old.inputs != node.inputs
+
     def _has_twin(self, node: Node) -> bool:
         old, target = self.graph.nodes.get(node.name), self._target
         if old is None or old.outputs != node.outputs or function_of(self.graph, old) != function_of(target, node):
@@ -89,16 +99,24 @@ class Splitter:
 
     def _unsettled(self, parts: Iterable[Part]) -> list[Part]:
         """Of these parts and all that they need, those that are not in place."""
-        target, found, pending = self._target, [], list(parts)
+        found, pending = [], list(parts)
         while pending:
             if (part := pending.pop()) not in self._settled:
                 self._settled.add(part)
                 found += [] if self._is_in_place(part) else [part]
                 if isinstance(part, Node):
-                    pending += [*needs(target, part), *filter(None, map(target.initializers.get, part.inputs))]
-                    if part.subgraphs:
-                        pending += (weight for weight in target.initializers.values() if weight.scope in part.subgraphs)
+                    pending += self._needed_by(part)
         return found[::-1]
+
+    def _needed_by(self, node: Node) -> list[Part]:
+        """Nodes, and then initializers."""
+        target = self._target
+        read = [part for part in map(self._definers.get, node.inputs) if part and part not in self._settled]
+        weights = [part for part in read if isinstance(part, Initializer)]
+        if not node.subgraphs:
+            return [*(part for part in read if isinstance(part, Node)), *weights]
+        inner = (weight for weight in target.initializers.values() if weight.scope in node.subgraphs)
+        return [*needs(target, node), *weights, *inner]
 
     # Steps that only rewire
 
@@ -209,4 +227,4 @@ class Splitter:
 
 
 def _reading(node: Node, redirect: dict[str, str]) -> Node:
-    return replace(node, inputs=tuple(redirect.get(name, name) for name in node.inputs))
+    return node.but(inputs=tuple(map(redirect.get, node.inputs, node.inputs)))

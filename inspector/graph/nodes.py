@@ -74,7 +74,7 @@ class Node:
     flaw: str | None = field(default=None, repr=False)  # how it breaks its operator's schema, or the graph's wiring
 
     def but(self, **changes: Any) -> "Node":
-        """A quick `dataclasses.replace`, for any field but `op`, `domain` and `attrs`."""
+        """A quick `dataclasses.replace`, for any field but `op` and `domain`. `attrs` may only be an equal copy."""
         node = object.__new__(Node)
         node.__dict__.update(self.__dict__, **changes)
         return node

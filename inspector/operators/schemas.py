@@ -33,8 +33,8 @@ def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
 
 def computation(graph: Graph, node: Node) -> Hashable:
     """Equal for two nodes that apply the same function to their inputs."""
-    attrs = frozenset([(name, by_bits(value)) for name, value in attrs_with_defaults(graph, node).items()])
-    return node.domain, node.op, node.overload, attrs
+    attrs = attrs_with_defaults(graph, node)
+    return node.domain, node.op, node.overload, frozenset(zip(attrs, map(by_bits, attrs.values())))
 
 
 def outputs_present(node: Node) -> tuple[bool, ...]:
@@ -68,6 +68,7 @@ def is_random(graph: Graph, node: Node) -> bool:
     return _takes_seed(schema_of(graph, node))
 
 
+@cache
 def _takes_seed(schema: OpSchema | None) -> bool:
     # The schema's `node_determinism` marks control flow too. Only the operators that draw take a seed.
     # A seed with a default is that of a hash.
