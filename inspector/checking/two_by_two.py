@@ -87,8 +87,13 @@ def run_region(
     else:
         rows = compare_rows(runs["before"], runs["after"], experiment, defined_only)
         parting = first_to_part(runs["before"], runs["after"], experiment.tolerances)
-        result = TwoByTwo(status=rows.difference.status, difference=rows.difference, parting=parting)
-        result = replace(result, is_excused=rows.is_excused, untested=rows.untested)
+        result = TwoByTwo(
+            status=rows.difference.status,
+            difference=rows.difference,
+            parting=parting,
+            is_excused=rows.is_excused,
+            untested=rows.untested,
+        )
     backends = experiment.backends if runs else ()
     if result.status == CHANGED:
         result = _on_lender(region, runs, experiment) or result
@@ -156,4 +161,5 @@ def _outcome(backend: Backend, region: Region, row: Row, runs: Mapping[str, Run]
         return Outcome(backend, NOT_RUN, "The region is too large to blame a kernel by it: use `compare`.")
     if (expected := runs.get(row)) is None:
         return Outcome(backend, NOT_RUN, f"{row.capitalize()} the step, the region did not run on numpy.")
-    return replace(run_column(backend, expected, experiment), failure=None)  # its traceback holds the values
+    outcome = run_column(backend, expected, experiment)
+    return replace(outcome, failure=None) if outcome.failure else outcome  # its traceback holds the values

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from onnx.defs import OpSchema
 
 from inspector.errors import CannotRunError, InspectorError, NodeFailedError, OwnKernelError
 from inspector.evaluation import budget
@@ -54,6 +55,8 @@ _calls: dict[KernelSet, WeakKeyDictionary[Node, _Call]] = {NUMPY: WeakKeyDiction
 
 
 def own_kernel(graph: Graph, node: Node, on_gpu: bool) -> Kernel | None:
+    if not graph.model.own_kernels:
+        return None
     fitting = (
         kernel
         for kernel in graph.model.own_kernels
@@ -99,7 +102,7 @@ def _prepared(kernels: KernelSet, graph: Graph, node: Node) -> _Call:
     opset, users = graph.model.opsets.get(node.domain, 0), own_kernel(graph, node, kernels is WGSL)
     # Only onnx's schemas bind: another release of ONNX Runtime may know attributes that the recorded ones lack.
     schema, kernel = schema_at(node.domain, node.op, opset), users or kernels.find(node.domain, node.op, opset)
-    if node.attrs and schema and (invalid := sorted(node.attrs.keys() - schema.attributes.keys())):
+    if node.attrs and schema and (invalid := sorted(node.attrs.keys() - _attribute_names(schema))):
         raise NodeFailedError(
             f"Node {quoted(node.name)} has the attribute {quoted(invalid[0])}, which {node.op} does not have "
             f"in opset {opset}. Remove it, or export the model with a newer opset."
@@ -114,6 +117,12 @@ def _prepared(kernels: KernelSet, graph: Graph, node: Node) -> _Call:
         keywords["outputs"] = len(node.outputs)
     label = str(users) if users else OUR_NUMPY if kernels is NUMPY else OUR_WGSL
     return _Call(graph.model, kernel, label, given_inputs(node), keywords)
+
+
+@cache
+def _attribute_names(schema: OpSchema) -> frozenset[str]:
+    """onnx copies all the attributes out of C++ whenever it is asked for them."""
+    return frozenset(schema.attributes)
 
 
 def _run_own(kernel: OwnKernel, node: Node, inputs: list[Value], keywords: Mapping[str, Any]) -> Sequence[Value]:

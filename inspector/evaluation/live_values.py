@@ -42,6 +42,8 @@ class LiveValues:
     def at(self, position: int, tensors: Collection[str]) -> dict[str, Value]:
         """Tensors of the main graph, after `position` steps."""
         self._move(position)
+        if not tensors:  # as for a step that only handles constants
+            return {}
         graph = self.trace.graph_at(position)
         interpreter = Interpreter(graph, fallback=self._fallback, kernels=self.kernels)
         nodes = needed_in_main(graph, tensors, known=self._cache)
@@ -53,8 +55,8 @@ class LiveValues:
             results = self._results(interpreter, node, values)
             values.update(results)
             self._remember(results)
-            uses.subtract(reads)
             for name in reads:
+                uses[name] -= 1
                 if not uses[name]:
                     values.pop(name, None)
         if failure := _first_failure(values, tensors):
@@ -141,7 +143,10 @@ class LiveValues:
 
 
 def _first_failure(values: Values, names: Iterable[str]) -> InspectorError | None:
-    return next((value for name in names if isinstance(value := values.get(name), InspectorError)), None)
+    for name in names:
+        if isinstance(value := values.get(name), InspectorError):
+            return value
+    return None
 
 
 def _size(value: Value) -> int:
