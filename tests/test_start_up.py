@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 
 import pytest
 
 import inspector
+from inspector.cli import main
 
 HEAVY = {"onnx", "numpy", "ml_dtypes", "jinja2", "wgpu", "onnxruntime", "pygraphviz"}
 HEAVY |= {"IPython", "ipywidgets", "anywidget", "jupyterlab"}
@@ -30,3 +32,10 @@ def test_the_public_names_load_no_gpu_no_jupyter_and_no_runtime():
 def test_every_public_name_is_there_and_no_other():
     assert [getattr(inspector, name).__name__ for name in inspector.__all__] == inspector.__all__
     assert set(inspector.__all__) <= set(dir(inspector)) and not hasattr(inspector, "chekc")
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "16"), ({"OPENBLAS_THREAD_TIMEOUT": "26"}, "26")])
+def test_the_command_lets_blas_threads_sleep_unless_told_otherwise(monkeypatch, given, expected):
+    monkeypatch.setattr(os, "environ", dict(given))
+    main(["chekc"])
+    assert os.environ["OPENBLAS_THREAD_TIMEOUT"] == expected

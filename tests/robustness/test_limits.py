@@ -35,6 +35,13 @@ def test_so_is_one_that_onnx_reference_would_make():
         inspector.run(model(f"(float[1,1] x) => (y) {HUGE} {{ y = Tile(x, s) }}"))
 
 
+def test_a_small_result_does_not_vouch_for_a_node_that_looks_the_same():
+    proto = model("(int64[2] s) => (y) { y = ConstantOfShape(s) }")
+    assert inspector.run(proto, {"s": np.array([2, 2])})["y"].size == 4
+    with pytest.raises(inspector.InspectorError, match=r"would take 4000\.0 GB"):
+        inspector.run(proto, {"s": np.array([10**6, 10**6])})
+
+
 def test_the_budget_counts_what_is_alive_and_can_be_raised(monkeypatch):
     outputs = "(float[5000000] a, float[5000000] b, float[5000000] c)"
     graph = inspector.load(model(f"(float[5000000] x) => {outputs} {{ a = Neg(x) b = Abs(x) [third] c = Exp(x) }}"))
