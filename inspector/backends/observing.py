@@ -23,7 +23,7 @@ def with_keys_as_names(model: onnx.ModelProto, graph: Graph) -> onnx.ModelProto:
 def as_observed(predicted: Graph, runtime: Runtime) -> Graph:
     """With each node where a session puts it. Optimisation is off, or most would not be there."""
     model = serialised(with_keys_as_names(to_proto(predicted), predicted))
-    seen = runtime.but(level=OFF).session(model, use=Use(is_column=True))
+    seen = runtime.but(level=OFF).session(model, use=Use(is_one_of_many=True))
     if seen.fault:
         raise runtime.error_of(seen.fault)
     name, moved = f"ONNX Runtime {runtime.version}", []

@@ -103,7 +103,7 @@ class Observation:
 class Use:
     """What a session is for."""
 
-    is_column: bool = False  # one of very many small ones: it may share compiled shaders with those before it
+    is_one_of_many: bool = False  # small ones: it has one thread, and shares compiled shaders with the others
     saves: bool = False
     seconds: float | None = None  # after which it hangs; by default the limit for every worker
 
@@ -149,7 +149,7 @@ class Runtime(Backend):
         """Ends its processes. It starts them again when it needs them."""
 
     def on_any_model(self) -> Observation:
-        return self.session(onnx.parser.parse_model(_PLAIN_MODEL).SerializeToString(), use=Use(is_column=True))
+        return self.session(onnx.parser.parse_model(_PLAIN_MODEL).SerializeToString(), use=Use(is_one_of_many=True))
 
     def but(self, **changes: Any) -> Self:
         return self.having(replace(self.settings, **changes))
@@ -169,7 +169,7 @@ class Runtime(Backend):
         inputs = {name: on_host(value) for name, value in values.items() if graph.constant(name) is None}
         outputs = [(name if name in fragment.producers else graph.unused_name(f"{name}_out"), name) for name in wanted]
         model = submodel(graph, fragment.nodes, inputs, outputs)
-        request = serialised(model), [{each.name: inputs[each.name] for each in model.graph.input}], Use(is_column=True)
+        request = serialised(model), [{each.name: inputs[each.name] for each in model.graph.input}], Use(is_one_of_many=True)
         column = self.as_column()
         seen = column.session(*request)
         if seen.fault:

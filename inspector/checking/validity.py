@@ -44,7 +44,7 @@ def refused_by_ort(trace: Trace) -> tuple[int, str] | None:
 
 def _refusal(graph: Graph) -> str | None:
     ORT_CPU.require()
-    fault = ORT_CPU.but(level=OFF).session(serialised(to_proto(graph)), use=Use(is_column=True)).fault
+    fault = ORT_CPU.but(level=OFF).session(serialised(to_proto(graph)), use=Use(is_one_of_many=True)).fault
     return str(ORT_CPU.error_of(fault)) if fault else None
 
 

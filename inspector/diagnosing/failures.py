@@ -84,7 +84,7 @@ def _cures(kind: CauseKind, nodes: Sequence[Node], trial: Trial) -> Iterator[Cur
 
 def _failing_alike(oracle: Oracle, first: Node) -> list[Node]:
     """A workaround must take them all, or the whole model still fails. A hang is too slow to seek again."""
-    trial, alike = oracle.trial, [first]
+    trial, alike = oracle.trial.one_of_many(), [first]
     if trial.fault is None or trial.fault.kind == "hang":
         return alike
     for node in trial.graph.order():

@@ -91,10 +91,12 @@ class Rewriting:
 
 
 def _old_nodes(step: Step) -> list[str]:
-    """Those that it removes or alters; if it only rewires, those."""
+    """Those that it removes or alters; if it only puts something on an edge, those at both ends."""
     touched = [name for name in step.patch.nodes if name in step.before.nodes]
     readers = [reader.name for name in step.patch.initializers for reader in step.before.readers(name)]
-    return [name for name in touched if not _is_only_rewired(step, name)] or touched or readers
+    read = (name for added in step.added if added in step.after.nodes for name in step.after.nodes[added].inputs)
+    feeders = [node.name for name in read if (node := step.before.producer(name))]
+    return [name for name in touched if not _is_only_rewired(step, name)] or [*feeders, *touched, *readers]
 
 
 def _is_only_rewired(step: Step, name: str) -> bool:

@@ -29,12 +29,13 @@ class Subject:
     seconds: float  # after which a session hangs
     file: Path | None = None  # the user's own, as long as the graph is what it holds
     edits: tuple[str, ...] = ()  # the code that made the graph of the user's
+    is_one_of_many: bool = False
     shelf: Shelf = field(default_factory=Shelf)
 
     def run(self, samples: Sequence[Values], exposed: Sequence[str] = (), saves: bool = False) -> Observation:
         checkpoint()
         model: ModelFile = self.shelf.put(self.graph, exposed) if exposed or saves or not self.file else self.file
-        return self.runtime.session(model, samples, Use(saves=saves, seconds=self.seconds))
+        return self.runtime.session(model, samples, Use(self.is_one_of_many, saves, self.seconds))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Trial:
     def of(sample: Sample, like: "Trial") -> "Trial":
         """Another model, in the same kind of session."""
         graph = read(sample.model)
-        subject = Subject(graph, like.runtime, like.subject.seconds)
+        subject = Subject(graph, like.runtime, like.subject.seconds, is_one_of_many=like.subject.is_one_of_many)
         return Trial(subject, sample.inputs, Expectation(graph, sample.inputs, like.experiment))
 
     @property
@@ -108,6 +109,10 @@ class Trial:
 
     def on(self, runtime: Runtime) -> "Trial":
         return self if runtime is self.runtime else replace(self, subject=replace(self.subject, runtime=runtime))
+
+    def one_of_many(self) -> "Trial":
+        """Far quicker on a device, but what it shows may come from an earlier session there."""
+        return replace(self, subject=replace(self.subject, is_one_of_many=True)).having_seen(self.seen)
 
     def of_graph(self, graph: Graph, edits: Sequence[str] = ()) -> "Trial":
         """Another form of the model, which should give the same."""

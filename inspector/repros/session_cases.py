@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from inspector.diagnosing.causes import SESSION, Culprit
 from inspector.diagnosing.cutting import smallest_part
 from inspector.diagnosing.diagnosis import Diagnosis
 from inspector.diagnosing.trials import Trial
@@ -32,7 +33,7 @@ def session_case(diagnosis: Diagnosis, index: int) -> Case:
         shown = culprit.smallest or (None if trial.earlier else smallest_part(culprit.oracle, seeds))
     hangs = trial.fault is not None and trial.fault.kind == "hang"  # then each try would take the whole time
     if shown and not hangs:
-        shown = fewest_elements(shown, culprit.oracle)
+        shown = _with_fewest_elements(shown, culprit)
     shown = shown or _whole(trial, said)
     small = place(read(shown.sample.model), diagnosis.graph.model.providers)
     ops = list(dict.fromkeys(quoted(node.op) for node in small.order() if node.constant is None))
@@ -41,6 +42,14 @@ def session_case(diagnosis: Diagnosis, index: int) -> Case:
     tolerance = next((each for each in (loose, loose / 100) if _shows_at(each, shown)), 0.0)
     case = Case(said, shown, title, [shown.why], graph_picture(small, [title]), tolerance, trial.runtime.provider)
     return replace(case, runtime=trial.runtime, earlier=trial.earlier, seconds=trial.subject.seconds if hangs else None)
+
+
+def _with_fewest_elements(shown: Shown, culprit: Culprit) -> Shown:
+    oracle = culprit.oracle
+    if culprit.kind == SESSION or not oracle.trial.runtime.is_on_device:
+        return fewest_elements(shown, oracle)
+    quickly = fewest_elements(shown, replace(oracle, trial=oracle.trial.one_of_many()))
+    return oracle(quickly.sample) or shown
 
 
 def _shows_at(tolerance: float, shown: Shown) -> bool:

@@ -22,7 +22,7 @@ from inspector.progress import tracked
 from inspector.rewriting.proposals import Pass, Sweep
 
 _HOW = "An optimiser that fires in several rounds is shown once, and `load` is what it does even with all of them off."
-_SAVING = Use(is_column=True, saves=True)
+_SAVING = Use(is_one_of_many=True, saves=True)
 
 
 def ort_pass() -> Pass:

@@ -11,7 +11,7 @@ from inspector.backends.runtime import Use
 def sessions_of(paths):
     """For each model, the provider of each node that it lists, and its number of copies."""
     runtime = inspector.runtime("ort-webgpu", level="disabled", provider_options={"preferredLayout": "NCHW"})
-    return [_observed(runtime.session(Path(path), use=Use(is_column=True, saves=True))) for path in paths]
+    return [_observed(runtime.session(Path(path), use=Use(is_one_of_many=True, saves=True))) for path in paths]
 
 
 def _observed(seen):

@@ -87,7 +87,7 @@ class Ort(Runtime):
 
     def session(self, model: ModelFile, samples: Sequence[Sample] = (), use: Use = Use()) -> Observation:  # noqa: B008
         # A pool of threads takes longer to start than a region to run.
-        options = {"intra_op_num_threads": 1} if use.is_column else {}
+        options = {"intra_op_num_threads": 1} if use.is_one_of_many else {}
         request = asdict(self.settings) | {
             "job": "session",
             "model": str(model) if isinstance(model, Path) else model,
@@ -97,7 +97,7 @@ class Ort(Runtime):
             "saves": use.saves,
         }
         try:
-            return self._observation(self.build.ask(request, use.seconds, self.is_on_device and not use.is_column))
+            return self._observation(self.build.ask(request, use.seconds, self.is_on_device and not use.is_one_of_many))
         except UnsendableError as error:
             if (loaded := self.session(model, (), use)).fault:  # that says more
                 return loaded
