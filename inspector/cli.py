@@ -70,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("lab", "lab:run", "Open a model in JupyterLab; without one, the tour.", _passes, _placement, _inputs)
     sub.add_argument("model", nargs="?", metavar="MODEL")
+    sub.add_argument("--on", metavar="RUNTIME", help="diagnose it on this runtime, such as ort-webgpu")
     sub.add_argument("--port", type=int, help="default: Jupyter's")
     sub.add_argument("--no-browser", action="store_true", help="only print the address")
 

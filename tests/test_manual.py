@@ -25,6 +25,8 @@ GATE = """(float[4] x, int64[4] n) => (float[4] y, float[4] z) { [flip] a = Neg(
     [wide] f = Cast<to=1>(n) z = Neg(f) }"""
 # On that model, whose two Casts 1.25 fuses wrongly and the installed release does not.
 EXIT_STATUS = {
+    "diagnose model.onnx --inputs inputs.npz --on ort-webgpu": 0,
+    "diagnose model.onnx --inputs inputs.npz --on ort-cpu --level basic --html report.html": 0,
     "check model.onnx --passes ort --repro repro": 0,
     "check model.onnx --inputs inputs.npz --passes ort --html report.html": 0,
     "check model.onnx --inputs inputs.npz --passes insert-cast@1.25,cast@1.25 --providers cpu --repro repro": 1,
@@ -131,6 +133,7 @@ def test_every_json_key_flag_and_public_name_is_documented(gpu, folder, capsys):
         ["steps", "model.onnx", *passes],
         ["check", "model.onnx", *passes],
         ["diff", "model.onnx", "after.onnx"],
+        ["diagnose", "model.onnx"],
     ]
     for command in [*commands, ["compare", "model.onnx"], ["place", "model.onnx"], ["scan", ".", *passes], ["doctor"]]:
         main([*command, "--json"])

@@ -32,7 +32,8 @@ def as_observed(predicted: Graph, runtime: Runtime) -> Graph:
             continue
         listed = None if node.parts and node.name not in seen.assigned else seen.provider_of(node.name)
         if listed and (found := provider_of(listed)).name != node.provider:
-            text = f"{name} puts it on {found.label}; we predicted {provider_of(node.provider).label}"
+            predicted_as = f"; we predicted {provider_of(node.provider).label}" if found.kernel_table else ""
+            text = f"{name} puts it on {found.label}{predicted_as}"
             moved.append(replace(node, provider=found.name, reason=Reason("observed", text)))
         elif not listed and node.parts:
             text = f"{node.reason.text}, as we predict: {name} lists them under other names"

@@ -169,7 +169,11 @@ class Runtime(Backend):
         inputs = {name: on_host(value) for name, value in values.items() if graph.constant(name) is None}
         outputs = [(name if name in fragment.producers else graph.unused_name(f"{name}_out"), name) for name in wanted]
         model = submodel(graph, fragment.nodes, inputs, outputs)
-        request = serialised(model), [{each.name: inputs[each.name] for each in model.graph.input}], Use(is_one_of_many=True)
+        request = (
+            serialised(model),
+            [{each.name: inputs[each.name] for each in model.graph.input}],
+            Use(is_one_of_many=True),
+        )
         column = self.as_column()
         seen = column.session(*request)
         if seen.fault:

@@ -8,6 +8,7 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
+from inspector.api.runtimes import runtime_named
 from inspector.commands.arguments import placed_model
 from inspector.errors import InspectorError
 from inspector.files import numbered_paths, write_new
@@ -40,7 +41,7 @@ def shipped_notebooks() -> Path:
 
 def tour(arguments: Namespace) -> Path:
     """Copies of all the notebooks, so that edits survive an upgrade. A copy that exists is left as it is."""
-    if arguments.inputs or arguments.passes or arguments.providers or arguments.override or arguments.dim:
+    if arguments.inputs or arguments.dim or arguments.on or _has_options_for_passes(arguments):
         raise InspectorError("These options need a model. Name one after `lab`, or leave them out.")
     folder = Path("inspector-notebooks")
     folder.mkdir(exist_ok=True)
@@ -75,10 +76,20 @@ def _code(arguments: Namespace) -> str:
     providers = arguments.providers and arguments.providers.split(",")
     paths = [_absolute(path) for path in arguments.inputs or ()]
     inputs = paths[0] if len(paths) == 1 else paths
+    if arguments.on:
+        if _has_options_for_passes(arguments):
+            raise InspectorError("With --on, the session has its own passes and placement. Leave those options out.")
+        on, model = runtime_named(arguments.on).name, repr(_absolute(arguments.model))
+        diagnosing = _call("diagnose", model, inputs=inputs, on=on, dims=dict(arguments.dim))
+        return f"import inspector\n\nresult = {diagnosing}\ninspector.show(result)"
     placing = {"providers": providers, "overrides": dict(arguments.override), "ort": arguments.ort_placement}
     loading = _call("load", repr(_absolute(arguments.model)), **placing)
     showing = _call("show", "graph", inputs=inputs, passes=passes, dims=dict(arguments.dim))
     return f"import inspector\n\ngraph = {loading}\n{showing}"
+
+
+def _has_options_for_passes(arguments: Namespace) -> bool:
+    return bool(arguments.passes or arguments.providers or arguments.override or arguments.ort_placement)
 
 
 def _call(function: str, first: str, **keywords: object) -> str:

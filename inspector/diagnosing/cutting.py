@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
 
 import numpy as np
 from onnx import helper
@@ -26,6 +27,7 @@ from inspector.numerics.tolerances import EPSILONS, Tolerance, epsilon
 from inspector.placement.providers import CPU
 from inspector.statuses import CHANGED
 
+_MOST_NEIGHBOURS = 16
 _MOST_RUNS = 3  # of one subgraph: its first two, and its last
 
 
@@ -103,11 +105,7 @@ class Oracle:
 
 def smallest_part(oracle: Oracle, seeds: Sequence[Node] = ()) -> Shown | None:
     """It is sought around the seeds first. Where it is one If or Loop, it is sought inside that too."""
-    trial, graph = oracle.trial, oracle.trial.graph
-
-    def values(names: Sequence[str]) -> dict[str, Array]:
-        return {name: on_host(value) for name, value in trial.values.at(0, names).items()}
-
+    graph, values = oracle.trial.graph, partial(_arrays, oracle.trial)
     for nodes in widening(graph, seeds):
         computing = [node for node in nodes if node.constant is None]
         for judge in (oracle, lambda sample: oracle(_with_declared_shapes(graph, sample))):
@@ -115,6 +113,21 @@ def smallest_part(oracle: Oracle, seeds: Sequence[Node] = ()) -> Shown | None:
                 if shown := fewest_nodes(graph, computing, values, judge):
                     return _inside(oracle, shown, seeds) or shown
     return None
+
+
+def shows_near(oracle: Oracle, seeds: Sequence[Node]) -> bool:
+    """In a part too small to amplify rounding much."""
+    graph, most = oracle.trial.graph, len(seeds) + _MOST_NEIGHBOURS
+    for nodes in takewhile(lambda each: len(each) <= most, widening(graph, seeds)):
+        with suppress(InspectorError):
+            sample = sample_of(graph, nodes, partial(_arrays, oracle.trial))
+            if oracle(sample) or oracle(_with_declared_shapes(graph, sample)):
+                return True
+    return False
+
+
+def _arrays(trial: Trial, names: Sequence[str]) -> dict[str, Array]:
+    return {name: on_host(value) for name, value in trial.values.at(0, names).items()}
 
 
 def nodes_of(shown: Shown, graph: Graph) -> list[Node]:

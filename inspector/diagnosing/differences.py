@@ -8,7 +8,7 @@ from inspector.checking.sentences import headline
 from inspector.checking.verdict import Verdict
 from inspector.diagnosing.causes import KERNEL, REWRITE, SESSION, Culprit, Cure, Narrowed
 from inspector.diagnosing.cures import against_fusing, against_nodes, against_optimisers, against_sharing
-from inspector.diagnosing.cutting import Oracle, nodes_of, smallest_part
+from inspector.diagnosing.cutting import Oracle, nodes_of, shows_near, smallest_part
 from inspector.diagnosing.kernels import culprits_among
 from inspector.diagnosing.needs import Needs
 from inspector.diagnosing.rewrites import Rewriting, Saved
@@ -21,6 +21,7 @@ from inspector.statuses import CHANGED
 from inspector.wording import count, listed, printable, quoted
 
 _UNOPTIMISED, _AS_RUN = "With optimisation off", "In the graph that the session runs"
+_MOST_STEPS_TRIED = 16
 _MOST_NODES_TOGETHER = 24  # in a larger part, amplified rounding could pass for a fault
 
 
@@ -76,16 +77,17 @@ class _Search:
         if self._innocent or not self._needs.guilty:
             return None
         rewriting = Rewriting(self._trial, list(map(Saved.by, self._needs.before_and_after())))
-        wrong = list(filter(_is_guilty, rewriting.verdicts()))
+        wrong = self._confirmed(rewriting, list(filter(_is_guilty, rewriting.verdicts())))
         return _blaming(self._rewrite(rewriting, wrong, self._needs.names)) if wrong else None
 
     def _all_steps(self) -> Narrowed | None:
         verdicts = [each for each in self._rewriting.verdicts() if _is_guilty(each) or each.is_open]
-        if wrong := list(filter(_is_guilty, verdicts)):
+        if wrong := self._confirmed(self._rewriting, list(filter(_is_guilty, verdicts))):
             optimisers = self._needed_around(self._rewriting.changed_by(wrong[0].step))
             return _blaming(self._rewrite(self._rewriting, wrong, optimisers))
-        self._are_steps_sound = not verdicts
-        unrun = f" {count(len(verdicts), 'step')} could not be run." if verdicts else ""
+        left_open = sum(each.is_open for each in verdicts)
+        self._are_steps_sound = not left_open
+        unrun = f" {count(left_open, 'step')} could not be run." if left_open else ""
         return self._rule_out(f"None of the session's rewrites was seen to change a value.{unrun}")
 
     def _nodes_as_run(self) -> Narrowed | None:
@@ -132,6 +134,13 @@ class _Search:
     @cached_property
     def _rewriting(self) -> Rewriting:
         return Rewriting(self._trial, [self._saved])
+
+    def _confirmed(self, rewriting: Rewriting, wrong: list[Verdict]) -> list[Verdict]:
+        """Steps are cut by us, and one may end where a later one makes up for it, as when a Transpose is moved."""
+        for position, verdict in enumerate(wrong[:_MOST_STEPS_TRIED]):
+            if shows_near(Oracle(self._trial), rewriting.changed_by(verdict.step)):
+                return wrong[position:]
+        return wrong if wrong and not self._innocent and rewriting.changes_outputs() else []
 
     def _needed_around(self, nodes: Sequence[Node]) -> list[str]:
         """In a small part of the model, neither rounding nor another fault is in the way."""

@@ -10,7 +10,7 @@ from inspector.checking.sample_check import SampleCheck
 from inspector.checking.verdict import Verdict
 from inspector.diagnosing.trials import Trial
 from inspector.diffing.model_diff import steps_between
-from inspector.errors import CannotRunError
+from inspector.errors import CannotRunError, NodeFailedError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.inputs.chosen import ChosenInputs
@@ -18,6 +18,7 @@ from inspector.progress import tracked
 from inspector.rewriting.driver import run_passes
 from inspector.rewriting.proposals import Pass, Sweep
 from inspector.rewriting.records import Step, Trace
+from inspector.statuses import CHANGED
 from inspector.tools.session_pass import saved_graph
 
 
@@ -48,13 +49,23 @@ class Rewriting:
 
         self._trial = trial
         self.trace: Trace = run_passes(trial.graph, [Pass("session", sweep, sees_functions=True)])
+        self._judged = [step for step in self.trace.steps if step.pass_name == "session:0"]
 
     def verdicts(self) -> Iterator[Verdict]:
         """Each from its own region, so that rounding which the model amplifies later is not held against it."""
         inputs = ChosenInputs(self._trial.inputs, self._trial.experiment.inputs.label)
         check = SampleCheck(self.trace, replace(self._trial.experiment, inputs=inputs, backends=(), samples=()))
-        for step in tracked([step for step in self.trace.steps if step.pass_name == "session:0"], "step"):
+        for step in tracked(self._judged, "step"):
             yield check.judge(step, on_backends=False, seeks_witness=False)
+
+    def changes_outputs(self) -> bool:
+        """On numpy, where no kernel of the runtime has a part in it."""
+        trial, graphs = self._trial, (self._judged[0].before, self._judged[-1].after)
+        try:
+            old, new = (trial.experiment.reference.outputs(graph, trial.inputs) for graph in graphs)
+        except NodeFailedError:
+            return True
+        return trial.expectation.between(old, new).status == CHANGED
 
     def changed_by(self, step: Step) -> list[Node]:
         """The model's own nodes."""

@@ -16,6 +16,8 @@ def whose_placement(graph: Graph) -> str:
         return f"Predicted from the kernel tables of ONNX Runtime 1.32 and its WebGPU plugin 0.4.0, {setting}."
     if any(node.reason and node.reason.cause == "kernel" and node.parts for node in graph.nodes.values()):
         return f"Observed in {graph.model.placed_by}, with the copies that it makes."
+    if any(node.provider and not provider_of(node.provider).kernel_table for node in graph.nodes.values()):
+        return f"Observed in {graph.model.placed_by}. That provider does not tell of its copies."
     differing = sum(bool(node.reason and node.reason.cause == "observed") for node in graph.nodes.values())
     outcome = f"Our prediction fails for {count(differing, 'node')}" if differing else "We predict the same"
     return f"Observed in {graph.model.placed_by}. {outcome}."

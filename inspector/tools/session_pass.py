@@ -72,7 +72,7 @@ def _stages(runtime: Runtime, graph: Graph, shelf: Shelf) -> Iterator[tuple[str,
         return full if number == len(stages) else optimisers.with_first(number).session(model, use=_SAVING)
 
     if fault := with_first(0).fault:
-        raise runtime.error_of(fault)
+        raise InspectorError(f"Asked to save its graph with every optimiser off, {runtime} {fault}.")
     yield LOAD, with_first(0)
     end = len(stages)
     if full.fault:

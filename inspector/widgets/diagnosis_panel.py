@@ -39,8 +39,8 @@ def spot_of(cause: Cause, trace: Trace) -> Spot:
     return Spot(last if is_untouched else 0, node)
 
 
-def diagnosis_panel(diagnosis: Diagnosis) -> Payload:
-    cure = diagnosis.cure
+def diagnosis_panel(diagnosis: Diagnosis, trace: Trace) -> Payload:
+    cure, unseen = diagnosis.cure, [f"Not all of its steps can be seen. {trace.failure}"] if trace.failure else []
     return {
         "tone": _TONES.get(diagnosis.status, CHANGED),
         "conclusion": diagnosis_conclusion(diagnosis),
@@ -51,5 +51,5 @@ def diagnosis_panel(diagnosis: Diagnosis) -> Payload:
             for cause in diagnosis.causes
         ],
         "cure": cure and {"heading": cure_heading(diagnosis), "code": cure.code},
-        "remarks": [*diagnosis_remarks(diagnosis), *(f"Left out: {line}" for line in diagnosis.left_out)],
+        "remarks": [*diagnosis_remarks(diagnosis), *(f"Left out: {line}" for line in diagnosis.left_out), *unseen],
     }

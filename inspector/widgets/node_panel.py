@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from inspector.backends.backend import Backend
 from inspector.backends.columns import own_results, why_no_own_results
 from inspector.comparing.nodes import FLOAT32, NodeComparison
@@ -36,7 +38,7 @@ from inspector.widgets.navigation import OVERVIEW
 from inspector.widgets.node_errors import NodeErrors
 from inspector.widgets.sample_view import SampleView
 from inspector.widgets.session import Session
-from inspector.wording import listed, number, printable, quoted
+from inspector.wording import exact, listed, number, printable, quoted
 
 _MOST_SHADERS = 3
 
@@ -164,6 +166,11 @@ def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Backen
     _run_on([reference], wrong.expected.fragment, wrong.inputs, ran)
     ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
     _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
+    tensor = wrong.difference.tensor
+    for index in wrong.difference.examples[:1]:
+        place = list(map(int, np.unravel_index(index, wrong.actual[tensor].shape)))
+        given = (f"{ran.labels[n]} gives {exact(v[tensor].flat[index])}" for n, v in ran.results.items() if tensor in v)
+        ran.remarks.append(f"At {place} of {quoted(tensor)}, {', '.join(given)}.")
     return ran
 
 

@@ -41,9 +41,9 @@ def header(session: Session) -> Payload:
         ],
         "refused": len(trace.refusals),
         "notes": [*trace_notes(trace), whose_placement(graph)] if graph.model.placed_by else trace_notes(trace),
-        "failure": trace.failure,
+        "failure": "" if session.diagnosis else trace.failure,  # a provider need not be able to save its graph
         "caveat": " ".join(unseen_functions(trace)),
-        "diagnosis": diagnosis_panel(session.diagnosis) if session.diagnosis else None,
+        "diagnosis": diagnosis_panel(session.diagnosis, trace) if session.diagnosis else None,
     }
 
 
@@ -57,8 +57,10 @@ def summary(session: Session) -> Payload:
         return _comparison_summary(session.comparison)
     assert session.report is not None
     found = _report_summary(session.report)
-    # The steps may all be sound where the session is not.
-    return found | {"conclusion": f"In the steps: {found['conclusion']}"} if session.diagnosis else found
+    if session.diagnosis:  # the steps may all be sound where the session is not
+        is_cut_short = session.trace.failure and not found["findings"]
+        found["conclusion"] = "Not all steps can be seen." if is_cut_short else f"In the steps: {found['conclusion']}"
+    return found
 
 
 def _comparison_summary(comparison: Comparison) -> Payload:

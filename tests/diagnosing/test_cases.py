@@ -89,6 +89,7 @@ def test_a_repro_fetches_its_own_release_and_can_try_the_installed_one(tmp_path)
     each = case("ort-pass-skip-layernorm-gamma-rank")
     script = inspector.diagnose(each.model, each.inputs, "ort-cpu@1.24.2").repro(tmp_path).folder / "repro.py"
     pinned, installed = (
-        subprocess.run([sys.executable, script, *flags], capture_output=True, text=True) for flags in ([], ["--installed"])
+        subprocess.run([sys.executable, script, *flags], capture_output=True, text=True)
+        for flags in ([], ["--installed"])
     )
     assert (pinned.returncode, pinned.stdout[:26], installed.returncode) == (1, "FAIL on onnxruntime 1.24.2", 0)

@@ -128,7 +128,9 @@ def test_a_fault_that_needs_an_earlier_run_is_the_sessions():
 
 
 def test_where_narrowing_fails_no_cause_is_named_and_the_status_is_still_1():
-    longer = model("(float[4] t0) => (float[4] t40) {" + " ".join(f"[n{i}] t{i + 1} = Sin(t{i})" for i in range(40)) + "}")
+    longer = model(
+        "(float[4] t0) => (float[4] t40) {" + " ".join(f"[n{i}] t{i + 1} = Sin(t{i})" for i in range(40)) + "}"
+    )
     result = inspector.diagnose(longer, [0.5] * 4, with_faults(Plant(tuple(f"n{i}" for i in range(40)), is_shy=True)))
     assert (result.status, result.causes, result.exit_status) == ("differs", [], 1)
     assert "each of 40 nodes is right" in repr(result) and "no cause was found" in repr(result)

@@ -161,7 +161,12 @@ def press(widget, name):
 def wait_for(widget, **state):
     """Waits for data attributes that the widget sets once it has painted."""
     selector = "".join(f'[data-{key}="{value}"]' for key, value in state.items())
-    widget.and_(widget.page.locator(selector)).wait_for()
+    try:
+        widget.and_(widget.page.locator(selector)).wait_for()
+    except Exception as error:
+        shown = widget.evaluate_all("all => all.map(each => JSON.stringify(each.dataset) + each.innerText)")
+        error.add_note(f"The widget shows: {shown!s:.3000}")
+        raise
 
 
 def evaluated(page, expression):

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import press, wait_for
+from tests.support.browser import evaluated, press, wait_for
 from tests.support.models import case
 
 
@@ -35,7 +35,11 @@ def test_next_finding_leads_to_the_planted_gate(lab, real):
 def test_the_tour(lab):
     with lab.running("inspector-notebooks/tour.ipynb", height=3200) as page:
         faulty, fixed = (page.locator(".onnx-inspector").nth(i) for i in (0, 1))
-        wait_for(fixed, checked="true")
+        diagnosed, last = (page.locator(".onnx-inspector").nth(i) for i in (2, 3))
+        for widget in (faulty, fixed, diagnosed, last):  # until then outputs still arrive, and move the page
+            wait_for(widget, checked="true")
+        assert evaluated(page, "'true'")
+        expect(diagnosed.locator(".oi-cause")).to_contain_text("rewrite by DoubleQDQPairsRemover")
         expect(fixed).to_contain_text("bool gate")
         expect(faulty.locator(".oi-title")).to_contain_text("WebGPU")
         for name, position in [("next", 1), ("last", 2), ("back", 1), ("first", 0)]:
@@ -61,6 +65,25 @@ def test_the_tour(lab):
         field.fill("banana")
         field.press("Enter")
         expect(faulty.locator(".oi-editor")).to_contain_text("banana is no number", timeout=60_000)
+
+
+def test_a_diagnosis_opens_on_its_cause_and_hands_it_over(lab):
+    with lab.running("inspector-notebooks/job-wrong-on-this-runtime.ipynb", height=3600) as page:
+        widget = page.locator(".onnx-inspector").first
+        wait_for(widget, checked="true", mode="around")
+        assert evaluated(page, "'true'")
+        expect(widget.locator(".oi-cause")).to_contain_text("kernel at stem")
+        expect(widget.locator(".oi-results")).to_contain_text("ORT WebGPU session gives")
+        widget.locator(".oi-diagnosis summary").click()
+        expect(widget.locator(".oi-cure")).to_contain_text("'preferredLayout': 'NCHW'")
+
+        press(widget, "show the graph that the session runs")
+        wait_for(widget, mode="overview")
+        expect(widget.locator(".oi-sheet")).to_contain_text("Transpose")
+        press(widget, "go to cause 1")
+        wait_for(widget, step=0, mode="around")
+        press(widget, "export repro of cause 1")
+        expect(widget.locator(".oi-exported")).to_contain_text("Its script fails with ONNX Runtime")
 
 
 def test_names_from_a_model_stay_text_everywhere(lab):

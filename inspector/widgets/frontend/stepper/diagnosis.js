@@ -33,7 +33,7 @@ function diagnosisBanner(widget, { tone, conclusion, runtime, symptom, causes, c
     tone === "changed" && causes.length === 0 && reproButton(widget, 0, "export repro"),
     [...made.childNodes],
     " ",
-    button("the graph that it runs", "show the graph that the session runs", showGraph, "oi-chip"),
+    element("span", "", button("the graph that it runs", "show the graph that the session runs", showGraph, "oi-chip")),
     causes.map((cause, index) => causeLine(widget, cause, index)),
     cure && element("details", "", element("summary", "", cure.heading), element("pre", "oi-cure", cure.code)),
     remarks.map((text) => sentence(text, "div", "oi-faint")),
