@@ -86,8 +86,9 @@ def against_nodes(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
 def against_fusing(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
     graph = trial.graph
     made = (name for node in nodes if node.scope == MAIN for name in node.outputs if not graph.is_output(name))
-    if types := {name: int(element) for name in made if (element := graph.dtype(name))}:
-        yield Cure(f"Make {listed(types)} an output too.", _edited(trial, edits.keep_tensors, types))
+    read = {name for node in nodes for name in node.inputs}
+    if types := {name: int(element) for name in made if name in read and (element := graph.dtype(name))}:
+        yield Cure(f"Add {listed(types)} to the model's outputs.", _edited(trial, edits.keep_tensors, types))
 
 
 def against_sharing(trial: Trial) -> Iterator[Cure]:

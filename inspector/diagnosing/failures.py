@@ -22,7 +22,9 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.reduction import Sample, Shown
 from inspector.operators.conformity import why_invalid
+from inspector.operators.functions import is_call
 from inspector.operators.inference import why_shapes_clash
+from inspector.placement.kernel_tables import domains_of_ort
 from inspector.wording import count, listed, printable, quoted
 
 _NAMED = re.compile(r"['\"(]([^'\"()]+?)(?:_token_\d+)?['\")]")
@@ -31,6 +33,8 @@ _NAMED = re.compile(r"['\"(]([^'\"()]+?)(?:_token_\d+)?['\")]")
 def narrow_failure(trial: Trial, fault: Fault) -> Narrowed:
     if invalid := _why_invalid(trial.graph):
         return Narrowed(ruled_out=[f"The runtime may be right to refuse it, as the model is invalid. {invalid}"])
+    if fault.lacks_kernel and (custom := [node for node in trial.graph.walk() if _is_custom(trial.graph, node)]):
+        return Narrowed(ruled_out=[f"The operator of {_names(custom)} needs a library, and we load none."])
     if not fault.is_like(trial.unoptimised.fault):
         return Narrowed([_of_optimiser(trial, fault)])
     found, oracle = Narrowed(ruled_out=["It fails in the same way with optimisation off."]), Oracle(trial.unoptimised)
@@ -107,6 +111,10 @@ def _wrong_feeders(trial: Trial, shown: Shown, nodes: Sequence[Node]) -> list[Cu
 def _why_invalid(graph: Graph) -> str | None:
     flaws = ((node, why_invalid(graph, node) or why_shapes_clash(graph, node)) for node in graph.walk())
     return graph.model.flaw or next((f"In {quoted(node.name)}, {why}." for node, why in flaws if why), None)
+
+
+def _is_custom(graph: Graph, node: Node) -> bool:
+    return node.domain not in domains_of_ort() and not is_call(graph, node)
 
 
 def _nothing_but_header(trial: Trial) -> Sample:

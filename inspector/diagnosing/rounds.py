@@ -136,11 +136,10 @@ class _Rounds:
     def _note(self, trial: Trial, status: SessionStatus | None, sentence: str) -> None:
         found, expectation = self._found, trial.expectation
         found.left_out += expectation.obstacles[:1]
-        borrowed = [name for name, kernel in expectation.kernels.items() if kernel == str(found.runtime)]
-        if borrowed:
+        if borrowed := trial.borrowed_among(expectation.kernels):
             found.left_out.append(f"We have no kernel for {listed(borrowed)}, so the runtime was held against itself.")
-        if not trial.fault and (idle := trial.runtime.why_idle(trial.seen)) and not found.cure:
-            found.notes.append(idle)
+        if not trial.fault and (idle := trial.runtime.why_idle(trial.seen)):
+            sentence = f"{sentence.strip()} {idle}"
         if (
             status
             and not found.cure
@@ -179,9 +178,11 @@ def _symptom(trial: Trial) -> str:
 
 
 def _agreement(trial: Trial) -> str:
-    difference, label = trial.expectation.difference(trial.outputs), trial.experiment.inputs.label
-    if not trial.expectation.comparable:
-        return "The session runs, but none of its outputs could be compared."
+    expectation, label = trial.expectation, trial.experiment.inputs.label
+    if not expectation.comparable or trial.borrowed_among(expectation.kernels):
+        return f"On {label}, the session runs."
+    difference = expectation.difference(trial.outputs)
     how = "has numpy's bits" if difference.status == SAME else f"agrees with numpy: {difference.text}"
-    wide = " That is with float in the place of float16, which would be too narrow." * trial.expectation.is_too_narrow
-    return f"On {label}, the session {how}.{wide}"
+    where = f" in {listed(expectation.comparable)}" if expectation.obstacles else ""
+    wide = " That is with float in the place of float16, which would be too narrow." * expectation.is_too_narrow
+    return f"On {label}{where}, the session {how}.{wide}"

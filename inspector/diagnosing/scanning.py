@@ -145,7 +145,7 @@ class _Scanner:
         if isinstance(expected, Failure):
             self.found.obstacles.append(f"numpy could not run {quoted(node.name)} on the session's values.")
             return 0.0
-        if expected.kernels.get(node.name) == str(self._trial.runtime.but(level=None)):
+        if self._trial.borrowed_among({node.name: expected.kernels.get(node.name, "")}):
             self.found.obstacles.append(f"We have no kernel for {quoted(node.name)} but the runtime's own.")
         self.found.judged += 1
         actual = {name: self._exposed[name] for name in fragment.exits}

@@ -1,6 +1,6 @@
 """One experiment of a diagnosis: a model, in a session with some settings, on one sample."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +106,13 @@ class Trial:
         if self.fault or other.fault:
             return bool(self.fault and self.fault.is_like(other.fault))
         return self.expectation.between(self.outputs, other.outputs).status != CHANGED
+
+    def borrowed_among(self, kernels: Mapping[str, str]) -> list[str]:
+        """The nodes that numpy, for want of a kernel, had this very runtime compute."""
+        lender = self.experiment.reference.fallback
+        if lender is None or (lender.provider, lender.version) != (self.runtime.provider, self.runtime.version):
+            return []
+        return [node for node, kernel in kernels.items() if kernel == str(lender)]
 
     def on(self, runtime: Runtime) -> "Trial":
         return self if runtime is self.runtime else replace(self, subject=replace(self.subject, runtime=runtime))

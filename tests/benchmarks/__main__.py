@@ -10,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is not compiled anew on every import
 
 from inspector.kernels.webgpu.adapter import adapter_name
-from tests.benchmarks import kernels, screen, tracing
+from tests.benchmarks import diagnosing, kernels, screen, tracing
 from tests.support import real_models
 
 BENCHMARKS = {
@@ -22,6 +22,8 @@ BENCHMARKS = {
     "scale": tracing.at_64000_nodes,
     "repro": tracing.finding_and_reducing,
     "check": tracing.check_against_first_release,
+    "diagnose": diagnosing.against_one_session,
+    "reduce": diagnosing.against_polygraphy,
     "help": tracing.help_against_onnx,
     "opening": screen.against_netron,
     "stepping": screen.click_to_paint,

@@ -1,4 +1,5 @@
 import gc
+import os
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,13 @@ def medians(*jobs, rounds=7):
             seconds.append(time.perf_counter() - start)
             del result
     return [statistics.median(seconds[1:]) for seconds in times]
+
+
+def cpu_seconds(command, status=0, **options):
+    """Of a command and of all the processes that it waits for."""
+    start = os.times()
+    assert subprocess.run(command, stdout=subprocess.DEVNULL, **options).returncode == status
+    return sum(os.times()[2:4]) - sum(start[2:4])
 
 
 def peak_memory(setup, work):

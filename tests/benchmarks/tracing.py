@@ -8,7 +8,7 @@ import onnx_ir
 from onnx_ir.passes.common import CommonSubexpressionEliminationPass
 
 import inspector
-from tests.benchmarks.measuring import medians, peak_memory
+from tests.benchmarks.measuring import cpu_seconds, medians, peak_memory
 from tests.support.checkout import ROOT, package_at
 from tests.support.large_models import saved_beside
 
@@ -38,7 +38,7 @@ def at_64000_nodes(real):
 
 
 def finding_and_reducing(real):
-    """The peer is the same command without the repro: no other reducer is installed."""
+    """The peer is the same command without the repro."""
     path = real("minilm_gated")
     command = [
         sys.executable,
@@ -52,12 +52,9 @@ def finding_and_reducing(real):
         "cast@1.25",
     ]
 
-    def cpu_seconds(*more):
-        start = os.times()
-        assert subprocess.run([*command, *more], stdout=subprocess.DEVNULL).returncode == 1
-        return sum(os.times()[2:4]) - sum(start[2:4])
-
-    runs = [(cpu_seconds("--repro", path.parent / f"repro{i}"), cpu_seconds()) for i in range(3)]
+    runs = [
+        (cpu_seconds([*command, "--repro", path.parent / f"repro{i}"], 1), cpu_seconds(command, 1)) for i in range(3)
+    ]
     yield "CPU time of `check --repro` on minilm_gated, against `check`", *(sorted(each)[1] for each in zip(*runs)), "s"
 
 
@@ -66,12 +63,12 @@ def check_against_first_release(real):
     command = [sys.executable, "-m", "inspector", "check", path, "--inputs", path.with_suffix(".npz")]
     checkouts = [ROOT, package_at("d04bf4f", path.parent / "first_release")]
 
-    def cpu_seconds(checkout):
+    def in_checkout(checkout):
         start = os.times()
         assert subprocess.run(command, cwd=checkout, stdout=subprocess.DEVNULL).returncode in (0, 3)
         return sum(os.times()[2:4]) - sum(start[2:4])
 
-    _warming, *runs = ([*map(cpu_seconds, checkouts)] for _ in range(4))
+    _warming, *runs = ([*map(in_checkout, checkouts)] for _ in range(4))
     times = (sorted(each)[1] for each in zip(*runs))
     yield "CPU time of `check` on piper with its inputs, against commit d04bf4f", *times, "s"
 

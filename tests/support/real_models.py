@@ -40,18 +40,24 @@ def in_mixed_precision(model):
 
 def with_gate(model):
     """Zeroes an activation wherever it truncates to zero, by way of float→int32→bool."""
-    gate = onnx.parser.parse_graph(f"""
+    text = f"""
         gate () => () <float gate_zero = {{0}}> {{
             ["gate/Cast"] gate_narrow = Cast<to = 6>("{GATED_TENSOR}")
             ["gate/Cast_1"] gate_open = Cast<to = 9>(gate_narrow)
             ["gate/Where"] gate_output = Where(gate_open, "{GATED_TENSOR}", gate_zero)
-        }}""")
+        }}"""
+    return with_inserted(model, text)
+
+
+def with_inserted(model, text):
+    """The graph in `text` reads the gated tensor, and its last result takes that one's place."""
+    gate = onnx.parser.parse_graph(text)
     for position, node in enumerate(model.graph.node):
         if GATED_TENSOR in node.output:
             place = position + 1
         for slot, read in enumerate(node.input):
             if read == GATED_TENSOR:
-                node.input[slot] = "gate_output"
+                node.input[slot] = gate.node[-1].output[0]
     for offset, node in enumerate(gate.node):
         model.graph.node.insert(place + offset, node)
     model.graph.initializer.extend(gate.initializer)

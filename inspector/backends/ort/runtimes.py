@@ -164,7 +164,7 @@ class Ort(Runtime):
         lack = f"ONNX Runtime {self.version} has no provider {self.provider!r}."
         if self.build is INSTALLED and not self.is_optional:
             self.build.forget()  # so that it is found once it is installed
-        raise CannotRunError(f"{lack} {choices(PREFIX + self.provider, names)} {cure}")
+        raise CannotRunError(f"{lack} It has: {', '.join(names)}. {cure}")
 
     def _observation(self, reply: Mapping[str, Any]) -> Observation:
         text = error_text(reply["error"] or "")

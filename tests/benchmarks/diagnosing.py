@@ -1,0 +1,80 @@
+import json
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import onnx
+
+from tests.benchmarks.measuring import cpu_seconds
+from tests.support.real_models import GATED_TENSOR, with_inserted
+
+INSPECTOR = [sys.executable, "-m", "inspector"]
+ONE_SESSION = """
+import sys, numpy, onnxruntime
+onnxruntime.InferenceSession(sys.argv[1]).run(None, dict(numpy.load(sys.argv[2])))
+"""
+# ONNX Runtime merges the two pairs, and so loses the coarse rounding.
+TWO_PAIRS = f"""pairs () => () <float coarse = {{1}}, float fine = {{0.0625}}, uint8 middle = {{128}}> {{
+    [q1] q1 = QuantizeLinear("{GATED_TENSOR}", coarse, middle) [d1] d1 = DequantizeLinear(q1, coarse, middle)
+    [q2] q2 = QuantizeLinear(d1, fine, middle) [d2] d2 = DequantizeLinear(q2, fine, middle) }}"""
+# What Polygraphy asks of each smaller model: does optimisation change its outputs?
+CHECK = """
+import sys, numpy as np, onnxruntime as ort
+values, off = np.load("values.npz"), ort.SessionOptions()
+off.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+sessions = [ort.InferenceSession("polygraphy_debug.onnx", each) for each in (off, None)]
+feeds = {each.name: values[each.name] for each in sessions[0].get_inputs()}
+sys.exit(not all(np.allclose(*pair, 1e-3, 1e-3) for pair in zip(*(each.run(None, feeds) for each in sessions))))
+"""
+EVERY_VALUE = """
+import numpy as np, onnx, onnxruntime as ort
+from polygraphy.json import save_json
+model, inputs = onnx.load("model.onnx"), dict(np.load("inputs.npz"))
+names = [name for node in model.graph.node for name in node.output]
+model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names[:-1])
+values = dict(zip(names, ort.InferenceSession(model.SerializeToString()).run(names, inputs)))
+np.savez("values.npz", **inputs, **values)
+save_json([inputs], "inputs.json")
+"""
+
+
+def against_one_session(real):
+    path = real("piper")
+    given = [path, "--inputs", path.with_suffix(".npz")]
+    commands = [
+        [sys.executable, "-c", ONE_SESSION, path, path.with_suffix(".npz")],
+        [*INSPECTOR, "diagnose", *given],
+        [*INSPECTOR, "check", *given, "--passes", "ort"],
+    ]
+    _warming, *runs = ([cpu_seconds(command) for command in commands] for _ in range(4))
+    session, diagnose, check = map(statistics.median, zip(*runs))
+    yield "CPU time of a clean `diagnose` on piper, against one process with one session", diagnose, session, "s"
+    yield "CPU time of `check --passes ort` on piper, against the same", check, session, "s"
+
+
+def against_polygraphy(real):
+    """Polygraphy gets an environment of its own. The values that its check needs are made before it is timed."""
+    source = real("minilm")
+    (folder := source.parent / "reducing").mkdir()
+    onnx.save(with_inserted(onnx.load(source), TWO_PAIRS), folder / "model.onnx")
+    np.savez(folder / "inputs.npz", **np.load(source.with_suffix(".npz")))
+    python, uv = folder / "environment/bin/python", [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", python.parent.parent], check=True)
+    packages = ["polygraphy", "onnx-graphsurgeon", "onnxruntime", "sympy"]
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
+    subprocess.run([python, "-c", EVERY_VALUE], cwd=folder, check=True, capture_output=True)
+    (folder / "check.py").write_text(CHECK)
+    ours = [*INSPECTOR, "diagnose", "model.onnx", "--inputs", "inputs.npz", "--json", "--repro", "repro"]
+    theirs = [python.with_name("polygraphy"), "debug", "reduce", "model.onnx", "-o", "reduced.onnx"]
+    theirs += ["--load-inputs", "inputs.json", "--check", python, "check.py"]
+    seconds, said = [], []
+    for command in (ours, theirs):
+        start = time.perf_counter()
+        said.append(subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout)
+        seconds.append(time.perf_counter() - start)
+    assert json.loads(said[0])["causes"][0]["optimizer"] == "DoubleQDQPairsRemover"
+    sizes = (len(onnx.load(folder / name).graph.node) for name in ("repro/model.onnx", "reduced.onnx"))
+    yield "a fault in MiniLM from symptom to repro, against Polygraphy's `debug reduce`", *seconds, "s"
+    yield "the nodes that are left", *sizes, "nodes"
