@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from inspector.api.graphs import Graph, load
+from inspector.api.graphs import Graph, for_session, load
 from inspector.api.options import Options
 from inspector.api.results import Result
 from inspector.api.runtimes import runtime_named
@@ -18,7 +18,7 @@ from inspector.diagnosing.releases import History
 from inspector.diagnosing.rewrites import Saved
 from inspector.errors import InspectorError
 from inspector.files import must_be_new
-from inspector.graph.sources import Source, is_binary_file
+from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
 from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
 from inspector.reports.diagnoses import cause_title, diagnosis_text
@@ -57,28 +57,25 @@ class Diagnosis(Result):
         with suppress(InspectorError):
             if self.record.trial:
                 return Graph(Saved.by(self.record.trial).observed, self.record.experiment.reference)
-        return self.loaded
+        return self._loaded
 
-    @cached_property
-    def loaded(self) -> Graph:
-        """The model itself, on the providers that a session was seen to give its nodes, if one loads it."""
-        graph = Graph(self.record.graph, self.record.experiment.reference)
-        with suppress(InspectorError):
-            return load(graph, on=self.record.runtime)
-        return graph
+    @property
+    def _loaded(self) -> Graph:
+        return Graph(self.record.observed, self.record.experiment.reference)
 
     @cached_property
     def trace(self) -> Trace:
         """The session's optimisers, as far as it can save what they make."""
         try:
-            return trace(self.loaded, self.record.runtime)
+            return trace(self._loaded, self.record.runtime)
         except PassError as error:
             return error.trace
 
-    def repro(self, folder: str | os.PathLike[str], cause: int = 0) -> Repro:
-        """Reduces one of `causes`, by default the first, writes it to a new folder, and runs its script."""
+    def repro(self, folder: str | os.PathLike[str], cause: int | Cause = 0) -> Repro:
+        """Reduces one of `causes`, or that of this index, writes it to a new folder, and runs its script."""
         path = must_be_new(Path(folder), may_be_empty_folder=True)
-        return write_repro(session_case(self.record, cause), path)
+        index = self.causes.index(cause) if isinstance(cause, Cause) else cause
+        return write_repro(session_case(self.record, index), path)
 
     def __repr__(self) -> str:
         return diagnosis_text(self.record)
@@ -103,7 +100,6 @@ def diagnose(
         raise InspectorError(f"A timeout cannot be {timeout!r}. Give a number of seconds above 0.")
     runtime = runtime_named(on)
     graph = load(model, DEFAULT_PROVIDERS if runtime.provider == WEBGPU else CPU)
-    path = None if isinstance(model, Graph) else graph.record.model.path
     experiment = Options(inputs, dims, output_rtol=output_rtol).experiment(graph.record, graph.reference)
-    file = path if path and is_binary_file(path) else None
+    file = for_session(model, graph)
     return Diagnosis(rounds.diagnose(graph.record, file, experiment, runtime, timeout, releases))

@@ -12,11 +12,11 @@ import onnx
 from inspector.api.kernels import Kernels, with_kernels
 from inspector.api.runtimes import runtime_named
 from inspector.backends.backend import Backend
+from inspector.backends.given import as_given
 from inspector.backends.numpy import Numpy
 from inspector.backends.observing import as_observed
 from inspector.backends.ort.runtimes import PREFIX
-from inspector.backends.runtime import Runtime
-from inspector.backends.shelf import Shelf
+from inspector.backends.runtime import ModelFile, Runtime
 from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, NodeFailedError, NoKernelError, choices
 from inspector.evaluation.interpreter import Interpreter, Where
@@ -44,8 +44,8 @@ Providers = Iterable[str] | str
 class Graph:
     """A model whose nodes have providers. It never changes: every step of a trace has its own."""
 
-    def __init__(self, record: core.Graph, reference: Numpy) -> None:
-        self.record, self.reference = record, reference
+    def __init__(self, record: core.Graph, reference: Numpy, is_as_read: bool = False) -> None:
+        self.record, self.reference, self._is_as_read = record, reference, is_as_read
 
     @property
     def placement(self) -> dict[str, str]:
@@ -134,8 +134,12 @@ def load(
     if kernels is not None:
         graph = with_kernels(graph, kernels)
     if not isinstance(model, Graph):
-        return Graph(graph, Numpy())
-    return model if graph is model.record else Graph(graph, model.reference)
+        return Graph(graph, Numpy(), is_as_read=True)
+    return model if graph is model.record else Graph(graph, model.reference, model._is_as_read)  # noqa: SLF001
+
+
+def for_session(given: Graph | Source, loaded: Graph) -> ModelFile:
+    return as_given(loaded.record, loaded._is_as_read, not isinstance(given, Graph))  # noqa: SLF001
 
 
 def run(
@@ -154,7 +158,7 @@ def run(
     if isinstance(on, Backend) or name.startswith(PREFIX):
         if kernels is not None:
             raise InspectorError("A runtime runs its own kernels. Leave `kernels` out.")
-        return _run_session(load(graph).record, runtime_named(on), inputs, dims)
+        return _run_session(graph, runtime_named(on), inputs, dims)
     if (where := next((each for each in places if each == name), None)) is None:
         raise InspectorError(f"Unknown provider {on!r} to run on. {choices(name, [*places, 'ort-cpu', 'ort-webgpu'])}")
     loaded = load(graph, kernels=kernels)
@@ -183,9 +187,11 @@ def run(
     return outputs
 
 
-def _run_session(graph: core.Graph, runtime: Runtime, inputs: Inputs | None, dims: Mapping[str, int] | None) -> Outputs:
-    (chosen, notes), shelf = _one_sample(graph, inputs, dims), Shelf()
-    seen = runtime.session(shelf.put(graph), [chosen.required()])
+def _run_session(
+    given: Graph | Source, runtime: Runtime, inputs: Inputs | None, dims: Mapping[str, int] | None
+) -> Outputs:
+    chosen, notes = _one_sample((loaded := load(given)).record, inputs, dims)
+    seen = runtime.session(for_session(given, loaded), [chosen.required()])
     if seen.fault:
         raise InspectorError(f"{runtime} {seen.fault}. `diagnose` looks for the cause.")
     outputs = Outputs(seen.outputs[0])

@@ -11,8 +11,6 @@ from inspector.backends.ort.runtimes import Ort
 from inspector.backends.runtime import Runtime, Settings, level_named
 from inspector.errors import InspectorError
 
-_DISABLED = "optimization.disable_specified_optimizers"
-
 
 def runtime(
     name: str,
@@ -29,14 +27,15 @@ def runtime(
     """
     if python is not None and "@" in str(name):
         raise InspectorError(f"{name!r} is a published release, and `python` a build of your own. Leave one out.")
+    if not all(isinstance(each, Mapping | None) for each in (options, provider_options)):
+        raise InspectorError('Options are a dict, as in {"enable_mem_pattern": False}. Give them so.')
     found = _as_runtime(find_backend(name))
     if python is not None and isinstance(found, Ort):
         found = replace(found, build=users_build(python))
     given = {str(key): _option(str(key), value) for key, value in (options or {}).items()}
     level = given.pop("graph_optimization_level", level)
-    disabled = str(given.pop(_DISABLED, "")).replace(";", ",").replace(",", " ").split()
     of_provider = {str(key): _text(value) for key, value in (provider_options or {}).items()}
-    chosen = found.having(Settings(None if level is None else level_named(level), given, of_provider, (*disabled,)))
+    chosen = found.having(Settings(None if level is None else level_named(level), given, of_provider))
     chosen.require()
     return chosen
 

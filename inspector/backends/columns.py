@@ -15,6 +15,7 @@ from inspector.evaluation.values import on_host
 from inspector.graph.types import BFLOAT16, FLOAT, Value
 from inspector.numerics.differences import Difference, compare_all
 from inspector.numerics.tolerances import SMALLEST_NORMAL
+from inspector.operators.operator import is_left_open
 from inspector.operators.schemas import is_random
 from inspector.statuses import AGREES, CHANGED, CRASHED, DIFFERS, NOT_RUN, ROUNDING, ColumnStatus
 from inspector.wording import quoted
@@ -80,6 +81,8 @@ def run_column(backend: Backend, expected: Run, experiment: Experiment) -> Outco
     difference = compare_all(expected.results, actual.results, tolerance)
     if difference.status != CHANGED and not own_results(backend, actual):
         return Outcome(backend, NOT_RUN, why_no_own_results(backend), kernels=actual.kernels, needs_no_shader=True)
+    if difference.status == CHANGED and not backend.is_ours and (name := _left_open(expected)):
+        return Outcome(backend, NOT_RUN, f"It differs, but on these inputs ONNX fixes no one result of {quoted(name)}.")
     if difference.status == CHANGED and backend.is_ours and not tolerance(difference.tensor).is_exact:
         flushed = _on_flushed_inputs(experiment.reference, fragment, inputs)
         if flushed and compare_all(flushed.results, actual.results, tolerance).status != CHANGED:
@@ -120,6 +123,13 @@ def _why_not_comparable(backend: Backend, expected: Run) -> str | None:
         kernels = {expected.kernels.get(node.name) for node in fragment.nodes if node.constant is None}
         if kernels == {str(backend)}:
             return "numpy's values are borrowed from it, so it would only be compared with itself."
+    return None
+
+
+def _left_open(run: Run) -> str | None:
+    for node in run.fragment.nodes:
+        if is_left_open(node, [on_host(run.values.get(name)) for name in node.inputs]):
+            return node.name
     return None
 
 

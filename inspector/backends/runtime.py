@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
+import numpy as np
 import onnx
 
 from inspector.backends.backend import Backend
@@ -42,6 +43,12 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     provider_options: Mapping[str, str] = field(default_factory=dict)
     disabled: tuple[str, ...] = ()  # optimisers
+
+    @property
+    def disabled_by_list(self) -> list[str]:
+        """A list of optimisers takes the place of the configuration entry, so it must hold that one's too."""
+        entry = self.options.get("optimization.disable_specified_optimizers", "")
+        return [*filter(None, entry.split(";")), *self.disabled] if self.disabled else []
 
     def __str__(self) -> str:
         given = {"level": self.level, **self.options, **self.provider_options, "disabled": "+".join(self.disabled)}
@@ -148,8 +155,10 @@ class Runtime(Backend):
     def rest(self) -> None:
         """Ends its processes. It starts them again when it needs them."""
 
-    def on_any_model(self) -> Observation:
-        return self.session(onnx.parser.parse_model(_PLAIN_MODEL).SerializeToString(), use=Use(is_one_of_many=True))
+    def on_any_model(self, seconds: float | None = None) -> Observation:
+        """With `seconds`, it takes as long as a session on its own does."""
+        model = onnx.parser.parse_model(_PLAIN_MODEL).SerializeToString()
+        return self.session(model, [{"x": np.ones(2, np.float32)}], Use(seconds is None, seconds=seconds))
 
     def but(self, **changes: Any) -> Self:
         return self.having(replace(self.settings, **changes))

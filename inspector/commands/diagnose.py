@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     print(json_text(diagnosis_json(result.record)) if arguments.json else result)
     indices = range(max(1, len(result.causes)) if result.exit_status == FOUND else 0)
     repros = {f"cause-{index + 1}": partial(result.repro, cause=index) for index in indices}
-    hand_over(arguments, lambda: diagnosis_page(result.record, result.loaded.record), repros)
+    hand_over(arguments, partial(diagnosis_page, result.record), repros)
     return result.exit_status
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final, Literal
 
 from inspector.diagnosing.cutting import Oracle
-from inspector.diagnosing.scanning import Mismatch
+from inspector.diagnosing.mismatches import Mismatch
 from inspector.diagnosing.trials import Trial
 from inspector.graph.nodes import Node
 from inspector.graph.reduction import Shown

@@ -4,8 +4,12 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import onnx
+
+from inspector.backends.given import with_weights_inside
 from inspector.backends.runtime import LEVELS, OFF
 from inspector.diagnosing import edits
 from inspector.diagnosing.causes import Culprit, Cure, Workaround
@@ -13,12 +17,13 @@ from inspector.diagnosing.expectations import computes_in_float16
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.sources import is_binary_file
 from inspector.graph.types import FLOAT16
-from inspector.graph.writing import to_proto
+from inspector.graph.writing import serialised, to_proto
 from inspector.operators.inference import read
 from inspector.operators.operator import operator_of
 from inspector.placement.providers import WEBGPU
-from inspector.wording import listed
+from inspector.wording import listed, quoted
 
 _FORCED = "forceCpuNodeNames"
 _WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
@@ -26,7 +31,7 @@ _WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
 
 def workaround_for(culprit: Culprit, trial: Trial) -> Workaround | None:
     """The first with which the whole model runs without that cause."""
-    for source in (culprit.cures, _other_releases):
+    for source in (culprit.cures, against_options, _other_releases):
         cures = iter(source(trial))
         with suppress(InspectorError):  # an edit could not be made
             for cure in cures:
@@ -103,6 +108,14 @@ def against_float16(trial: Trial) -> Iterator[Cure]:
         yield Cure("Compute the whole model in float.", _edited(trial, edits.widen_model), is_aimed=True)
 
 
+def against_options(trial: Trial) -> Iterator[Cure]:
+    """The user's own, one at a time."""
+    for field in ("provider_options", "options"):
+        for key in (given := getattr(trial.runtime.settings, field)):
+            rest = {other: value for other, value in given.items() if other != key}
+            yield Cure(f"Leave the option {quoted(key)} out.", trial.on(trial.runtime.but(**{field: rest})))
+
+
 def _other_releases(trial: Trial) -> Iterator[Cure]:
     return (Cure(f"Move to ONNX Runtime {each.version}.", trial.on(each)) for each in trial.runtime.successors())
 
@@ -111,17 +124,28 @@ def _edited(trial: Trial, edit: Callable[..., None] | None = None, *arguments: A
     """An edit moves nodes, and those without a name go by their place. So they are named first."""
     lacks_names = any(node.name != node.written_name for node in trial.graph.members())
     calls = [*([(edits.name_nodes, ())] if lacks_names else []), *([(edit, arguments)] if edit else [])]
-    model, lines = to_proto(trial.graph), []
+    file = trial.subject.file
+    if isinstance(file, bytes):
+        model = onnx.ModelProto.FromString(file)
+    else:
+        model = with_weights_inside(trial.graph.model.proto, trial.graph) if file else to_proto(trial.graph)
+    lines = []
     for function, given in calls:
         function(model, *given)
         lines += [inspect.getsource(function), f"{function.__name__}({', '.join(['model', *map(repr, given)])})"]
     graph = read(model)
-    return trial.of_graph(replace(graph, model=replace(graph.model, label=trial.graph.model.label)), lines)
+    graph = replace(graph, model=replace(graph.model, label=trial.graph.model.label))
+    return trial.of_graph(graph, serialised(model), lines)
+
+
+def _path_to_paste(path: Path | None) -> str:
+    if path is None or not is_binary_file(path):
+        return "model.onnx"
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _code(trial: Trial, before: Trial) -> str:
-    runtime, path = trial.runtime, trial.expectation.graph.model.path
-    source = repr(path.name if path and path.suffix == ".onnx" else "model.onnx")
+    runtime, source = trial.runtime, repr(_path_to_paste(trial.expectation.graph.model.path))
     parts = [f"# pip install {' '.join(runtime.requirements())}"] if runtime.version != before.runtime.version else []
     if made := trial.subject.edits:
         functions = dict.fromkeys(line for line in made if line.startswith("def "))

@@ -3,32 +3,29 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import takewhile
 
-import numpy as np
 from onnx import helper
 
+from inspector.diagnosing.allowances import excess
 from inspector.diagnosing.distances import Values
 from inspector.diagnosing.expectations import computes_in_float16
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
 from inspector.evaluation.interpreter import Interpreter
-from inspector.evaluation.runs import Fragment, Run
+from inspector.evaluation.runs import Fragment
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.reduction import Sample, Shown, fewest_nodes, sample_of, widening
-from inspector.graph.types import FLOAT, FLOATING, Array, ElementType, Value
-from inspector.numerics.differences import Difference, compare_all
-from inspector.numerics.noise import is_numeric
-from inspector.numerics.tolerances import EPSILONS, Tolerance, epsilon
+from inspector.graph.types import Array, Value
+from inspector.numerics.differences import Difference
 from inspector.placement.providers import CPU
-from inspector.statuses import CHANGED
 
 _MOST_NEIGHBOURS = 16
-_MOST_RUNS = 3  # of one subgraph: its first two, and its last
+_MOST_RUNS = 16  # of one subgraph: its first ones, and its last
 
 
 def part_of(trial: Trial, nodes: Sequence[Node], values: Values) -> Trial:
@@ -58,28 +55,13 @@ def subgraphs_of(trial: Trial, node: Node, values: Values) -> Iterator[Trial]:
             yield Trial.of(Sample(model, {each.name: inputs[each.name] for each in model.graph.input}), trial)
 
 
-def tolerance_for(trial: Trial, expected: Run) -> Callable[[str], Tolerance]:
-    """That of a column, but a function that saturates may round its tail as it does its largest values."""
-
-    @cache
-    def tolerance(name: str) -> Tolerance:
-        usual, result = trial.experiment.tolerance(expected, name, trial.runtime), expected.results[name]
-        if usual.is_exact or not is_numeric(result) or ElementType.of(result.dtype) not in FLOATING:
-            return usual
-        largest = float(np.nan_to_num(np.abs(result.astype(np.float64))).max(initial=0))
-        return replace(usual, absolute=usual.absolute + EPSILONS * epsilon(FLOAT) * min(largest, 1.0))
-
-    return tolerance
-
-
-def beyond_rounding(part: Trial) -> Difference | None:
+def beyond_rounding(part: Trial, strictly: bool = False) -> Difference | None:
     """By the tolerance for nodes, in which the rounding of this very part is measured."""
     if part.fault or (computes_in_float16(part.graph) and part.is_right):
         return None
     expected = part.experiment.reference.compute(Fragment.whole(part.graph), part.inputs)
-    if (found := compare_all(expected.results, part.outputs, tolerance_for(part, expected))).status != CHANGED:
-        return None
-    return None if part.expectation.is_random(found.tensor) else found
+    found = excess(part, expected, part.outputs, strictly)
+    return None if found and part.expectation.is_random(found.tensor) else found
 
 
 @dataclass(frozen=True)

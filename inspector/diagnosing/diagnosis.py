@@ -1,12 +1,16 @@
 """What a diagnosis found."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from inspector.backends.experiment import Experiment
+from inspector.backends.observing import as_observed
 from inspector.backends.runtime import Runtime
 from inspector.diagnosing.causes import Cause, Workaround
 from inspector.diagnosing.releases import History
 from inspector.diagnosing.trials import Trial
+from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.statuses import DIFFERS, FAILS, NOT_RUN, SessionStatus, exit_status_of
 
@@ -27,6 +31,13 @@ class Diagnosis:
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     history: History | None = None
+
+    @cached_property
+    def observed(self) -> Graph:
+        """The model, on the providers that a session was seen to give its nodes, if one loads it."""
+        with suppress(InspectorError):
+            return as_observed(self.graph, self.runtime)
+        return self.graph
 
     @property
     def complete(self) -> bool:

@@ -9,6 +9,7 @@ from inspector.checking.verdict import Verdict
 from inspector.diagnosing.causes import KERNEL, REWRITE, SESSION, Culprit, Cure, Narrowed
 from inspector.diagnosing.cures import against_fusing, against_nodes, against_optimisers, against_sharing
 from inspector.diagnosing.cutting import Oracle, nodes_of, shows_near, smallest_part
+from inspector.diagnosing.distances import is_about_as_near
 from inspector.diagnosing.kernels import culprits_among
 from inspector.diagnosing.needs import Needs
 from inspector.diagnosing.rewrites import Rewriting, Saved
@@ -17,7 +18,9 @@ from inspector.diagnosing.scanning import Scan, scan
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
 from inspector.graph.nodes import Node
-from inspector.statuses import CHANGED
+from inspector.graph.types import BFLOAT16, FLOAT16
+from inspector.placement.providers import CPU
+from inspector.statuses import CHANGED, ROUNDING
 from inspector.wording import count, listed, printable, quoted
 
 _UNOPTIMISED, _AS_RUN = "With optimisation off", "In the graph that the session runs"
@@ -36,6 +39,7 @@ class _Search:
         self._trial, self._off = trial, trial.unoptimised
         self._ruled_out: list[str] = []
         self._innocent: Scan | None = None  # with optimisation off, if its rounding moves the outputs as far
+        self._is_noisy = False  # likewise, even if some node could not be cleared
         self._are_steps_sound = False
 
     def narrowed(self) -> Narrowed:
@@ -66,6 +70,7 @@ class _Search:
         found = scan(trial)
         if culprits := culprits_among(found.mismatches):  # but the optimisers may take those kernels out
             return _blaming(*culprits) if trial.is_like(off) or trial.apart_from(off) <= trial.error / 2 else None
+        self._is_noisy = is_about_as_near(trial.expectation.missed_by(trial.outputs), trial.outputs, found.outputs)
         if why := why_not_rounding(trial, found, _UNOPTIMISED):
             return self._rule_out(why)
         self._innocent = found
@@ -74,7 +79,7 @@ class _Search:
 
     def _steps_of_one_optimiser(self) -> Narrowed | None:
         """Where rounding alone moves the outputs this far, so does any optimiser, and bisection would mislead."""
-        if self._innocent or not self._needs.guilty:
+        if self._is_noisy or not self._needs.guilty:
             return None
         rewriting = Rewriting(self._trial, list(map(Saved.by, self._needs.before_and_after())))
         wrong = self._confirmed(rewriting, list(filter(_is_guilty, rewriting.verdicts())))
@@ -108,7 +113,8 @@ class _Search:
         nodes = nodes_of(shown, self._trial.graph) if shown else []
         if not shown or len(nodes) > _MOST_NODES_TOGETHER:
             return self._rule_out("No small part of the model is wrong on its own.")
-        if culprits := culprits_among(scan(Trial.of(shown.sample, self._trial)).mismatches):
+        part = Trial.of(shown.sample, self._trial)
+        if culprits := culprits_among(scan(part).mismatches) or self._rewrites_on_cpu(part):
             return _blaming(*(replace(each, harm=None) for each in culprits))
         cures = partial(self._cures, nodes, self._needs.names)
         if len(nodes) == 1:  # the optimisers choose another kernel for it, or the provider compiles it otherwise
@@ -116,6 +122,14 @@ class _Search:
             return _blaming(Culprit(KERNEL, nodes, why, oracle, cures, smallest=shown))
         why = f"Together, and not without any one of them, {listed((n.name for n in nodes), 5)} go wrong. {shown.why}"
         return _blaming(Culprit(SESSION, nodes, why, oracle, cures, smallest=shown))
+
+    def _rewrites_on_cpu(self, part: Trial) -> list[Culprit]:
+        """A provider that cannot save its graph shares most optimisers with the CPU, which can."""
+        on_cpu, guilty = part.on(part.runtime.on_cpu()), self._needs.guilty
+        if not guilty or part.runtime.provider == CPU or not on_cpu.is_like(part):
+            return []
+        found = narrow_difference(on_cpu).culprits
+        return [replace(each, oracle=Oracle(self._trial)) for each in found if each.optimiser == guilty]
 
     # What the stages share
 
@@ -140,7 +154,7 @@ class _Search:
         for position, verdict in enumerate(wrong[:_MOST_STEPS_TRIED]):
             if shows_near(Oracle(self._trial), rewriting.changed_by(verdict.step)):
                 return wrong[position:]
-        return wrong if wrong and not self._innocent and rewriting.changes_outputs() else []
+        return wrong if wrong and not self._is_noisy and rewriting.changes_outputs() else []
 
     def _needed_around(self, nodes: Sequence[Node]) -> list[str]:
         """In a small part of the model, neither rounding nor another fault is in the way."""
@@ -152,6 +166,14 @@ class _Search:
     def _rewrite(self, rewriting: Rewriting, wrong: Sequence[Verdict], optimisers: Sequence[str]) -> Culprit:
         guilty, nodes = next(iter(optimisers), None), rewriting.changed_by(wrong[0].step)
         everywhere = [node for each in wrong for node in rewriting.changed_by(each.step)]
+
+        def is_own(part: Trial) -> bool:
+            return not guilty or not part.is_like(part.on(part.runtime.without(guilty)))
+
+        oracle = Oracle(self._trial, is_own)
+        is_lumped = len(nodes) > _MOST_NODES_TOGETHER or any(node.subgraphs for node in nodes)
+        if is_lumped and (shown := smallest_part(oracle, nodes)):
+            nodes = nodes_of(shown, self._trial.graph)
         who, what = guilty or "A rewrite of the runtime's own", listed((node.name for node in nodes), 5) or "the model"
         why = f"{who} changes the meaning of {what}. {headline(wrong[0])}"
         why += f" {count(len(wrong) - 1, 'more step is', 'more steps are')} like it." if wrong[1:] else ""
@@ -160,17 +182,16 @@ class _Search:
             yield from () if self._trial.is_like(self._off) else against_optimisers(optimisers, trial)
             yield from against_fusing(everywhere, trial)
 
-        def is_own(part: Trial) -> bool:
-            return not guilty or not part.is_like(part.on(part.runtime.without(guilty)))
-
-        return Culprit(REWRITE, nodes, why, Oracle(self._trial, is_own), cures, guilty, alike=everywhere)
+        return Culprit(REWRITE, nodes, why, oracle, cures, guilty, alike=everywhere)
 
     def _in_whole_model(self, culprit: Culprit) -> Culprit:
         """From a culprit in the graph that the session runs."""
         optimisers = self._needed_around(culprit.nodes)
         why = f"{culprit.why} That takes {' and '.join(optimisers)}." if optimisers else culprit.why
         cures = partial(self._cures, culprit.alike, optimisers)
-        return replace(culprit, why=why, cures=cures, oracle=Oracle(self._trial), is_gone=lambda _: False)
+        return replace(
+            culprit, why=why, cures=cures, oracle=replace(culprit.oracle, trial=self._trial), is_gone=lambda _: False
+        )
 
     def _cures(self, nodes: Sequence[Node], optimisers: Sequence[str], trial: Trial) -> Iterator[Cure]:
         yield from () if self._trial.is_like(self._off) else against_optimisers(optimisers, trial)
@@ -185,4 +206,7 @@ def _blaming(*culprits: Culprit) -> Narrowed | None:
 
 def _is_guilty(verdict: Verdict) -> bool:
     """To drop a rounding changes the meaning too, now that the outputs are known to differ."""
-    return verdict.blames_step or verdict.awaits_outputs
+    step = verdict.step
+    changed = (step.before.nodes[name] for name in step.patch.nodes if name in step.before.nodes)
+    narrows = any(node.is_op("Cast") and node.attrs["to"] in (FLOAT16, BFLOAT16) for node in changed)
+    return verdict.blames_step or verdict.awaits_outputs or (verdict.status == ROUNDING and narrows)

@@ -29,7 +29,10 @@ def gap(old: Value, new: Value) -> Gap:
     if not (is_numeric(old) and is_numeric(new) and old.shape == new.shape):
         is_equal = type(old) is type(new) and not isinstance(old, list) and np.array_equal(old, new)
         return Gap(0, 0) if is_equal else Gap(FURTHEST, FURTHEST)
-    if not (apart := distance_between(old, new)).any():
+    apart = distance_between(old, new)
+    if old.dtype.kind in "iu":  # in a double, large neighbours are one number
+        apart = np.maximum(apart, old != new)
+    if not apart.any():
         return Gap(0, 0)
     with np.errstate(all="ignore"):
         sizes = np.maximum(np.abs(old.astype(np.float64)), np.abs(new.astype(np.float64)))

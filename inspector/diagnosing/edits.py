@@ -5,9 +5,12 @@ import onnx
 
 def name_nodes(model: onnx.ModelProto) -> None:
     names = [node.name for node in model.graph.node]
+    taken = {*names, *(name for node in model.graph.node for name in [*node.input, *node.output])}
     for position, node in enumerate(model.graph.node):
         if not node.name or names.count(node.name) > 1:
             node.name = f"{node.op_type}_{position}"
+            while node.name in taken:
+                node.name += "'"
 
 
 def drop_attribute(model: onnx.ModelProto, names: list[str], attribute: str) -> None:

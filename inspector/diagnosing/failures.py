@@ -18,12 +18,14 @@ from inspector.diagnosing.needs import Needs
 from inspector.diagnosing.scanning import scan
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
-from inspector.graph.nodes import Node
+from inspector.graph.nodes import MAIN, Node
 from inspector.graph.reduction import Sample, Shown
 from inspector.operators.conformity import why_invalid
 from inspector.operators.functions import is_call
 from inspector.operators.inference import why_shapes_clash
+from inspector.operators.operator import is_left_open
 from inspector.placement.kernel_tables import domains_of_ort
 from inspector.wording import count, listed, printable, quoted
 
@@ -45,6 +47,8 @@ def narrow_failure(trial: Trial, fault: Fault) -> Narrowed:
     shown = smallest_part(oracle, _named_in(fault, trial.graph))
     nodes = nodes_of(shown, trial.graph) if shown else []
     kind: CauseKind
+    if why_not := _why_not_the_runtimes(trial, shown, nodes):
+        return replace(found, ruled_out=[*found.ruled_out, why_not])
     if fault.stage == "load":
         kind, why = LOAD, f"Whatever is switched off, the session {fault}."
         why += f" A model of only {_names(nodes)} is refused too." if nodes else ""
@@ -111,6 +115,19 @@ def _wrong_feeders(trial: Trial, shown: Shown, nodes: Sequence[Node]) -> list[Cu
 def _why_invalid(graph: Graph) -> str | None:
     flaws = ((node, why_invalid(graph, node) or why_shapes_clash(graph, node)) for node in graph.walk())
     return graph.model.flaw or next((f"In {quoted(node.name)}, {why}." for node, why in flaws if why), None)
+
+
+def _why_not_the_runtimes(trial: Trial, shown: Shown | None, nodes: Sequence[Node]) -> str | None:
+    with suppress(InspectorError):
+        if shown is None and trial.fault and trial.fault.stage == "load":
+            anew = part_of(trial.unoptimised, trial.graph.order(), trial.values.at(0, trial.graph.inputs))
+            if not trial.fault.is_like(anew.fault):
+                return "It loads once its nodes have unique names, and its inner tensors no declared types."
+        if len(nodes) == 1 and nodes[0].scope == MAIN:
+            values = trial.values.at(0, trial.graph.reads(nodes[0]))
+            if is_left_open(nodes[0], [on_host(values.get(name)) for name in nodes[0].inputs]):
+                return f"It may fail at {_names(nodes)}, as ONNX defines no result for the values that reach it."
+    return None
 
 
 def _is_custom(graph: Graph, node: Node) -> bool:

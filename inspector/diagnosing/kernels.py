@@ -1,6 +1,6 @@
 """From the nodes that a scan finds wrong to those that are to blame."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -9,18 +9,16 @@ import numpy as np
 from inspector.diagnosing.causes import KERNEL, PRECISION, SESSION, CauseKind, Culprit, Cure
 from inspector.diagnosing.cures import against_float16, against_nodes, against_sharing
 from inspector.diagnosing.cutting import Oracle, beyond_rounding, part_of
-from inspector.diagnosing.distances import FURTHEST
-from inspector.diagnosing.expectations import is_half, outputs_by
-from inspector.diagnosing.scanning import Mismatch, scan
+from inspector.diagnosing.expectations import is_half
+from inspector.diagnosing.mismatches import Mismatch, harm_of
+from inspector.diagnosing.scanning import scan
 from inspector.diagnosing.trials import Trial
-from inspector.errors import InspectorError, NodeFailedError
+from inspector.errors import InspectorError
 from inspector.evaluation.values import on_host
 from inspector.graph.nodes import Node
-from inspector.graph.types import ElementType, Value
 from inspector.grouping import grouped
-from inspector.numerics.noise import is_numeric
 from inspector.numerics.non_finite import non_finite_kinds
-from inspector.statuses import CHANGED
+from inspector.placement.providers import CPU
 from inspector.wording import count, listed, printable, quoted
 
 Owners = Callable[[Node], Sequence[Node]]  # the model's own nodes, for one of the graph that was scanned
@@ -29,40 +27,11 @@ Owners = Callable[[Node], Sequence[Node]]  # the model's own nodes, for one of t
 def culprits_among(mismatches: Sequence[Mismatch], owners: Owners = lambda node: [node]) -> list[Culprit]:
     """One for each operator whose errors alone put the outputs beyond tolerance. Those wrong alone go first."""
     groups = grouped(mismatches, lambda each: (each.innermost.node.domain, each.innermost.node.op))
-    harmful = [(group, harm) for group in groups if (harm := _harm_of(group))]
-    if not harmful and len(groups) > 1 and (harm := _harm_of(mismatches)):
+    harmful = [(group, harm) for group in groups if (harm := harm_of(group))]
+    if not harmful and len(groups) > 1 and (harm := harm_of(mismatches)):
         harmful = [(group, harm) for group in groups]
     culprits = filter(None, (_culprit(group, harm, owners) for group, harm in harmful))
     return sorted(culprits, key=lambda each: each.kind == SESSION)
-
-
-def _harm_of(group: Sequence[Mismatch]) -> float:
-    """numpy runs the model with only these errors added. It is 0 if the outputs then stay within tolerance."""
-    trial, by_node = group[0].trial, {each.node: each for each in group}
-    numpy = trial.experiment.reference.interpreter(trial.graph)
-
-    def spoiled(node: Node, values: dict[str, Value]) -> Mapping[str, Value]:
-        results = numpy.results(node, values)
-        if wrong := by_node.get(node):
-            results |= {n: _moved(on_host(results[n]), wrong.expected.results[n], v) for n, v in wrong.actual.items()}
-        return results
-
-    try:
-        sound, outputs = (outputs_by(trial.graph, trial.inputs, each, []) for each in (numpy.results, spoiled))
-    except NodeFailedError:
-        return FURTHEST
-    is_harmful = trial.expectation.between(sound, outputs).status == CHANGED
-    return trial.expectation.distance(sound, outputs) if is_harmful else 0.0
-
-
-def _moved(value: Value, expected: Value, actual: Value) -> Value:
-    if not all(is_numeric(each) and each.shape == value.shape for each in (value, expected, actual)):
-        return actual
-    if not ElementType.of(value.dtype).is_floating:
-        return np.where(actual == expected, value, actual)
-    with np.errstate(all="ignore"):
-        moved = value + (actual.astype(np.float64) - expected)
-        return np.where(np.isfinite(moved), moved, actual).astype(value.dtype)
 
 
 def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit | None:
@@ -71,19 +40,21 @@ def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit 
     nodes = list(dict.fromkeys(own for node in first.expected.fragment.nodes for own in owners(node)))
     alike = list(dict.fromkeys([*nodes, *(own for each in group for own in owners(each.innermost.node))]))
     subject = _subject(first.node, owners(first.node))
-    said = f"{subject} is wrong on the session's own inputs to it"
+    said = (
+        f"{subject}{', which it leaves to the CPU,' * first.is_left_to_cpu} is wrong on the session's own inputs to it"
+    )
+    judge = partial(beyond_rounding, strictly=first.is_slight)
     kind: CauseKind = KERNEL
-    if first.node.subgraphs:
-        kind, why = SESSION, f"{said}, although each node inside it is right"
-    elif _has_run_out_of_range(first, alone):
-        kind, why = PRECISION, f"{subject} has values too large for float16 as this runtime computes it"
-    elif alone.fault or beyond_rounding(alone):
+    if alone.fault or judge(alone):
         why = f"{said}, and in a session of its own"
-    elif not first.trial.runtime.is_on_device and any(map(is_half, first.inputs.values())):
+        if _has_run_out_of_range(first, alone):
+            kind, why = PRECISION, f"{subject} runs out of float16's range as this runtime computes it"
+    elif first.provider == CPU and any(map(is_half, first.inputs.values())):
         return None  # the CPU hands float from node to node, so what it exposes is not what the node read
     else:
         kind, why = SESSION, f"{said}, but right in a session of its own"
     why += f": going from numpy to the runtime changes {first.difference.text}."
+    why += " No one node inside it was found wrong." if first.node.subgraphs else ""
     if len(group) > 1:
         more = listed(node.name for node in alike if node not in nodes)
         why += f" {count(len(group) - 1, 'more node is', 'more nodes are')} like it: {more}."
@@ -92,7 +63,10 @@ def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit 
         yield from against_sharing(trial) if kind == SESSION else ()
         yield from against_nodes([trial.graph.nodes[n.name] for n in alike if n.name in trial.graph.nodes], trial)
 
-    oracle, is_gone = Oracle(first.trial if kind == SESSION else alone), partial(_are_right, {n.name for n in alike})
+    oracle, is_gone = (
+        Oracle(first.trial if kind == SESSION else alone, judge=judge),
+        partial(_are_right, {n.name for n in alike}),
+    )
     return Culprit(kind, nodes, why, oracle, cures, alike=alike, mismatch=first, is_gone=is_gone, harm=harm)
 
 
@@ -109,7 +83,12 @@ def _are_right(names: set[str], trial: Trial) -> bool:
 
 
 def _has_run_out_of_range(wrong: Mismatch, alone: Trial) -> bool:
-    """Its values overflow float16 when they are squared, and in float the runtime gets it right."""
+    """Its values overflow float16 when they are squared, some results are lost, and in float they are right."""
+    name = wrong.difference.tensor
+    if not (is_half(actual := wrong.actual[name]) and wrong.difference.examples):
+        return False
+    if (worst := actual.flat[wrong.difference.examples[0]]) and np.isfinite(worst):
+        return False
     halves = [value for value in map(on_host, wrong.expected.values.values()) if is_half(value)]
     with np.errstate(all="ignore"):
         if not any(non_finite_kinds(np.square(each)) for each in halves):

@@ -7,6 +7,7 @@ from inspector.diagnosing.cures import against_float16, against_nodes
 from inspector.diagnosing.cutting import Oracle
 from inspector.diagnosing.distances import is_about_as_near, is_destroyed
 from inspector.diagnosing.expectations import computes_in_float16
+from inspector.diagnosing.mismatches import harm_of
 from inspector.diagnosing.scanning import Scan
 from inspector.diagnosing.trials import Trial
 from inspector.operators.operator import permitted_losses
@@ -31,6 +32,8 @@ def too_narrow(trial: Trial) -> Culprit | None:
 def why_not_rounding(trial: Trial, found: Scan, where: str) -> str | None:
     """`None` if every node was judged, in a run whose outputs are about as far off as the session's."""
     missed = trial.expectation.missed_by(trial.outputs)
+    if found.mismatches and harm_of(found.mismatches):
+        return f"{where}, {listed(each.node.name for each in found.mismatches)} did not read what the session exposes."
     if not found.obstacles and is_about_as_near(missed, trial.outputs, found.outputs):
         return None
     gone = "But with the tensors exposed, the outputs are not wrong in that way."

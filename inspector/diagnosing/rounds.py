@@ -2,26 +2,21 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from inspector import limits
 from inspector.backends.experiment import Experiment
-from inspector.backends.runtime import Runtime
-from inspector.diagnosing.causes import PRECISION, SESSION, Cause, Culprit, Narrowed
-from inspector.diagnosing.cures import against_sharing, workaround_for
-from inspector.diagnosing.cutting import Oracle
+from inspector.backends.runtime import ModelFile, Runtime
+from inspector.diagnosing.causes import PRECISION, Cause, Culprit, Narrowed
+from inspector.diagnosing.cures import workaround_for
 from inspector.diagnosing.diagnosis import Diagnosis
-from inspector.diagnosing.differences import narrow_difference
 from inspector.diagnosing.distances import FURTHEST
 from inspector.diagnosing.expectations import Expectation
-from inspector.diagnosing.failures import narrow_failure
+from inspector.diagnosing.narrowing import confirm_and_narrow, narrow
 from inspector.diagnosing.prostheses import with_numpys_values
 from inspector.diagnosing.releases import history_of, releases_between
-from inspector.diagnosing.scanning import scan
 from inspector.diagnosing.trials import Subject, Trial
-from inspector.errors import CannotRunError, InspectorError
+from inspector.errors import CannotRunError
 from inspector.graph.core import Graph
 from inspector.progress import tracked
 from inspector.statuses import AGREES, DIFFERS, FAILS, NOT_RUN, ROUNDING, SAME, SessionStatus
@@ -34,7 +29,7 @@ _WORST_LAST = (AGREES, ROUNDING, NOT_RUN, DIFFERS, FAILS)
 
 
 def diagnose(
-    graph: Graph, file: Path | None, experiment: Experiment, runtime: Runtime, seconds: float | None, span: str | None
+    graph: Graph, file: ModelFile, experiment: Experiment, runtime: Runtime, seconds: float | None, span: str | None
 ) -> Diagnosis:
     releases = None if span is None else releases_between(runtime, span)
     found = Diagnosis(graph, experiment, runtime)
@@ -52,7 +47,7 @@ def diagnose(
 
 
 class _Rounds:
-    def __init__(self, found: Diagnosis, file: Path | None, seconds: float | None) -> None:
+    def __init__(self, found: Diagnosis, file: ModelFile, seconds: float | None) -> None:
         self._found, self._experiment, self._index = found, found.experiment, 0
         started, self._first = time.monotonic(), self._expectation(0)
         patience = _LEAST_SECONDS + _TIMES_NUMPY * (time.monotonic() - started)
@@ -99,7 +94,10 @@ class _Rounds:
         self._note(first, None, "")
         while trial and not trial.is_right and len(found.causes) < _MOST_CAUSES:
             is_first = trial is first
-            trial, narrowed = _narrowed(trial) if is_first else (trial, _narrow(trial))
+            try:
+                trial, narrowed = confirm_and_narrow(trial) if is_first else (trial, narrow(trial))
+            except CannotRunError as error:  # the symptom was seen, and stands
+                narrowed = Narrowed(ruled_out=[f"Narrowing could not go on. {error}"])
             if is_first:
                 status: SessionStatus = ROUNDING if narrowed.rounding else FAILS if first.fault else DIFFERS
                 self._note(first, NOT_RUN if narrowed.undefined else status, f"{symptom} {narrowed.rounding or ''}")
@@ -146,26 +144,6 @@ class _Rounds:
             and (not found.trial or _WORST_LAST.index(status) > _WORST_LAST.index(found.status))
         ):
             found.status, found.symptom, found.trial = status, sentence.strip(), trial
-
-
-def _narrowed(first: Trial) -> tuple[Trial, Narrowed]:
-    """The symptom must show again in a new session, before any probe can say something of it."""
-    if (alone := replace(first, earlier=())).is_like(first):
-        return alone, _narrow(alone)
-    if first.earlier and (again := replace(first)).is_like(first) and alone.is_right:
-        why = "It is right on this sample in a new session, and not in one that has run the samples before it."
-        nodes = []
-        with suppress(InspectorError):
-            nodes = [each.innermost.node for each in scan(again).mismatches[:1]]
-        why += "".join(f" The first node to be wrong is {listed([node.name])}." for node in nodes)
-        return again, Narrowed([Culprit(SESSION, nodes, why, Oracle(again), against_sharing)])
-    if not alone.is_right:
-        return alone, _narrow(alone)
-    return first, Narrowed(ruled_out=["In a second session it is right, so the fault comes and goes."])
-
-
-def _narrow(trial: Trial) -> Narrowed:
-    return narrow_failure(trial, trial.fault) if trial.fault else narrow_difference(trial)
 
 
 def _symptom(trial: Trial) -> str:

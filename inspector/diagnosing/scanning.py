@@ -1,56 +1,31 @@
 """Runs a graph with its tensors exposed, and judges each node on the session's own inputs to it."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from inspector.diagnosing.cutting import subgraphs_of, tolerance_for
+from inspector.backends.runtime import Observation
+from inspector.diagnosing.allowances import excess, is_undefined, may_be_strict
+from inspector.diagnosing.cutting import subgraphs_of
 from inspector.diagnosing.distances import Values, gap, is_about_as_near
 from inspector.diagnosing.expectations import outputs_by
+from inspector.diagnosing.mismatches import Mismatch, lead_to
 from inspector.diagnosing.trials import Trial
 from inspector.errors import CannotRunError, InspectorError
 from inspector.evaluation.interpreter import plan_of
-from inspector.evaluation.runs import Failure, Fragment, Run
+from inspector.evaluation.runs import Failure, Fragment
 from inspector.evaluation.sizes import bytes_written
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
-from inspector.graph.types import BFLOAT16, NUMERIC, Array, Value
+from inspector.graph.types import BFLOAT16, NUMERIC, Value
 from inspector.graph.walking import needed_for
-from inspector.numerics.differences import Difference, compare_all
-from inspector.numerics.noise import is_numeric
-from inspector.operators.operator import operator_of
 from inspector.operators.schemas import is_random
-from inspector.statuses import CHANGED
+from inspector.placement.providers import provider_of
 from inspector.wording import quoted
 
 _MOST_EXPOSED_BYTES = 1 << 30  # in one session
 _LEAST_GAIN, _LEAST_AMPLIFIED = 10, 1e-5
-
-
-@dataclass(frozen=True, eq=False)
-class Mismatch:
-    """A node that gave something else than numpy makes of the same inputs."""
-
-    trial: Trial  # in whose graph it is
-    expected: Run
-    actual: Values
-    difference: Difference
-    inside: "Mismatch | None" = None  # of a node in one of its subgraphs
-
-    @property
-    def node(self) -> Node:
-        return self.expected.fragment.nodes[-1]
-
-    @property
-    def innermost(self) -> "Mismatch":
-        return self.inside.innermost if self.inside else self
-
-    @property
-    def inputs(self) -> dict[str, Value]:
-        return {name: on_host(self.expected.values[name]) for name in self.expected.fragment.inputs}
 
 
 @dataclass
@@ -71,7 +46,10 @@ def scan(trial: Trial) -> Scan:
         outputs_by(trial.graph, trial.inputs, scanner.follow, scanner.found.obstacles)
     except _NoSessionError as error:
         scanner.found.obstacles.append(str(error))
-    return scanner.found
+    found = scanner.found
+    if scanner.slight and not found.obstacles and lead_to(scanner.slight, found.outputs):
+        found.mismatches += scanner.slight  # small as they are, the model cannot bear them
+    return found
 
 
 class _NoSessionError(Exception):
@@ -87,7 +65,9 @@ class _Scanner:
         self._numpy = self._reference.interpreter(trial.graph)
         self._fragments = {node: self._fragment(node) for node, _ in plan_of(trial.graph).steps}
         self._stretches = {stretch[0]: stretch for stretch in self._in_stretches()}
+        self.slight: list[Mismatch] = []
         self._exposed: Values = {}
+        self._provider_of: Callable[[str], str | None] = Observation().provider_of
         self._built_up: dict[str, float] = {}
 
     def follow(self, node: Node, values: dict[str, Value]) -> Mapping[str, Value]:
@@ -136,6 +116,7 @@ class _Scanner:
         if seen.fault:
             raise _NoSessionError(f"With its tensors exposed, the session {seen.fault}.")
         self._exposed = ChainMap(seen.outputs[-1], dict(self._trial.inputs))
+        self._provider_of = replace(seen, outputs=()).provider_of
         self.found.outputs = {name: self._exposed[name] for name in self._graph.outputs}
 
     def _judge(self, fragment: Fragment) -> float:
@@ -149,15 +130,19 @@ class _Scanner:
             self.found.obstacles.append(f"We have no kernel for {quoted(node.name)} but the runtime's own.")
         self.found.judged += 1
         actual = {name: self._exposed[name] for name in fragment.exits}
-        tolerance = tolerance_for(self._trial, expected)
-        difference = compare_all(expected.results, actual, tolerance)
-        if difference.status == CHANGED:
-            mismatch = Mismatch(self._trial, expected, actual, difference)
-            if compare_all(expected.results, actual, tolerance, _undefined_in(expected)).status != CHANGED:
-                self.found.undefined.append(node)
-            elif blamed := self._looked_into(mismatch) if node.subgraphs else mismatch:
-                self.found.mismatches.append(blamed)
+        is_strict = may_be_strict(expected)
+        if beyond := excess(self._trial, expected, actual, is_strict):
+            gross = excess(self._trial, expected, actual) if is_strict else beyond
+            listed = self._provider_of(node.name)
+            provider = provider_of(listed).name if listed else None
+            self._note(Mismatch(self._trial, expected, actual, gross or beyond, provider, is_slight=not gross))
         return max(gap(value, actual[name]).typical for name, value in expected.results.items())
+
+    def _note(self, mismatch: Mismatch) -> None:
+        if is_undefined(self._trial, mismatch.expected, mismatch.actual):
+            self.found.undefined.append(mismatch.node)
+        elif blamed := self._looked_into(mismatch) if mismatch.node.subgraphs else mismatch:
+            (self.slight if blamed.is_slight else self.found.mismatches).append(blamed)
 
     def _looked_into(self, outer: Mismatch) -> Mismatch | None:
         """`None` if what its subgraph amplifies accounts for it."""
@@ -169,7 +154,7 @@ class _Scanner:
                     return replace(outer, inside=found.mismatches[0])
                 self.found.obstacles += found.obstacles
                 self.found.undefined += found.undefined
-                if len(found.outputs) == len(outer.actual) and not inner.earlier:
+                if len(found.outputs) == len(outer.actual):
                     sound = dict(zip(outer.actual, found.outputs.values()))
                     is_explained |= is_about_as_near(outer.expected.results, outer.actual, sound)
                 is_explained |= bool(found.obstacles or found.undefined)
@@ -183,12 +168,3 @@ def _can_leave(graph: Graph, tensor: str) -> bool:
     """ONNX Runtime's Python interface has no arrays of the other types."""
     element = graph.dtype(tensor)
     return element is None or (element in NUMERIC and element != BFLOAT16) or graph.is_input(tensor)
-
-
-def _undefined_in(run: Run) -> dict[str, Array]:
-    node = run.fragment.nodes[-1]
-    undefined, result = operator_of(node).undefined, run.results.get(node.outputs[0], np.zeros(0))
-    if not undefined or not is_numeric(result) or result.dtype.kind not in "iu":
-        return {}
-    mask = undefined(node, on_host(run.values[node.inputs[0]]))
-    return {node.outputs[0]: mask} if np.shape(mask) == result.shape else {}

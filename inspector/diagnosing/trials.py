@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 from inspector.backends.experiment import Experiment
 from inspector.backends.runtime import OFF, Fault, ModelFile, Observation, Runtime, Use
@@ -27,7 +26,7 @@ class Subject:
     graph: Graph
     runtime: Runtime
     seconds: float  # after which a session hangs
-    file: Path | None = None  # the user's own, as long as the graph is what it holds
+    file: ModelFile | None = None  # the model as the user has it, or has it after pasting the edits
     edits: tuple[str, ...] = ()  # the code that made the graph of the user's
     is_one_of_many: bool = False
     shelf: Shelf = field(default_factory=Shelf)
@@ -121,9 +120,9 @@ class Trial:
         """Far quicker on a device, but what it shows may come from an earlier session there."""
         return replace(self, subject=replace(self.subject, is_one_of_many=True)).having_seen(self.seen)
 
-    def of_graph(self, graph: Graph, edits: Sequence[str] = ()) -> "Trial":
+    def of_graph(self, graph: Graph, file: bytes | None = None, edits: Sequence[str] = ()) -> "Trial":
         """Another form of the model, which should give the same."""
-        return replace(self, subject=replace(self.subject, graph=graph, file=None, edits=(*self.subject.edits, *edits)))
+        return replace(self, subject=replace(self.subject, graph=graph, file=file, edits=(*self.subject.edits, *edits)))
 
     @cached_property
     def unoptimised(self) -> "Trial":

@@ -84,6 +84,8 @@ class Operator:
         None  # for which elements of its first input, if it gives integers
     )
 
+    leaves_open: Callable[[Node, Sequence[Any]], bool] | None = None  # on these inputs, ONNX fixes no one result
+
     # Its cost: what can make the result far larger than the inputs.
     sized_by: Literal["values", "attributes"] | None = None
 
@@ -109,6 +111,11 @@ def operator_of(node: Node) -> Operator:
         return _UNKNOWN
     own = operator_named(node.domain, node.op)
     return own or (node.domain in (NCHWC, NHWC) and operator_named("", node.op)) or _UNKNOWN
+
+
+def is_left_open(node: Node, inputs: Sequence[Any]) -> bool:
+    leaves_open = operator_of(node).leaves_open
+    return bool(leaves_open and leaves_open(node, inputs))
 
 
 def permitted_losses(nodes: Iterable[Node]) -> list[float]:

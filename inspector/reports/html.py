@@ -73,19 +73,19 @@ def comparison_page(comparison: Comparison) -> str:
     return _page(title, comparison_text(comparison), sections)
 
 
-def diagnosis_page(diagnosis: Diagnosis, placed: Graph) -> str:
-    """`placed` is its model, on the providers that were observed."""
-    sections = (_cause_section(diagnosis, placed, cause) for cause in diagnosis.causes)
-    return _page(_title(placed, diagnosis_conclusion(diagnosis), True), diagnosis_text(diagnosis), sections)
+def diagnosis_page(diagnosis: Diagnosis) -> str:
+    sections = (_cause_section(diagnosis, cause) for cause in diagnosis.causes)
+    return _page(_title(diagnosis.graph, diagnosis_conclusion(diagnosis), True), diagnosis_text(diagnosis), sections)
 
 
-def _cause_section(diagnosis: Diagnosis, placed: Graph, cause: Cause) -> _Section:
+def _cause_section(diagnosis: Diagnosis, cause: Cause) -> _Section:
     pairs: dict[str, dict[str, Value]] = {}
     if wrong := cause.culprit.mismatch:
+        runtime = diagnosis.runtime.on_cpu() if wrong.is_left_to_cpu else diagnosis.runtime
         pairs = {f"input {printable(name)}": {"value": value} for name, value in wrong.inputs.items()}
         for name, actual in wrong.actual.items():
-            pairs[printable(name)] = {Numpy.label: wrong.expected.results[name], diagnosis.runtime.label: actual}
-    picture = picture_around(placed, cause.nodes) if cause.nodes else ""
+            pairs[printable(name)] = {Numpy.label: wrong.expected.results[name], runtime.label: actual}
+    picture = picture_around(diagnosis.observed, cause.nodes) if cause.nodes else ""
     return _Section(cause_title(cause), [cause.culprit.why], advice_for(cause), picture, (), pairs)
 
 

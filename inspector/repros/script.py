@@ -145,6 +145,9 @@ def main() -> int:
         faulthandler.dump_traceback_later(CASE["seconds"], exit=True)
     try:
         (session := open_session()).disable_fallback()
+        if not any(each.lower().startswith(CASE["provider"]) for each in session.get_providers()):
+            print(f"Could not try the model: onnxruntime {ort.__version__} has not started {CASE['provider']}.")
+            return 2
         for name in [*(f"earlier-{index}" for index in range(CASE.get("earlier", 0))), "inputs"]:
             inputs = np.load(HERE / f"{name}.npz")
             values = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})

@@ -10,8 +10,9 @@ import numpy as np
 
 from inspector.backends.backend import Backend
 from inspector.backends.columns import own_results, why_no_own_results
+from inspector.backends.runtime import Runtime
 from inspector.comparing.nodes import FLOAT32, NodeComparison
-from inspector.diagnosing.scanning import Mismatch
+from inspector.diagnosing.mismatches import Mismatch
 from inspector.drawing.boxes import tail
 from inspector.drawing.colours import ACCUMULATED_ERROR
 from inspector.drawing.text_diff import input_text, value_text
@@ -159,11 +160,12 @@ def run(session: Session, sample: SampleView, found: Location) -> NodeRun:
     return ran
 
 
-def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Backend) -> NodeRun:
+def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Runtime) -> NodeRun:
     """The runtime's values go second, so that they are the first to be seen beside numpy's."""
     said = f"These are the inputs that its {printable(wrong.node.op)} had in the session, and what it gave there."
     ran, (reference, *others) = NodeRun(wrong.node, wrong.inputs, remarks=[said]), backends
     _run_on([reference], wrong.expected.fragment, wrong.inputs, ran)
+    runtime = runtime.on_cpu() if wrong.is_left_to_cpu else runtime
     ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
     _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
     tensor = wrong.difference.tensor

@@ -83,10 +83,10 @@ def _session_of(subject: _Shown, passes: Passes | None, providers: Providers | N
 
 def _session_of_diagnosis(result: Diagnosis) -> Session:
     """A large model is drawn before the session's optimisers are traced, unless the cause is one of their steps."""
-    record, graph = result.record, result.loaded
-    if len(graph.record.nodes) < _FEWEST_NODES_DIAGNOSED_LATER or any(c.kind == REWRITE for c in result.causes[:1]):
+    record = result.record
+    if len(record.graph.nodes) < _FEWEST_NODES_DIAGNOSED_LATER or any(c.kind == REWRITE for c in result.causes[:1]):
         return Session(result.trace, record.experiment, diagnosis=record)
-    untraced = Trace(records.Trace(graph.record), graph.reference)
+    untraced = Trace(records.Trace(record.observed), record.experiment.reference)
     return Session(untraced, record.experiment, tracer=lambda: result.trace, diagnosis=record)
 
 

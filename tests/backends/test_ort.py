@@ -126,6 +126,13 @@ def test_an_error_of_webgpu_on_a_node_that_the_cpu_runs_is_a_finding(gpu):
     assert (result.ort_faults, result.exit_status) == (["n"], 1) and "Its CPU runs the same" in result.findings[0]
 
 
+def test_a_column_is_not_blamed_for_an_order_that_onnx_leaves_open():
+    proto = model("(float[8] x) => (v, i) <int64[1] k = {4}> { [n] v, i = TopK<sorted=0>(x, k) }")
+    assert (
+        inspector.compare(proto, [1, 5, 2, 7, 3, 9, 8, 6], on="ort-cpu").nodes["n"].ort["ort-cpu"].status == "not-run"
+    )
+
+
 def test_float8_comes_back_as_float8():
     proto = model("(float[2] x) => (float8e4m3fn[2] y) { [n] y = Cast<to=17>(x) }")
     y = inspector.run(proto, [-1, 2], on="ort-cpu")["y"]

@@ -28,7 +28,8 @@ NEGATES = "(float[2] x) => (float[2] y) { [n] y = Neg(x) }"
         ("webgpu", {}, "such as ort-webgpu"),
         ("ort-cpu", {"level": "most"}, "Choose from: disabled, basic"),
         ("ort-cpu", {"options": {"enable_mem_patern": False}}, "Did you mean 'enable_mem_pattern'"),
-        ("ort-cpu", {"options": {"intra_op_num_threads": "many"}}, "refused it"),
+        ("ort-cpu", {"options": {"intra_op_num_threads": "many"}}, "cannot be 'many'"),
+        ("ort-cpu", {"options": ["enable_mem_pattern"]}, "are a dict"),
         ("ort-cpu", {"python": "nowhere"}, "is no Python"),
         ("ort-cpu@1.26.0", {"python": sys.executable}, "Leave one out"),
         ("ort-webgpu", {"provider_options": {"preferredLayout": "sideways"}}, "Check its options"),
@@ -47,6 +48,10 @@ def test_what_cannot_be_had_is_a_clear_error(gpu, name, keywords, said):
         ({"options": {"graph_optimization_level": onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL}}, "agrees"),
         ({"options": {"session.disable_double_qdq_remover": True}}, "agrees"),
         ({"options": {"optimization.disable_specified_optimizers": "ConstantFolding;DoubleQDQPairsRemover"}}, "agrees"),
+        (
+            {"options": {"optimization.disable_specified_optimizers": "ConstantFolding,DoubleQDQPairsRemover"}},
+            "differs",
+        ),
         ({"options": {"execution_mode": onnxruntime.ExecutionMode.ORT_PARALLEL}}, "differs"),
     ],
 )

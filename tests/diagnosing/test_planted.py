@@ -8,7 +8,7 @@ from inspector.backends.runtime import Fault
 from tests.support.models import model
 from tests.support.optimised import with_weights
 from tests.support.planted import Plant, with_faults
-from tests.support.real_models import inputs_of
+from tests.support.real_models import GATED_TENSOR, inputs_of, with_inserted
 
 RAISES, CRASHES = Fault("run", "error", "no room in the pool"), Fault("run", "crash", "signal 11")
 HANGS, REFUSES = Fault("run", "hang", "no answer in 60 s"), Fault("load", "error", "the ranks do not fit")
@@ -134,3 +134,11 @@ def test_where_narrowing_fails_no_cause_is_named_and_the_status_is_still_1():
     result = inspector.diagnose(longer, [0.5] * 4, with_faults(Plant(tuple(f"n{i}" for i in range(40)), is_shy=True)))
     assert (result.status, result.causes, result.exit_status) == ("differs", [], 1)
     assert "each of 40 nodes is right" in repr(result) and "no cause was found" in repr(result)
+
+
+def test_an_overflow_deep_in_minilm_is_a_cause_of_precision(gpu, real):
+    overflow = f"""overflow () => () <float16 large = {{{np.float16(60000).view(np.uint16)}}}> {{
+        [raise] raised = Mul("{GATED_TENSOR}", large) [lower] lowered = Div(raised, large) }}"""
+    proto = with_inserted(inspector.load(real("minilm_f16")).to_onnx(), overflow)
+    result = inspector.diagnose(proto, inputs_of("minilm"), "ort-webgpu")
+    assert (causes_of(result), result.record.is_cured) == ([("precision", ["raise"], None)], True)

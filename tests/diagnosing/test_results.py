@@ -4,11 +4,13 @@ import ast
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 import inspector
 from inspector.backends.runtime import Use
 from inspector.cli import main
+from inspector.diagnosing import edits
 from tests.support.models import case, model
 from tests.support.planted import Plant, with_faults
 from tests.support.real_models import inputs_of
@@ -152,3 +154,68 @@ def test_the_widget_shows_the_sessions_own_values_at_a_guilty_node(gpu):
 def test_a_published_model_has_no_cause(gpu, real, name, on, status):
     result = inspector.diagnose(real(name), inputs_of(name), on)
     assert (result.status, result.causes, result.exit_status) == (status, [], 0)
+
+
+@pytest.mark.parametrize("text", ["{ [n] a = Abs(x) [n] y = Neg(a) }", "<int32[2] a> { a = Abs(x) y = Neg(a) }"])
+def test_the_session_gets_the_model_with_its_flaws_in_whatever_form_it_comes(text, tmp_path):
+    onnx.save(proto := model(f"(float[2] x) => (float[2] y) {text}"), path := tmp_path / "m.onnx")
+    for given in (path, proto, proto.SerializeToString(), inspector.load(path)):
+        result = inspector.diagnose(given)
+        assert (result.status, result.causes, "It loads once" in repr(result)) == ("fails", [], True)
+        with pytest.raises(inspector.InspectorError, match="fails as it loads"):
+            inspector.run(given, on="ort-cpu")
+
+
+def test_a_small_error_that_the_model_cannot_bear_is_the_kernels():
+    proto = model("(float[4] x) => (float[4] y) <float k = {10000}> { [n] a = Add(x, k) y = Sub(a, k) }")
+    result = inspector.diagnose(proto, [1, 2, 3, 4], with_faults(Plant(("n",), factor=1.0002)))
+    assert [(cause.kind, cause.nodes) for cause in result.causes] == [("kernel", ["n"])]
+
+
+@pytest.mark.parametrize(
+    ("rest", "x"),
+    [("n = Floor(a) y = Cast<to=1>(n)", 0.9999), ("n = Abs(a) b = Cast<to=1>(n) y = Sub(b, x)", 1000.3)],
+    ids=["Floor", "Sub"],
+)
+def test_to_skip_a_cast_to_float16_is_a_rewrite_where_that_shows(rest, x):
+    (cause,) = inspector.diagnose(
+        model(f"(float[1] x) => (float[1] y) {{ [half] a = Cast<to=10>(x) {rest} }}"), [x]
+    ).causes
+    assert (cause.kind, cause.nodes[0]) == ("rewrite", "half")
+
+
+def test_a_large_integer_that_is_off_by_a_little_is_no_rounding():
+    proto = model("(int64[1] x) => (int64[1] y) <int64 e = {39}> { [n] y = Pow(x, e) }")
+    assert inspector.run(proto, [3])["y"].item() == 3**39 != inspector.run(proto, [3], on="ort-cpu")["y"].item()
+    assert [(cause.kind, cause.nodes) for cause in inspector.diagnose(proto, [3]).causes] == [("kernel", ["n"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "exit_status"),
+    [
+        ("(float[8] x) => (v, i) <int64[1] k = {4}> { v, i = TopK<sorted=0>(x, k) }", [1, 5, 2, 7, 3, 9, 8, 6], 3),
+        ("(float[0,3] x) => (y) <int64[1] a = {0}> { y = ReduceMean(x, a) }", np.zeros((0, 3)), 3),
+        ("(float[4] x) => (y) { y = ArgMax(x) }", [1, np.nan, 3, 2], 3),
+        ("(int32[2] x) => (y) { y = Div(x, x) }", [0, 1], 1),
+    ],
+)
+def test_no_cause_is_named_where_onnx_fixes_no_result(text, x, exit_status):
+    result = inspector.diagnose(model(text), {"x": x})
+    assert (result.causes, result.exit_status) == ([], exit_status)
+
+
+def test_a_node_that_the_session_leaves_to_its_cpu_is_not_shown_as_webgpus(gpu):
+    proto = model("(int64[1] x) => (int64[1] y) <int64 e = {39}> { [n] y = Pow(x, e) }")
+    with shown(result := inspector.diagnose(proto, [3], "ort-webgpu")) as widget:
+        assert "leaves to the CPU" in result.causes[0].why and {*widget.tensors} & {"ort-cpu", "ort-webgpu"} == {
+            "ort-cpu"
+        }
+
+
+def test_the_code_to_paste_names_nodes_as_we_do():
+    proto = model(
+        "(float[2] x) => (float[2] y) { a = Abs(x) [Abs_0] b = Neg(a) [n] Exp_3 = Neg(b) [n] y = Exp(Exp_3) }"
+    )
+    ours = list(inspector.load(proto).placement)
+    edits.name_nodes(proto)
+    assert [node.name for node in proto.graph.node] == ours == ["Abs_0'", "Abs_0", "Neg_2", "Exp_3'"]

@@ -20,7 +20,7 @@ def session_code(model: str, provider: str, settings: Settings, through_plugin: 
     else:
         arguments.append(f"providers=[{(provider, chosen) if chosen else provider!r}]")
     if settings.disabled:
-        arguments.append(f"disabled_optimizers={list(settings.disabled)!r}")
+        arguments.append(f"disabled_optimizers={settings.disabled_by_list!r}")
     return "\n".join([*lines, f"session = ort.InferenceSession({', '.join(arguments)})"])
 
 

@@ -77,7 +77,7 @@ class Ort(Runtime):
                 f"Unknown session option {wrong!r}. A configuration entry has a dot in it. {choices(wrong, known)}"
             )
         if fault := self.on_any_model().fault:
-            raise InspectorError(f"{self} cannot open a session on any model: {fault.text}. Check its options.")
+            raise InspectorError(f"Even with a model of one Add, {self} {fault}. Check its options.")
 
     def having(self, settings: Settings) -> Self:
         return replace(self, settings=settings)
@@ -94,6 +94,7 @@ class Ort(Runtime):
             "samples": list(map(dict, samples)),
             "provider": self._full_name(),
             "options": {**options, **self.settings.options},
+            "disabled": self.settings.disabled_by_list,
             "saves": use.saves,
         }
         try:

@@ -65,13 +65,18 @@ def _settings(level: str | None, options: dict[str, Any]) -> Any:
     settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if level:
         name = _LEVELS.get(level, f"ORT_ENABLE_{level.upper()}")
+        if not hasattr(_ort().GraphOptimizationLevel, name):
+            raise ValueError(f"it has no level {level}. Choose another")
         settings.graph_optimization_level = getattr(_ort().GraphOptimizationLevel, name)
     for key, value in options.items():
         if "." in key:
             settings.add_session_config_entry(key, value)
         else:
             kind = type(getattr(settings, key))
-            setattr(settings, key, getattr(kind, value) if hasattr(kind, "__members__") else value)
+            try:
+                setattr(settings, key, getattr(kind, value) if hasattr(kind, "__members__") else value)
+            except (AttributeError, TypeError) as error:
+                raise ValueError(f"its option {key} cannot be {value!r}. Give a valid {kind.__name__}") from error
     settings.log_severity_level = _VERBOSE
     return settings
 
@@ -105,7 +110,7 @@ def _session(
         with _logging_to(log):
             try:
                 session = _ort().InferenceSession(
-                    model, settings, providers, disabled_optimizers=set(disabled), enable_fallback=False
+                    model, settings, providers, disabled_optimizers=set(disabled) or None, enable_fallback=False
                 )
                 _run(session, samples, seen)
             except Exception as error:

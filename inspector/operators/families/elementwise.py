@@ -1,8 +1,11 @@
 """Operators that treat every element alike."""
 
+from collections.abc import Sequence
+
 import ml_dtypes
 import numpy as np
 
+from inspector.graph.nodes import Node
 from inspector.graph.types import Array
 from inspector.operators.operator import MICROSOFT, ROOM_UNIT, Operands, Operator, Room, define
 
@@ -34,9 +37,14 @@ def _terms_room(operands: Operands) -> Room:
     return Room(terms=operands.on_magnitudes())
 
 
+def _divides_integers_by_zero(_: Node, inputs: Sequence[Array]) -> bool:
+    return inputs[1].dtype.kind in "iu" and not inputs[1].all()
+
+
 # IEEE 754 rounds these correctly, and rounding twice is harmless with 24 ≥ 2·11 + 2 bits.
-for _name in ("Add", "Sub", "Mul", "Div"):
+for _name in ("Add", "Sub", "Mul"):
     define(Operator(_name, takes_any_values=True, is_exact_when_widened=True))
+define(Operator("Div", takes_any_values=True, is_exact_when_widened=True, leaves_open=_divides_integers_by_zero))
 define(Operator("Sqrt", is_exact_when_widened=True))
 
 # These do not round at all.
@@ -47,8 +55,8 @@ for _name in ("Floor", "Ceil"):
 
 for _name in ("And", "Or", "Xor", "Not", "GreaterOrEqual", "LessOrEqual"):
     define(Operator(_name, takes_any_values=True))
-for _name in ("Mod", "Sign"):
-    define(Operator(_name, takes_any_values=True, jumps=True))
+define(Operator("Mod", takes_any_values=True, jumps=True, leaves_open=_divides_integers_by_zero))
+define(Operator("Sign", takes_any_values=True, jumps=True))
 
 define(
     *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),

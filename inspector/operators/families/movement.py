@@ -50,7 +50,12 @@ define(
     Operator("TensorScatter", is_exact_when_widened=True),
     Operator("GatherND", indices=Indices(1, along_axis=False)),
     Operator("ScatterND", indices=Indices(1, along_axis=False), room=_scatter_nd_room),
-    Operator("TopK", sizes=LATER_INPUTS, is_exact_when_widened=True),
+    Operator(
+        "TopK",
+        sizes=LATER_INPUTS,
+        is_exact_when_widened=True,
+        leaves_open=lambda node, _: not node.attrs.get("sorted", 1),
+    ),
     Operator("Unique", is_exact_when_widened=True, jumps=True),
     Operator("Compress", is_exact_when_widened=True),
     Operator("ReverseSequence", moves=FIRST_INPUT, sizes=LATER_INPUTS, is_exact_when_widened=True),

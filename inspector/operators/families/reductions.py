@@ -54,7 +54,7 @@ def _running_product_room(operands: Operands) -> Room:
 
 define(
     Operator("ReduceSum", room=_sum_room),
-    Operator("ReduceMean", room=_sum_room),
+    Operator("ReduceMean", room=_sum_room, leaves_open=lambda _, inputs: not inputs[0].size),
     Operator("GlobalAveragePool", room=_sum_room),
     Operator("AveragePool", room=_sum_room, sized_by="attributes"),
     Operator("CumSum", sizes=LATER_INPUTS, room=_running_sum_room),

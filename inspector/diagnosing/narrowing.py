@@ -1,0 +1,40 @@
+"""From a symptom to those who are to blame for it."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from inspector.diagnosing.causes import SESSION, Culprit, Narrowed
+from inspector.diagnosing.cures import against_sharing
+from inspector.diagnosing.cutting import Oracle
+from inspector.diagnosing.differences import narrow_difference
+from inspector.diagnosing.failures import narrow_failure
+from inspector.diagnosing.scanning import scan
+from inspector.diagnosing.trials import Trial
+from inspector.errors import InspectorError
+from inspector.wording import listed
+
+
+def confirm_and_narrow(first: Trial) -> tuple[Trial, Narrowed]:
+    """The symptom must show again in a new session, before any probe can say something of it."""
+    if (alone := replace(first, earlier=())).is_like(first):
+        return alone, narrow(alone)
+    if first.earlier and (again := replace(first)).is_like(first) and alone.is_right:
+        why = "It is right on this sample in a new session, and not in one that has run the samples before it."
+        nodes = []
+        with suppress(InspectorError):
+            nodes = [each.innermost.node for each in scan(again).mismatches[:1]]
+        why += "".join(f" The first node to be wrong is {listed([node.name])}." for node in nodes)
+        return again, Narrowed([Culprit(SESSION, nodes, why, Oracle(again), against_sharing)])
+    if not alone.is_right:
+        return alone, narrow(alone)
+    return first, Narrowed(ruled_out=["In a second session it is right, so the fault comes and goes."])
+
+
+def narrow(trial: Trial) -> Narrowed:
+    if (
+        trial.fault
+        and trial.fault.kind == "hang"
+        and (fault := trial.runtime.on_any_model(trial.subject.seconds).fault)
+    ):
+        raise InspectorError(f"Even a session of one node gives {fault.text}. Raise the timeout.")
+    return narrow_failure(trial, trial.fault) if trial.fault else narrow_difference(trial)
