@@ -24,6 +24,7 @@ from inspector.graph.types import Array, Value
 from inspector.numerics.differences import Difference
 from inspector.placement.providers import CPU
 
+MOST_NODES_TOGETHER = 24  # a larger part is no cause, and its amplified rounding could pass for a fault
 _MOST_NEIGHBOURS = 16
 _MOST_RUNS = 16  # of one subgraph: its first ones, and its last
 
@@ -123,12 +124,10 @@ def _inside(oracle: Oracle, shown: Shown, seeds: Sequence[Node]) -> Shown | None
     if others or not first.subgraphs:
         return None
     for inner in subgraphs_of(trial, first, shown.sample.inputs):
-        if not trial.fault or trial.fault.is_like(inner.fault):
-            within = [inner.graph.nodes[node.name] for node in seeds if node.name in inner.graph.nodes]
-            if bool(inner.fault) == bool(trial.fault) and (
-                found := smallest_part(replace(oracle, trial=inner), within)
-            ):
-                return found
+        fails_alike = trial.fault.is_like(inner.fault) if trial.fault else not inner.fault
+        within = [inner.graph.nodes[node.name] for node in seeds if node.name in inner.graph.nodes]
+        if fails_alike and (found := smallest_part(replace(oracle, trial=inner), within)):
+            return found
     return None
 
 

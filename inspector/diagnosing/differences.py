@@ -8,7 +8,7 @@ from inspector.checking.sentences import headline
 from inspector.checking.verdict import Verdict
 from inspector.diagnosing.causes import KERNEL, REWRITE, SESSION, Culprit, Cure, Narrowed
 from inspector.diagnosing.cures import against_fusing, against_nodes, against_optimisers, against_sharing
-from inspector.diagnosing.cutting import Oracle, nodes_of, shows_near, smallest_part
+from inspector.diagnosing.cutting import MOST_NODES_TOGETHER, Oracle, nodes_of, shows_near, smallest_part
 from inspector.diagnosing.distances import is_about_as_near
 from inspector.diagnosing.kernels import culprits_among
 from inspector.diagnosing.needs import Needs
@@ -25,7 +25,6 @@ from inspector.wording import count, listed, printable, quoted
 
 _UNOPTIMISED, _AS_RUN = "With optimisation off", "In the graph that the session runs"
 _MOST_STEPS_TRIED = 16
-_MOST_NODES_TOGETHER = 24  # in a larger part, amplified rounding could pass for a fault
 
 
 def narrow_difference(trial: Trial) -> Narrowed:
@@ -111,7 +110,7 @@ class _Search:
     def _parts(self) -> Narrowed | None:
         shown = smallest_part(oracle := Oracle(self._trial))
         nodes = nodes_of(shown, self._trial.graph) if shown else []
-        if not shown or len(nodes) > _MOST_NODES_TOGETHER:
+        if not shown or len(nodes) > MOST_NODES_TOGETHER:
             return self._rule_out("No small part of the model is wrong on its own.")
         part = Trial.of(shown.sample, self._trial)
         if culprits := culprits_among(scan(part).mismatches) or self._rewrites_on_cpu(part):
@@ -120,7 +119,7 @@ class _Search:
         if len(nodes) == 1:  # the optimisers choose another kernel for it, or the provider compiles it otherwise
             why = f"{quoted(nodes[0].name)} ({printable(nodes[0].op)}) is wrong in a session of its own. {shown.why}"
             return _blaming(Culprit(KERNEL, nodes, why, oracle, cures, smallest=shown))
-        why = f"Together, and not without any one of them, {listed((n.name for n in nodes), 5)} go wrong. {shown.why}"
+        why = f"It takes {listed((node.name for node in nodes), 5)} together to go wrong. {shown.why}"
         return _blaming(Culprit(SESSION, nodes, why, oracle, cures, smallest=shown))
 
     def _rewrites_on_cpu(self, part: Trial) -> list[Culprit]:
@@ -171,7 +170,7 @@ class _Search:
             return not guilty or not part.is_like(part.on(part.runtime.without(guilty)))
 
         oracle = Oracle(self._trial, is_own)
-        is_lumped = len(nodes) > _MOST_NODES_TOGETHER or any(node.subgraphs for node in nodes)
+        is_lumped = len(nodes) > MOST_NODES_TOGETHER or any(node.subgraphs for node in nodes)
         if is_lumped and (shown := smallest_part(oracle, nodes)):
             nodes = nodes_of(shown, self._trial.graph)
         who, what = guilty or "A rewrite of the runtime's own", listed((node.name for node in nodes), 5) or "the model"

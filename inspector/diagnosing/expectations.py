@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from inspector.backends.experiment import Experiment
 from inspector.comparing.interpreters import InFloat32
 from inspector.diagnosing.distances import Values, distance, is_destroyed
 from inspector.errors import CannotRunError
-from inspector.evaluation.interpreter import Interpreter, plan_of
+from inspector.evaluation.interpreter import plan_of
 from inspector.evaluation.runs import Trips
 from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
@@ -28,9 +27,11 @@ from inspector.wording import listed
 
 Compute = Callable[[Node, dict[str, Value]], Mapping[str, Value]]
 
+_DRAWS = 6
 
-def outputs_by(graph: Graph, inputs: Values, compute: Compute, obstacles: list[str] | None = None) -> dict[str, Value]:
-    """`compute` runs each node of the main graph. With `obstacles`, one that cannot run stops only what needs it."""
+
+def outputs_by(graph: Graph, inputs: Values, compute: Compute, obstacles: list[str]) -> dict[str, Value]:
+    """`compute` runs each node of the main graph. One that cannot run is noted, and stops only what needs it."""
     plan = plan_of(graph)
     values = {**plan.constants, **inputs}
     for node, spent in tracked(plan.steps, "node"):
@@ -38,29 +39,23 @@ def outputs_by(graph: Graph, inputs: Values, compute: Compute, obstacles: list[s
             if all(name in values for name in graph.reads(node)):
                 values.update(compute(node, values))
         except CannotRunError as error:
-            if obstacles is None:
-                raise
             obstacles.append(str(error))
         for name in spent:
             values.pop(name, None)
     return {name: on_host(values[name]) for name in graph.outputs if name in values}
 
 
-@dataclass(eq=False)
 class Expectation:
     """The graph as written; or, where float16 destroys its result, the same with float in its place."""
 
-    graph: Graph
-    inputs: Values
-    experiment: Experiment
-    obstacles: list[str] = field(default_factory=list)  # why outputs are missing
-    kernels: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._numpy = Interpreter(self.graph, CPU, self.experiment.reference.fallback, kernels=self.kernels)
-        self.written = outputs_by(self.graph, self.inputs, self._numpy.results, self.obstacles)
-        self._tolerance = cache(lambda name: plain_tolerance(self.graph, name, self.outputs[name], self._tolerances))
-        self._tolerances = self.experiment.tolerances
+    def __init__(self, graph: Graph, inputs: Values, experiment: Experiment) -> None:
+        self.graph, self.inputs, self.experiment = graph, inputs, experiment
+        self.obstacles: list[str] = []  # why outputs cannot be compared
+        self._numpy = experiment.reference.interpreter(graph)
+        self.kernels = self._numpy.kernels
+        self.written = outputs_by(graph, inputs, self._numpy.results, self.obstacles)
+        self._random: list[str] | None = None  # to know takes more runs, so it is asked only once a session differs
+        self._tolerance = cache(lambda name: plain_tolerance(graph, name, self.outputs[name], experiment.tolerances))
 
     @cached_property
     def outputs(self) -> Values:
@@ -75,7 +70,7 @@ class Expectation:
         found = self.between(self.outputs, actual)
         if found.status == CHANGED and self._wide and (of_wide := self.between(self._wide, actual)).status != CHANGED:
             return of_wide
-        if found.status == CHANGED and self._random:
+        if found.status == CHANGED and self._random_outputs():
             return self.between(self.outputs, actual)
         return found
 
@@ -96,7 +91,7 @@ class Expectation:
         return self._compared(self.written)
 
     def is_random(self, output: str) -> bool:
-        return output in self._random
+        return output in self._random_outputs()
 
     def first_too_narrow(self) -> Node:
         """By bisection: with the nodes up to this one as written, float for all the others no longer helps."""
@@ -108,17 +103,18 @@ class Expectation:
         return nodes[bisect_left(range(len(nodes) - 1), True, key=is_too_late)]
 
     def _compared(self, values: Values) -> list[str]:
-        return [name for name in values if name in self.written and name not in vars(self).get("_random", ())]
+        return [name for name in values if name in self.written and name not in (self._random or ())]
 
-    @cached_property
-    def _random(self) -> list[str]:
-        """The outputs that change with the draw. It costs a run, so it is asked only once a session differs."""
-        if not any(is_random(self.graph, node) for node in self.graph.walk()):
-            return []
-        redrawn = outputs_by(self.graph, self.inputs, lambda node, values: self._numpy.results(node, values, (1,)), [])
-        if names := [name for name, value in self.written.items() if distance({name: value}, redrawn)]:
-            self.obstacles.append(f"Random draws decide {listed(names)}, and each runtime makes its own.")
-        return names
+    def _random_outputs(self) -> list[str]:
+        """Those that change with the draw."""
+        if self._random is None:
+            has_draws = any(is_random(self.graph, node) for node in self.graph.walk())
+            draws = [partial(self._numpy.results, trips=(trip,)) for trip in range(_DRAWS if has_draws else 0)]
+            redrawn = [outputs_by(self.graph, self.inputs, draw, []) for draw in draws]
+            self._random = [n for n, value in self.written.items() if any(distance({n: value}, r) for r in redrawn)]
+            if self._random:
+                self.obstacles.append(f"Random draws decide {listed(self._random)}, and each runtime makes its own.")
+        return self._random
 
     @cached_property
     def _wide(self) -> Values:
@@ -126,12 +122,11 @@ class Expectation:
 
     def _widened_after(self, narrow: set[Node]) -> Values:
         wide = _Widened(self.graph, CPU, self.experiment.reference.fallback)
-        found = outputs_by(
-            self.graph,
-            self.inputs,
-            lambda node, values: (self._numpy if node in narrow else wide).results(node, values),
-            [],
-        )
+
+        def compute(node: Node, values: dict[str, Value]) -> Mapping[str, Value]:
+            return (self._numpy if node in narrow else wide).results(node, values)
+
+        found = outputs_by(self.graph, self.inputs, compute, [])
         with np.errstate(all="ignore"):
             return {
                 name: value.astype(np.float16) if is_half(self.written[name]) else value

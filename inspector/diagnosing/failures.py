@@ -12,7 +12,7 @@ import onnx
 from inspector.backends.runtime import Fault
 from inspector.diagnosing.causes import KERNEL, LOAD, REWRITE, SESSION, CauseKind, Culprit, Cure, Narrowed
 from inspector.diagnosing.cures import against_fusing, against_nodes, against_optimisers, against_sharing
-from inspector.diagnosing.cutting import Oracle, nodes_of, part_of, smallest_part
+from inspector.diagnosing.cutting import MOST_NODES_TOGETHER, Oracle, nodes_of, part_of, smallest_part
 from inspector.diagnosing.kernels import culprits_among
 from inspector.diagnosing.needs import Needs
 from inspector.diagnosing.scanning import scan
@@ -52,15 +52,15 @@ def narrow_failure(trial: Trial, fault: Fault) -> Narrowed:
     if fault.stage == "load":
         kind, why = LOAD, f"Whatever is switched off, the session {fault}."
         why += f" A model of only {_names(nodes)} is refused too." if nodes else ""
-    elif shown is None:
-        return replace(found, ruled_out=[*found.ruled_out, "No part of the model could be made to fail alone."])
+    elif shown is None or len(nodes) > MOST_NODES_TOGETHER:
+        return replace(found, ruled_out=[*found.ruled_out, "No small part of the model fails on its own."])
     elif len(nodes) == 1:
         subject = f"{quoted(nodes[0].name)} ({printable(nodes[0].op)})"
         kind, why = KERNEL, f"With only {subject} in it, on inputs that numpy takes, a session {fault}."
     elif feeding := _wrong_feeders(trial, shown, nodes):
         return replace(found, culprits=feeding)
     else:
-        kind, why = SESSION, f"Together, and not without any one of them, {_names(nodes)} make a session that {fault}."
+        kind, why = SESSION, f"It takes {_names(nodes)} together to make a session that {fault}."
     alike = _failing_alike(oracle, nodes[0]) if kind == KERNEL else nodes
     if more := [node.name for node in alike if node not in nodes]:
         why += f" {count(len(more), 'more node fails', 'more nodes fail')} like it: {listed(more)}."

@@ -40,9 +40,8 @@ def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit 
     nodes = list(dict.fromkeys(own for node in first.expected.fragment.nodes for own in owners(node)))
     alike = list(dict.fromkeys([*nodes, *(own for each in group for own in owners(each.innermost.node))]))
     subject = _subject(first.node, owners(first.node))
-    said = (
-        f"{subject}{', which it leaves to the CPU,' * first.is_left_to_cpu} is wrong on the session's own inputs to it"
-    )
+    subject += ", which the session leaves to the CPU," if first.is_left_to_cpu else ""
+    said = f"{subject} is wrong on the session's own inputs to it"
     judge = partial(beyond_rounding, strictly=first.is_slight)
     kind: CauseKind = KERNEL
     if alone.fault or judge(alone):
@@ -63,10 +62,8 @@ def _culprit(group: Sequence[Mismatch], harm: float, owners: Owners) -> Culprit 
         yield from against_sharing(trial) if kind == SESSION else ()
         yield from against_nodes([trial.graph.nodes[n.name] for n in alike if n.name in trial.graph.nodes], trial)
 
-    oracle, is_gone = (
-        Oracle(first.trial if kind == SESSION else alone, judge=judge),
-        partial(_are_right, {n.name for n in alike}),
-    )
+    oracle = Oracle(first.trial if kind == SESSION else alone, judge=judge)
+    is_gone = partial(_are_right, {node.name for node in alike})
     return Culprit(kind, nodes, why, oracle, cures, alike=alike, mismatch=first, is_gone=is_gone, harm=harm)
 
 

@@ -31,10 +31,7 @@ def confirm_and_narrow(first: Trial) -> tuple[Trial, Narrowed]:
 
 
 def narrow(trial: Trial) -> Narrowed:
-    if (
-        trial.fault
-        and trial.fault.kind == "hang"
-        and (fault := trial.runtime.on_any_model(trial.subject.seconds).fault)
-    ):
+    hangs = trial.fault is not None and trial.fault.kind == "hang"
+    if hangs and (fault := trial.runtime.on_any_model(trial.subject.seconds).fault):
         raise InspectorError(f"Even a session of one node gives {fault.text}. Raise the timeout.")
     return narrow_failure(trial, trial.fault) if trial.fault else narrow_difference(trial)
