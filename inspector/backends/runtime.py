@@ -89,6 +89,7 @@ class Observation:
     assigned: Mapping[str, str] = field(default_factory=dict)  # nodes to providers, before any was fused
     placed: Mapping[str, str] = field(default_factory=dict)  # likewise, in the graph that runs
     only_provider: str | None = None  # if it has all of that graph's nodes, which are then not listed
+    providers: frozenset[str] = frozenset()  # that have any node there, named or not
     shaders: int = 0  # that it was seen to start
     saved: bytes | None = None  # that graph, if it was asked for and the provider can write it
 
@@ -100,10 +101,6 @@ class Observation:
     def _by_given_name(self) -> dict[str, str]:
         known = {**self.placed, **self.assigned}
         return {given_name(name): provider for name, provider in known.items()} | known
-
-    @property
-    def providers(self) -> set[str]:
-        return {provider_of(name).name for name in [*self.placed.values(), self.only_provider] if name}
 
 
 @dataclass(frozen=True)
@@ -196,7 +193,7 @@ class Runtime(Backend):
 
     def why_idle(self, seen: Observation) -> str | None:
         """A sentence, if a session that ran left all the work to the CPU."""
-        if self.provider != CPU and self.provider not in seen.providers:
+        if self.provider != CPU and {provider_of(name).name for name in seen.providers} == {CPU}:
             return f"No node ran on {self._provider_label}: the session put them all on the CPU."
         if self.provider == WEBGPU and not seen.shaders:
             return "The session started no shader, so its values are not WebGPU's."

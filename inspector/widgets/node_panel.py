@@ -168,6 +168,7 @@ def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Runtim
     runtime = runtime.on_cpu() if wrong.is_left_to_cpu else runtime
     ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
     _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
+    ran.labels |= {each.name: f"our {each.label}" for each in others if each.name in ran.labels}
     tensor = wrong.difference.tensor
     for index in wrong.difference.examples[:1]:
         place = list(map(int, np.unravel_index(index, wrong.actual[tensor].shape)))

@@ -85,6 +85,8 @@ def test_a_session_that_leaves_all_to_the_cpu_says_so(gpu):
     proto = model("(double[2] x) => (double[2] y) { y = Neg(x) }")
     assert "No node ran on WebGPU" in repr(inspector.diagnose(proto, on="ort-webgpu"))
     assert "No node ran on WebGPU" in inspector.run(proto, on="ort-webgpu").notes[-1]
+    unnamed = model("(double[2] x) => (float[2] y) { a = Neg(x) b = Cast<to=1>(a) y = Exp(b) }")
+    assert "No node ran" not in repr(inspector.diagnose(unnamed, on="ort-webgpu"))
 
 
 def test_a_real_hang_ends_at_the_timeout():

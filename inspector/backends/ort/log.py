@@ -19,15 +19,20 @@ _LONGEST_ERROR = 500
 
 
 def with_log(seen: Observation, log: str) -> Observation:
-    placed, provider = {}, ""
+    placed, headings = {}, []
     for heading, node in _PLACEMENT.findall(log):
-        provider = heading or provider
-        if node:
-            placed[node] = provider
-    only = _ALL_PLACED.search(log)
-    optimisers = [(name, modified == "1") for name, modified in _OPTIMISER.findall(log)]
+        if heading:
+            headings.append(heading)
+        elif node and headings:
+            placed[node] = headings[-1]
+    only = _ALL_PLACED.findall(log)
     return replace(
-        seen, optimisers=optimisers, placed=placed, only_provider=only and only[1], shaders=log.count(_SHADER)
+        seen,
+        optimisers=[(name, modified == "1") for name, modified in _OPTIMISER.findall(log)],
+        placed=placed,
+        only_provider=next(iter(only), None),
+        providers=frozenset(headings + only),
+        shaders=log.count(_SHADER),
     )
 
 

@@ -24,7 +24,9 @@ export function headlinePart(widget) {
  * @param {Verdict} verdict
  */
 function verdictBanner(widget, { tone, title, finding, headline, remarks }) {
-  const made = banner(tone, `${SIGNS[tone]} ${title}`.trim(), headline);
+  // Under a diagnosis, it must not be taken for a verdict on the session.
+  const scope = widget.get("_header").diagnosis ? "This step, on our own kernels:" : "";
+  const made = banner(tone, `${scope} ${SIGNS[tone]} ${title}`.trim(), headline);
   if (finding) {
     made.prepend(exportButton(widget, "repro", "repro"));
   }
