@@ -48,7 +48,7 @@ def _works(cure: Cure, culprit: Culprit, before: Trial) -> bool:
         if before.fault:  # another fault may have lain behind it, but an earlier one would only hide it
             is_past = not after.fault or (before.fault.stage, after.fault.stage) == ("load", "run")
             return is_past or (cure.is_aimed and not before.fault.is_like(after.fault))
-        if after.fault or not after.apart_from(before):
+        if after.fault or after.is_like(before):
             return False
         return cure.is_aimed or culprit.is_gone(after)
     except InspectorError:

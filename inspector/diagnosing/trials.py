@@ -124,9 +124,14 @@ class Trial:
         """Another form of the model, which should give the same."""
         return replace(self, subject=replace(self.subject, graph=graph, file=file, edits=(*self.subject.edits, *edits)))
 
-    @cached_property
+    @property
     def unoptimised(self) -> "Trial":
-        return self if self.runtime.settings.level == OFF else self.on(self.runtime.but(level=OFF))
+        return self if self.runtime.settings.level == OFF else self._with_level_off
+
+    @cached_property
+    def _with_level_off(self) -> "Trial":
+        """A trial that kept itself would keep its files until the cycle collector ran."""
+        return self.on(self.runtime.but(level=OFF))
 
     @cached_property
     def values(self) -> LiveValues:

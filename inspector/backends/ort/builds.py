@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,6 +32,7 @@ class Build:
         self.python, self.folder = python, folder
         self.known: Facts | None = None
         self._shared, self._single = (Helper(_WORKER, self.environment, python) for _ in range(2))
+        self._turn_alone = threading.Lock()
 
     def environment(self) -> dict[str, str]:
         paths = [str(self.folder), *filter(None, [os.environ.get("PYTHONPATH")])]
@@ -49,18 +51,21 @@ class Build:
 
     def ask(self, request: dict[str, Any], seconds: float | None = None, is_alone: bool = False) -> Any:
         """With `is_alone`, in a process that has done nothing else. A worker killed from outside gets a second try."""
-        helper = self._single if is_alone else self._shared
         for _ in range(2):
             try:
-                return helper.ask(request, seconds)
+                return self._ask_alone(request, seconds) if is_alone else self._shared.ask(request, seconds)
             except ProcessDiedError as error:
                 if not error.was_killed:
                     raise
                 how = str(error)
-            finally:
-                if is_alone:
-                    helper.stop()
         raise CannotRunError(f"The worker for ONNX Runtime was twice killed from outside, by {how}. Free some memory.")
+
+    def _ask_alone(self, request: dict[str, Any], seconds: float | None) -> Any:
+        with self._turn_alone:
+            try:
+                return self._single.ask(request, seconds)
+            finally:
+                self._single.stop()
 
     def rest(self) -> None:
         self._shared.stop()

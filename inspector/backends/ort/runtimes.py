@@ -77,7 +77,9 @@ class Ort(Runtime):
                 f"Unknown session option {wrong!r}. A configuration entry has a dot in it. {choices(wrong, known)}"
             )
         if fault := self.on_any_model().fault:
-            raise InspectorError(f"Even with a model of one Add, {self} {fault}. Check its options.")
+            raise InspectorError(
+                f"Even with a model of one Add, {self} {fault}. Check its options, or try another release."
+            )
 
     def having(self, settings: Settings) -> Self:
         return replace(self, settings=settings)
