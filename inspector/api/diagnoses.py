@@ -20,7 +20,6 @@ from inspector.errors import InspectorError
 from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
-from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU
 from inspector.reports.diagnoses import cause_title, diagnosis_text
 from inspector.repros.folder import Repro, write_repro
 from inspector.repros.session_cases import session_case
@@ -99,7 +98,7 @@ def diagnose(
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise InspectorError(f"A timeout cannot be {timeout!r}. Give a number of seconds above 0.")
     runtime = runtime_named(on)
-    graph = load(model, DEFAULT_PROVIDERS if runtime.provider == WEBGPU else CPU)
+    graph = load(model, runtime.predicted_providers)
     experiment = Options(inputs, dims, output_rtol=output_rtol).experiment(graph.record, graph.reference)
     file = for_session(model, graph)
     return Diagnosis(rounds.diagnose(graph.record, file, experiment, runtime, timeout, releases))

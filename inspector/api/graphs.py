@@ -121,7 +121,7 @@ def load(
     """
     runtime = None if on is None else runtime_named(on)
     if runtime and providers is None:
-        providers = DEFAULT_PROVIDERS if runtime.provider == WEBGPU else CPU
+        providers = runtime.predicted_providers
     graph = model.record if isinstance(model, Graph) else read(model)
     if not isinstance(model, Graph) or providers is not None or overrides is not None:
         graph = place(graph, graph.model.providers or DEFAULT_PROVIDERS if providers is None else providers, overrides)

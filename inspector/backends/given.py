@@ -1,11 +1,13 @@
 """A model as its owner hands it to a runtime, with every flaw that writing it anew would mend."""
 
+import copy
+
 import onnx
 
 from inspector.backends.runtime import ModelFile
 from inspector.graph.core import Graph
 from inspector.graph.sources import is_binary_file
-from inspector.graph.writing import external_tensors, inlined, serialised, to_proto
+from inspector.graph.writing import external_tensors, read_data_into, serialised, to_proto
 
 
 def as_given(graph: Graph, is_as_read: bool, is_read_now: bool) -> ModelFile:
@@ -15,12 +17,9 @@ def as_given(graph: Graph, is_as_read: bool, is_read_now: bool) -> ModelFile:
         return serialised(to_proto(graph))
     if path and (is_read_now or any(external_tensors(proto))) and is_binary_file(path):
         return path
-    return serialised(with_weights_inside(proto, graph))
+    return serialised(as_read(graph))
 
 
-def with_weights_inside(proto: onnx.ModelProto, graph: Graph) -> onnx.ModelProto:
-    """A copy. Its external data lies where the graph's does."""
-    (model := onnx.ModelProto()).CopyFrom(proto)
-    for stored in external_tensors(model):
-        stored.CopyFrom(inlined(graph, stored))
-    return model
+def as_read(graph: Graph) -> onnx.ModelProto:
+    """A self-contained copy of the proto that it came from."""
+    return read_data_into(copy.deepcopy(graph.model.proto), graph)

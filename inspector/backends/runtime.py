@@ -21,7 +21,7 @@ from inspector.graph.extraction import submodel
 from inspector.graph.types import Value
 from inspector.graph.writing import serialised
 from inspector.operators.operator import operator_of
-from inspector.placement.providers import CPU, WEBGPU, provider_of
+from inspector.placement.providers import CPU, DEFAULT_PROVIDERS, WEBGPU, provider_of
 from inspector.wording import listed
 
 OFF: Final = "disabled"
@@ -190,6 +190,11 @@ class Runtime(Backend):
         results = {tensor: seen.outputs[0][name] for name, tensor in outputs}
         exits = {name: Computed(results[t], self._origin(fragment, t, seen)) for name, t in fragment.exits.items()}
         return Run(fragment, exits)
+
+    @property
+    def predicted_providers(self) -> tuple[str, ...]:
+        """On which to place a model until a session has been observed."""
+        return DEFAULT_PROVIDERS if self.provider == WEBGPU else (CPU,)
 
     def why_idle(self, seen: Observation) -> str | None:
         """A sentence, if a session that ran left all the work to the CPU."""

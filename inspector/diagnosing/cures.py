@@ -9,7 +9,7 @@ from typing import Any
 
 import onnx
 
-from inspector.backends.given import with_weights_inside
+from inspector.backends.given import as_read
 from inspector.backends.runtime import LEVELS, OFF
 from inspector.diagnosing import edits
 from inspector.diagnosing.causes import Culprit, Cure, Workaround
@@ -32,9 +32,8 @@ _WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
 def workaround_for(culprit: Culprit, trial: Trial) -> Workaround | None:
     """The first with which the whole model runs without that cause."""
     for source in (culprit.cures, against_options, _other_releases):
-        cures = iter(source(trial))
         with suppress(InspectorError):  # an edit could not be made
-            for cure in cures:
+            for cure in source(trial):
                 if _works(cure, culprit, trial):
                     return Workaround(cure.advice, _code(cure.trial, trial), cure.trial)
     return None
@@ -128,7 +127,7 @@ def _edited(trial: Trial, edit: Callable[..., None] | None = None, *arguments: A
     if isinstance(file, bytes):
         model = onnx.ModelProto.FromString(file)
     else:
-        model = with_weights_inside(trial.graph.model.proto, trial.graph) if file else to_proto(trial.graph)
+        model = as_read(trial.graph) if file else to_proto(trial.graph)
     lines = []
     for function, given in calls:
         function(model, *given)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import takewhile
 
 from onnx import helper
@@ -20,7 +19,7 @@ from inspector.graph.core import Graph
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.reduction import Sample, Shown, fewest_nodes, sample_of, widening
-from inspector.graph.types import Array, Value
+from inspector.graph.types import Value
 from inspector.numerics.differences import Difference
 from inspector.placement.providers import CPU
 
@@ -88,7 +87,7 @@ class Oracle:
 
 def smallest_part(oracle: Oracle, seeds: Sequence[Node] = ()) -> Shown | None:
     """It is sought around the seeds first. Where it is one If or Loop, it is sought inside that too."""
-    graph, values = oracle.trial.graph, partial(_arrays, oracle.trial)
+    graph, values = oracle.trial.graph, oracle.trial.arrays
     for nodes in widening(graph, seeds):
         computing = [node for node in nodes if node.constant is None]
         for judge in (oracle, lambda sample: oracle(_with_declared_shapes(graph, sample))):
@@ -103,14 +102,10 @@ def shows_near(oracle: Oracle, seeds: Sequence[Node]) -> bool:
     graph, most = oracle.trial.graph, len(seeds) + _MOST_NEIGHBOURS
     for nodes in takewhile(lambda each: len(each) <= most, widening(graph, seeds)):
         with suppress(InspectorError):
-            sample = sample_of(graph, nodes, partial(_arrays, oracle.trial))
+            sample = sample_of(graph, nodes, oracle.trial.arrays)
             if oracle(sample) or oracle(_with_declared_shapes(graph, sample)):
                 return True
     return False
-
-
-def _arrays(trial: Trial, names: Sequence[str]) -> dict[str, Array]:
-    return {name: on_host(value) for name, value in trial.values.at(0, names).items()}
 
 
 def nodes_of(shown: Shown, graph: Graph) -> list[Node]:

@@ -178,7 +178,7 @@ class _Search:
         why += f" {count(len(wrong) - 1, 'more step is', 'more steps are')} like it." if wrong[1:] else ""
 
         def cures(trial: Trial) -> Iterator[Cure]:
-            yield from () if self._trial.is_like(self._off) else against_optimisers(optimisers, trial)
+            yield from self._against_optimisers(optimisers, trial)
             yield from against_fusing(everywhere, trial)
 
         return Culprit(REWRITE, nodes, why, oracle, cures, guilty, alike=everywhere)
@@ -192,8 +192,12 @@ class _Search:
             culprit, why=why, cures=cures, oracle=replace(culprit.oracle, trial=self._trial), is_gone=lambda _: False
         )
 
+    def _against_optimisers(self, names: Sequence[str], trial: Trial) -> Iterator[Cure]:
+        if not self._trial.is_like(self._off):
+            yield from against_optimisers(names, trial)
+
     def _cures(self, nodes: Sequence[Node], optimisers: Sequence[str], trial: Trial) -> Iterator[Cure]:
-        yield from () if self._trial.is_like(self._off) else against_optimisers(optimisers, trial)
+        yield from self._against_optimisers(optimisers, trial)
         yield from against_sharing(trial)
         yield from against_nodes(nodes, trial)
         yield from against_fusing(nodes, trial)

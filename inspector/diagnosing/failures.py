@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import onnx
 
-from inspector.backends.runtime import Fault
+from inspector.backends.runtime import Fault, given_name
 from inspector.diagnosing.causes import KERNEL, LOAD, REWRITE, SESSION, CauseKind, Culprit, Cure, Narrowed
 from inspector.diagnosing.cures import against_fusing, against_nodes, against_optimisers, against_sharing
 from inspector.diagnosing.cutting import MOST_NODES_TOGETHER, Oracle, nodes_of, part_of, smallest_part
@@ -18,7 +18,6 @@ from inspector.diagnosing.needs import Needs
 from inspector.diagnosing.scanning import scan
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
-from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.reduction import Sample, Shown
@@ -29,7 +28,7 @@ from inspector.operators.operator import is_left_open
 from inspector.placement.kernel_tables import domains_of_ort
 from inspector.wording import count, listed, printable, quoted
 
-_NAMED = re.compile(r"['\"(]([^'\"()]+?)(?:_token_\d+)?['\")]")
+_NAMED = re.compile(r"['\"(]([^'\"()]+)['\")]")
 
 
 def narrow_failure(trial: Trial, fault: Fault) -> Narrowed:
@@ -98,7 +97,7 @@ def _failing_alike(oracle: Oracle, first: Node) -> list[Node]:
     for node in trial.graph.order():
         if node is not first and (node.domain, node.op) == (first.domain, first.op):
             with suppress(InspectorError):
-                alone = part_of(trial, [node], trial.values.at(0, trial.graph.reads(node)))
+                alone = part_of(trial, [node], trial.arrays(trial.graph.reads(node)))
                 alike += [node] if trial.fault.is_like(alone.fault) else []
     return alike
 
@@ -120,12 +119,12 @@ def _why_invalid(graph: Graph) -> str | None:
 def _why_not_the_runtimes(trial: Trial, shown: Shown | None, nodes: Sequence[Node]) -> str | None:
     with suppress(InspectorError):
         if shown is None and trial.fault and trial.fault.stage == "load":
-            anew = part_of(trial.unoptimised, trial.graph.order(), trial.values.at(0, trial.graph.inputs))
+            anew = part_of(trial.unoptimised, trial.graph.order(), trial.arrays(trial.graph.inputs))
             if not trial.fault.is_like(anew.fault):
                 return "It loads once its nodes have unique names, and its inner tensors no declared types."
         if len(nodes) == 1 and nodes[0].scope == MAIN:
-            values = trial.values.at(0, trial.graph.reads(nodes[0]))
-            if is_left_open(nodes[0], [on_host(values.get(name)) for name in nodes[0].inputs]):
+            values = trial.arrays(trial.graph.reads(nodes[0]))
+            if is_left_open(nodes[0], list(map(values.get, nodes[0].inputs))):
                 return f"It may fail at {_names(nodes)}, as ONNX defines no result for the values that reach it."
     return None
 
@@ -143,7 +142,7 @@ def _nothing_but_header(trial: Trial) -> Sample:
 
 def _named_in(fault: Fault, graph: Graph) -> list[Node]:
     """Only where to look first."""
-    found = (graph.nodes.get(name) or graph.producer(name) for name in _NAMED.findall(fault.text))
+    found = (graph.nodes.get(name) or graph.producer(name) for name in map(given_name, _NAMED.findall(fault.text)))
     return list(dict.fromkeys(filter(None, found)))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector.backends.runtime import Runtime
 from inspector.diagnosing.distances import FURTHEST, Values
 from inspector.diagnosing.expectations import outputs_by
 from inspector.diagnosing.trials import Trial
@@ -46,6 +47,10 @@ class Mismatch:
     @property
     def is_left_to_cpu(self) -> bool:
         return self.provider == CPU != self.trial.runtime.provider
+
+    def source_in(self, runtime: Runtime) -> Runtime:
+        """Under whose name its values may be shown."""
+        return runtime.on_cpu() if self.is_left_to_cpu else runtime
 
 
 def harm_of(group: Sequence[Mismatch]) -> float:

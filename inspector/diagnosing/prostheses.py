@@ -9,7 +9,6 @@ from onnx import helper
 from inspector.backends.observing import with_keys_as_names
 from inspector.diagnosing.trials import Trial
 from inspector.errors import InspectorError
-from inspector.evaluation.values import on_host
 from inspector.graph.core import Patch
 from inspector.graph.nodes import MAIN, Node
 from inspector.graph.types import ElementType
@@ -23,7 +22,7 @@ def with_numpys_values(trial: Trial, nodes: Sequence[Node]) -> Trial | None:
     graph = trial.graph
     gone = {graph.lifted(graph.nodes[node.name], MAIN) for node in nodes if node.name in graph.nodes}
     with suppress(InspectorError):
-        fed = {n: on_host(v) for n, v in trial.values.at(0, [n for node in gone for n in node.outputs if n]).items()}
+        fed = trial.arrays([name for node in gone for name in node.outputs if name])
         if not gone or trial.earlier or not all(map(is_numeric, fed.values())):
             return None
         model = with_keys_as_names(to_proto(rest := graph.patched(Patch({n.name: None for n in gone}))), rest)

@@ -90,11 +90,8 @@ def _edge(releases: Sequence[str], shows: Callable[[str], bool | None]) -> tuple
     while len(known) > 2:
         middle = len(known) // 2
         outcome = shows(known[middle])
-        known = (
-            known[:middle] + known[middle + 1 :]
-            if outcome is None
-            else known[middle:]
-            if outcome
-            else known[: middle + 1]
-        )
+        if outcome is None:
+            del known[middle]
+        else:
+            known = known[middle:] if outcome else known[: middle + 1]
     return known[0], known[1]

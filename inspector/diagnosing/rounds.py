@@ -62,7 +62,6 @@ class _Rounds:
                 self._note(trial, AGREES, _agreement(trial))
                 continue
             if not self._settle(trial):
-                found.is_cured = False
                 found.notes += ["The samples after that one were not looked at."] if self._index + 1 < count else []
                 return
             trials = self._trials(self._index + 1)
@@ -91,7 +90,6 @@ class _Rounds:
         found, symptom = self._found, _symptom(first)
         trial: Trial | None = first
         is_whole = True  # every cause so far has a workaround
-        self._note(first, None, "")
         while trial and not trial.is_right and len(found.causes) < _MOST_CAUSES:
             is_first = trial is first
             try:
@@ -131,18 +129,15 @@ class _Rounds:
             found.cure, self._subject = workaround, workaround.trial.subject
         return after, workaround is not None
 
-    def _note(self, trial: Trial, status: SessionStatus | None, sentence: str) -> None:
+    def _note(self, trial: Trial, status: SessionStatus, sentence: str) -> None:
         found, expectation = self._found, trial.expectation
         found.left_out += expectation.obstacles[:1]
         if borrowed := trial.borrowed_among(expectation.kernels):
             found.left_out.append(f"We have no kernel for {listed(borrowed)}, so the runtime was held against itself.")
         if not trial.fault and (idle := trial.runtime.why_idle(trial.seen)):
             sentence = f"{sentence.strip()} {idle}"
-        if (
-            status
-            and not found.cure
-            and (not found.trial or _WORST_LAST.index(status) > _WORST_LAST.index(found.status))
-        ):
+        is_worst = not found.trial or _WORST_LAST.index(status) > _WORST_LAST.index(found.status)
+        if is_worst and not found.cure:
             found.status, found.symptom, found.trial = status, sentence.strip(), trial
 
 

@@ -10,8 +10,10 @@ from inspector.backends.shelf import Shelf
 from inspector.diagnosing.distances import FURTHEST, Values
 from inspector.diagnosing.expectations import Expectation
 from inspector.evaluation.live_values import LiveValues
+from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.reduction import Sample
+from inspector.graph.types import Array
 from inspector.numerics.differences import Difference
 from inspector.operators.inference import read
 from inspector.progress import checkpoint
@@ -133,7 +135,10 @@ class Trial:
         """A trial that kept itself would keep its files until the cycle collector ran."""
         return self.on(self.runtime.but(level=OFF))
 
-    @cached_property
-    def values(self) -> LiveValues:
+    def arrays(self, tensors: Sequence[str]) -> dict[str, Array]:
         """Of its graph, on numpy."""
+        return {name: on_host(value) for name, value in self._live.at(0, tensors).items()}
+
+    @cached_property
+    def _live(self) -> LiveValues:
         return LiveValues(Trace(self.graph), self.inputs, self.experiment.reference.fallback)

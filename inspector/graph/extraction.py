@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import ElementType
-from inspector.graph.writing import external_tensors, fill_body, fill_node, inlined
+from inspector.graph.writing import fill_body, fill_node, read_data_into
 
 
 def submodel(
@@ -48,9 +48,7 @@ def submodel(
             model.graph.node.append(helper.make_node("Identity", [tensor], [name]))
         element = graph.dtype(tensor)
         model.graph.output.add(name=name, type=element and helper.make_tensor_type_proto(element, None))
-    for stored in external_tensors(model):
-        stored.CopyFrom(inlined(graph, stored))
-    return model
+    return read_data_into(model, graph)
 
 
 def _default(graph: Graph, name: str) -> Any:

@@ -57,6 +57,11 @@ class Reason:
     text: str
     parts: Parts | None = field(default=None, compare=False)
 
+    @property
+    def is_from_saved_graph(self) -> bool:
+        """Then `parts` holds the copies that the session was seen to make."""
+        return self.cause == "kernel" and self.parts is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Node:

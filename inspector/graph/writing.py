@@ -17,7 +17,11 @@ FillBody = Callable[[onnx.GraphProto, str], None]
 
 def to_proto(graph: Graph) -> onnx.ModelProto:
     """Self-contained: external data is read in."""
-    proto = to_proto_with_references(graph)
+    return read_data_into(to_proto_with_references(graph), graph)
+
+
+def read_data_into(proto: onnx.ModelProto, graph: Graph) -> onnx.ModelProto:
+    """Its external data lies where the graph's does."""
     for tensor in external_tensors(proto):
         tensor.CopyFrom(inlined(graph, tensor))
     return proto

@@ -10,8 +10,6 @@ from inspector.statuses import AGREES, DIFFERS, FAILS, ROUNDING
 from inspector.versions import version_of
 from inspector.wording import count, listed, printable
 
-NO_WORKAROUND = "No workaround was found."
-
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
     lines = [f"{printable(diagnosis.graph.model.label)} on {diagnosis.runtime}"]
@@ -25,8 +23,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
             "",
             *(f"    {line}".rstrip() for line in diagnosis.cure.code.split("\n")),
         ]
-    remarks = [*diagnosis_remarks(diagnosis), *(f"Left out: {line}" for line in diagnosis.left_out)]
-    return "\n".join([*lines, "", *remarks, diagnosis_conclusion(diagnosis)])
+    return "\n".join([*lines, "", *diagnosis_remarks(diagnosis), diagnosis_conclusion(diagnosis)])
 
 
 def cause_title(cause: Cause) -> str:
@@ -35,7 +32,7 @@ def cause_title(cause: Cause) -> str:
 
 
 def advice_for(cause: Cause) -> str:
-    return f"Workaround: {cause.workaround.advice}" if cause.workaround else NO_WORKAROUND
+    return f"Workaround: {cause.workaround.advice}" if cause.workaround else "No workaround was found."
 
 
 def cure_heading(diagnosis: Diagnosis) -> str:
@@ -56,7 +53,8 @@ def diagnosis_conclusion(diagnosis: Diagnosis) -> str:
 def diagnosis_remarks(diagnosis: Diagnosis) -> list[str]:
     kernels = kernel_notes(diagnosis.graph.nodes, diagnosis.trial.expectation.kernels) if diagnosis.trial else []
     history = _history_lines(diagnosis.history) if diagnosis.history else ()
-    return [*(f"Tried: {line}" for line in diagnosis.ruled_out), *history, *diagnosis.notes, *kernels]
+    left_out = (f"Left out: {line}" for line in diagnosis.left_out)
+    return [*(f"Tried: {line}" for line in diagnosis.ruled_out), *history, *diagnosis.notes, *kernels, *left_out]
 
 
 def _history_lines(history: History) -> Iterator[str]:

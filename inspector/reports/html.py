@@ -81,7 +81,7 @@ def diagnosis_page(diagnosis: Diagnosis) -> str:
 def _cause_section(diagnosis: Diagnosis, cause: Cause) -> _Section:
     pairs: dict[str, dict[str, Value]] = {}
     if wrong := cause.culprit.mismatch:
-        runtime = diagnosis.runtime.on_cpu() if wrong.is_left_to_cpu else diagnosis.runtime
+        runtime = wrong.source_in(diagnosis.runtime)
         pairs = {f"input {printable(name)}": {"value": value} for name, value in wrong.inputs.items()}
         for name, actual in wrong.actual.items():
             pairs[printable(name)] = {Numpy.label: wrong.expected.results[name], runtime.label: actual}

@@ -14,7 +14,7 @@ def whose_placement(graph: Graph) -> str:
     setting = f"for the {provider_of(WEBGPU).layout} layout with optimisation off"
     if graph.model.placed_by is None:
         return f"Predicted from the kernel tables of ONNX Runtime 1.32 and its WebGPU plugin 0.4.0, {setting}."
-    if any(node.reason and node.reason.cause == "kernel" and node.parts for node in graph.nodes.values()):
+    if any(node.reason and node.reason.is_from_saved_graph for node in graph.nodes.values()):
         return f"Observed in {graph.model.placed_by}, with the copies that it makes."
     if any(node.provider and not provider_of(node.provider).kernel_table for node in graph.nodes.values()):
         return f"Observed in {graph.model.placed_by}. That provider does not tell of its copies."

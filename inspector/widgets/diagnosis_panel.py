@@ -51,5 +51,5 @@ def diagnosis_panel(diagnosis: Diagnosis, trace: Trace) -> Payload:
             for cause in diagnosis.causes
         ],
         "cure": cure and {"heading": cure_heading(diagnosis), "code": cure.code},
-        "remarks": [*diagnosis_remarks(diagnosis), *(f"Left out: {line}" for line in diagnosis.left_out), *unseen],
+        "remarks": [*diagnosis_remarks(diagnosis), *unseen],
     }

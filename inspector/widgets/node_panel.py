@@ -90,7 +90,7 @@ def _place(graph: Graph, node: Node) -> str:
     if node.reason is None:
         return "A constant."
     label = provider_of(node.provider).label
-    is_predicted = node.reason.cause == "kernel" and not node.reason.parts
+    is_predicted = node.reason.cause == "kernel" and not node.reason.is_from_saved_graph
     if node.provider and is_predicted and (missing := missing_kernel(graph, node, node.provider)):
         return f"A step has left it on {label}, although {printable(missing.text, 400)}."
     return f"On {label}: {printable(node.reason.text, 400)}."
@@ -165,7 +165,7 @@ def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Runtim
     said = f"These are the inputs that its {printable(wrong.node.op)} had in the session, and what it gave there."
     ran, (reference, *others) = NodeRun(wrong.node, wrong.inputs, remarks=[said]), backends
     _run_on([reference], wrong.expected.fragment, wrong.inputs, ran)
-    runtime = runtime.on_cpu() if wrong.is_left_to_cpu else runtime
+    runtime = wrong.source_in(runtime)
     ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
     _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
     ran.labels |= {each.name: f"our {each.label}" for each in others if each.name in ran.labels}

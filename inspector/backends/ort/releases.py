@@ -17,7 +17,7 @@ from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import downloading
 from inspector.versions import Version, version_of
 
-_CORE, _PLUGIN = "onnxruntime", "onnxruntime-ep-webgpu"
+_CORE, PLUGIN = "onnxruntime", "onnxruntime-ep-webgpu"
 DISTRIBUTIONS = {
     CPU: _CORE,
     WEBGPU: "onnxruntime-webgpu",
@@ -72,7 +72,7 @@ def _folder(provider: str, release: str) -> Path:
 
 def _requirements(provider: str, release: str) -> list[str]:
     own = DISTRIBUTIONS[provider]
-    packages = [f"{own}=={release}"] if release in _listed(own) else [f"{_CORE}=={release}", _PLUGIN]
+    packages = [f"{own}=={release}"] if release in _listed(own) else [f"{_CORE}=={release}", PLUGIN]
     return [*packages, "numpy<2"] if needs_numpy_1(version_of(release)) else packages
 
 

@@ -26,7 +26,6 @@ from inspector.wording import number
 PREFIX = "ort-"
 
 _NOT_FOR_NUMPY = "No corresponding Numpy type"
-_PLUGIN = "onnxruntime-ep-webgpu"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +140,7 @@ class Ort(Runtime):
         builds = dict.fromkeys([releases.DISTRIBUTIONS.get(self.provider), *releases.DISTRIBUTIONS.values()])
         core = next((name for name in builds if name in have), None)
         pins = [f"{core}=={have[core]}" if core else f"onnxruntime=={facts.version}"]
-        pins += [f"{_PLUGIN}=={facts.plugin}"] if self._uses_plugin else []
+        pins += [f"{releases.PLUGIN}=={facts.plugin}"] if self._uses_plugin else []
         return [*pins, f"numpy=={have['numpy']}"] if releases.needs_numpy_1(version_of(facts.version)) else pins
 
     def launcher(self) -> tuple[str, Mapping[str, str]]:
