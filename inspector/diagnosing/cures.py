@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 
 from inspector.backends.given import as_read
-from inspector.backends.runtime import LEVELS, OFF
+from inspector.backends.runtime import LEVELS, OFF, Runtime
 from inspector.diagnosing import edits
 from inspector.diagnosing.causes import Culprit, Cure, Workaround
 from inspector.diagnosing.expectations import computes_in_float16
@@ -29,13 +29,13 @@ _FORCED = "forceCpuNodeNames"
 _WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
 
 
-def workaround_for(culprit: Culprit, trial: Trial) -> Workaround | None:
+def workaround_for(culprit: Culprit, trial: Trial, shipped: Runtime) -> Workaround | None:
     """The first with which the whole model runs without that cause."""
     for source in (culprit.cures, against_options, _other_releases):
         with suppress(InspectorError):  # an edit could not be made
             for cure in source(trial):
                 if _works(cure, culprit, trial):
-                    return Workaround(cure.advice, _code(cure.trial, trial), cure.trial)
+                    return Workaround(cure.advice, _code(cure.trial, shipped), cure.trial)
     return None
 
 
@@ -143,9 +143,9 @@ def _path_to_paste(path: Path | None) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _code(trial: Trial, before: Trial) -> str:
+def _code(trial: Trial, shipped: Runtime) -> str:
     runtime, source = trial.runtime, repr(_path_to_paste(trial.expectation.graph.model.path))
-    parts = [f"# pip install {' '.join(runtime.requirements())}"] if runtime.version != before.runtime.version else []
+    parts = [f"# pip install {' '.join(runtime.requirements())}"] if runtime.version != shipped.version else []
     if made := trial.subject.edits:
         functions = dict.fromkeys(line for line in made if line.startswith("def "))
         calls = [f"model = onnx.load({source})", *(line for line in made if line not in functions)]

@@ -116,7 +116,7 @@ class _Rounds:
     def _add(self, culprit: Culprit, trial: Trial, is_whole: bool) -> tuple[Trial | None, bool]:
         """Gives the trial in which to look for the next cause."""
         found = self._found
-        workaround = workaround_for(culprit, trial) if is_whole or not trial.is_right else None
+        workaround = workaround_for(culprit, trial, found.runtime) if is_whole or not trial.is_right else None
         after = workaround.trial if workaround else None
         if not workaround and culprit.kind != PRECISION:  # that lies in no one node
             after = with_numpys_values(trial, culprit.alike or culprit.nodes)

@@ -85,6 +85,18 @@ def test_a_sound_release_finds_the_ones_that_were_not():
 
 
 @pytest.mark.slow
+def test_the_workaround_of_a_second_cause_still_installs_the_release_that_cured_the_first():
+    loading, rounding = case("ort-load-gather-topk-regression"), case("ort-pass-double-qdq")
+    first, second = (onnx.parser.parse_model(each.model.read_text("utf-8")) for each in (loading, rounding))
+    both = onnx.compose.add_prefix(second, "second_")
+    both.graph.MergeFrom(first.graph)
+    result = inspector.diagnose(both, {**loading.inputs, "second_x": rounding.inputs["x"]}, "ort-cpu@1.26.0")
+    assert [cause.kind for cause in result.causes] == ["load", "rewrite"]
+    assert "Move to ONNX Runtime" in repr(result)
+    assert ["# pip install onnxruntime" in cause.workaround for cause in result.causes] == [True, True]
+
+
+@pytest.mark.slow
 def test_a_repro_fetches_its_own_release_and_can_try_the_installed_one(tmp_path):
     each = case("ort-pass-skip-layernorm-gamma-rank")
     script = inspector.diagnose(each.model, each.inputs, "ort-cpu@1.24.2").repro(tmp_path).folder / "repro.py"
