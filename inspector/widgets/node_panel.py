@@ -155,7 +155,7 @@ def run(session: Session, sample: SampleView, found: Location) -> NodeRun:
     ran.inputs, ran.in_float32 = inputs, compared.values.get(FLOAT32, {}) if compared else {}
     if session.diagnosis:
         backends.append(session.diagnosis.runtime)
-        ran.remarks.append(f"{session.diagnosis.runtime.label} ran it alone here, and not within the whole model.")
+        ran.remarks.append(f"{session.diagnosis.runtime.label} gets this node alone here, not the whole model.")
     _run_on(backends, Fragment.of_node(graph, node), inputs, ran)
     return ran
 
