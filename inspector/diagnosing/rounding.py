@@ -19,9 +19,11 @@ def too_narrow(trial: Trial) -> Culprit | None:
     expectation = trial.expectation
     if not (expectation.is_too_narrow and computes_in_float16(trial.graph)):
         return None
-    if not is_destroyed(expectation.outputs, trial.outputs):
-        return None
-    node = expectation.first_too_narrow()
+    return _first_too_narrow(trial) if is_destroyed(expectation.outputs, trial.outputs) else None
+
+
+def _first_too_narrow(trial: Trial) -> Culprit:
+    node = trial.expectation.first_too_narrow()
     why = (
         f"float16 is too narrow at {quoted(node.name)} ({printable(node.op)}). On numpy too, the result is lost "
         "if the nodes up to that one compute in float16, and not if only those before it do."
@@ -43,6 +45,8 @@ def why_not_rounding(trial: Trial, found: Scan, where: str) -> str | None:
 def as_rounding(trial: Trial, found: Scan, where: str) -> Narrowed:
     """It is a cause only if it destroys the result."""
     if found.undefined:
+        if trial.expectation.is_too_narrow and any(cure.trial.is_right for cure in against_float16(trial)):
+            return Narrowed([_first_too_narrow(trial)])  # a Relu may swallow the NaNs, and leave a likely result
         names = listed(node.name for node in found.undefined)
         return Narrowed(undefined=f"The outputs differ behind {names}, where ONNX leaves the result undefined.")
     amplifier = trial.graph.nodes.get(found.amplifier or "")

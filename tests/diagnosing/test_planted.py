@@ -142,3 +142,12 @@ def test_an_overflow_deep_in_minilm_is_a_cause_of_precision(gpu, real):
     proto = with_inserted(inspector.load(real("minilm_f16")).to_onnx(), overflow)
     result = inspector.diagnose(proto, inputs_of("minilm"), "ort-webgpu")
     assert (causes_of(result), result.record.is_cured) == ([("precision", ["raise"], None)], True)
+
+
+def test_an_overflow_is_found_though_a_relu_swallows_its_nan_and_the_result_stays_near(gpu):
+    large, ten = (np.float16(each).view(np.uint16) for each in (60000, 10))
+    proto = model(f"""(float16[4] x) => (float16[4] y) <float16 large = {{{large}}}, float16 ten = {{{ten}}}> {{
+        [raise] raised = Mul(x, large) nothing = Sub(raised, raised) again = Add(nothing, x)
+        active = Relu(again) y = Add(active, ten) }}""")
+    result = inspector.diagnose(proto, {"x": np.array([2, 3, 2.5, 1.5], np.float16)}, "ort-webgpu")
+    assert (causes_of(result), result.record.is_cured) == ([("precision", ["raise"], None)], True)
