@@ -153,11 +153,17 @@ def run(session: Session, sample: SampleView, found: Location) -> NodeRun:
             return NodeRun(node, remarks=[f"It was not run. {error}"])
         ran.remarks += ["From the first run of its subgraph."] if node.scope != MAIN else []
     ran.inputs, ran.in_float32 = inputs, compared.values.get(FLOAT32, {}) if compared else {}
+    _run_on(backends, fragment := Fragment.of_node(graph, node), inputs, ran)
     if session.diagnosis:
-        backends.append(session.diagnosis.runtime)
+        _call_ours(backends[1:], ran)
         ran.remarks.append(f"{session.diagnosis.runtime.label} gets this node alone here, not the whole model.")
-    _run_on(backends, Fragment.of_node(graph, node), inputs, ran)
+        _run_on([session.diagnosis.runtime], fragment, inputs, ran)
     return ran
+
+
+def _call_ours(backends: Sequence[Backend], ran: NodeRun) -> None:
+    """Beside a runtime, a bare "WebGPU" would pass for that runtime's."""
+    ran.labels |= {each.name: f"our {each.label}" for each in backends if each.name in ran.labels}
 
 
 def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Runtime) -> NodeRun:
@@ -168,7 +174,7 @@ def _as_in_session(wrong: Mismatch, backends: Sequence[Backend], runtime: Runtim
     runtime = wrong.source_in(runtime)
     ran.results[runtime.name], ran.labels[runtime.name] = wrong.actual, f"{runtime.label} session"
     _run_on(others, wrong.expected.fragment, wrong.inputs, ran)
-    ran.labels |= {each.name: f"our {each.label}" for each in others if each.name in ran.labels}
+    _call_ours(others, ran)
     tensor = wrong.difference.tensor
     for index in wrong.difference.examples[:1]:
         place = list(map(int, np.unravel_index(index, wrong.actual[tensor].shape)))
