@@ -46,13 +46,15 @@ def test_our_keys_work_wherever_the_focus_is_and_only_chords_reach_the_notebook(
             widget.get_by_label("step", exact=True),
             widget.get_by_label("first"),
             widget.get_by_label("step 1: same"),
-            widget.get_by_label("causes"),
+            causes := widget.get_by_label("causes"),
             widget.locator(".oi-frame").first,
             widget.get_by_label("colour by"),
         ]:
             clicked.focus() if "select" in clicked.evaluate("(it) => it.localName") else clicked.click(
                 position={"x": 4, "y": 4}
             )
+            if clicked is causes:  # else Tab may land on a button of the old panel, which is about to go
+                expect(widget.locator(".oi-results")).to_contain_text("Predicted from the kernel tables")
             for key in ["b", "m", "x", "d", "d", "Tab", "Shift+Tab"]:
                 page.keyboard.press(key)
             for key, position in [("End", 2), ("ArrowLeft", 1), ("Home", 0)]:
