@@ -18,15 +18,15 @@ def confirm_and_narrow(first: Trial) -> tuple[Trial, Narrowed]:
     """The symptom must show again in a new session, before any probe can say something of it."""
     if (alone := replace(first, earlier=())).is_like(first):
         return alone, narrow(alone)
-    if first.earlier and (again := replace(first)).is_like(first) and alone.is_right:
+    if not alone.is_right and not (narrowed := narrow(alone)).rounding:
+        return alone, narrowed
+    if first.earlier and (again := replace(first)).is_like(first):
         why = "It is right on this sample in a new session, and not in one that has run the samples before it."
         nodes = []
         with suppress(InspectorError):
             nodes = [each.innermost.node for each in scan(again).mismatches[:1]]
         why += "".join(f" The first node to be wrong is {listed([node.name])}." for node in nodes)
         return again, Narrowed([Culprit(SESSION, nodes, why, Oracle(again), against_sharing)])
-    if not alone.is_right:
-        return alone, narrow(alone)
     return first, Narrowed(ruled_out=["In a second session it is right, so the fault comes and goes."])
 
 

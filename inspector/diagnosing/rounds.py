@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from inspector import limits
 from inspector.backends.experiment import Experiment
@@ -55,7 +56,7 @@ class _Rounds:
 
     def run(self) -> None:
         found, count = self._found, self._experiment.sample_count
-        trials = self._trials(0)
+        trials, unseen = self._trials(0), 0  # the samples before the last workaround
         for self._index in tracked(range(count), "sample") if count > 1 else [0]:
             trial = next(trials)
             if trial.is_right:
@@ -64,8 +65,17 @@ class _Rounds:
             if not self._settle(trial):
                 found.notes += ["The samples after that one were not looked at."] if self._index + 1 < count else []
                 return
-            trials = self._trials(self._index + 1)
-        found.is_cured = found.cure is not None and not found.left_out
+            if self._subject is not trial.subject:
+                trials, unseen = self._trials(self._index + 1), self._index
+        found.is_cured = found.cure is not None and not found.left_out and self._stay_right(unseen)
+
+    def _stay_right(self, count: int) -> bool:
+        """A workaround may spoil the samples before the one that needed it. That is no cause of the user's session."""
+        for trial in islice(self._trials(0), count):
+            if not trial.is_right and not confirm_and_narrow(trial)[1].rounding:
+                self._found.notes.append(f"With the workarounds, an earlier sample is wrong. {_symptom(trial)}")
+                return False
+        return True
 
     def _expectation(self, index: int) -> Expectation:
         experiment = self._experiment.on_sample(index)
@@ -73,11 +83,12 @@ class _Rounds:
 
     def _trials(self, start: int) -> Iterator[Trial]:
         """Samples share a session, as they do for the user: a fault may need an earlier run."""
-        for first in range(start, count := self._experiment.sample_count, _SAMPLES_IN_A_SESSION):
+        count = self._experiment.sample_count
+        for first in range(start - start % _SAMPLES_IN_A_SESSION, count, _SAMPLES_IN_A_SESSION):
             indices = range(first, min(count, first + _SAMPLES_IN_A_SESSION))
             samples = [self._experiment.on_sample(index).inputs.required() for index in indices]
             seen = self._subject.run(samples)
-            for position, index in enumerate(indices):
+            for position, index in islice(enumerate(indices), max(start - first, 0), None):
                 expectation = self._expectation(index) if index else self._first
                 trial = Trial(self._subject, samples[position], expectation, tuple(samples[:position]))
                 if position < len(seen.outputs):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import inspector
-from inspector.backends.runtime import Fault
+from inspector.backends.runtime import Fault, Use
 from tests.support.models import model
 from tests.support.optimised import with_weights
-from tests.support.planted import Plant, with_faults
+from tests.support.planted import Plant, Planted, with_faults
 from tests.support.real_models import GATED_TENSOR, inputs_of, with_inserted
 
 RAISES, CRASHES = Fault("run", "error", "no room in the pool"), Fault("run", "crash", "signal 11")
@@ -125,6 +125,44 @@ def test_a_fault_that_needs_an_earlier_run_is_the_sessions():
     runtime = with_faults(Plant(("act3",), from_run=1))
     assert inspector.diagnose(proto, inputs, runtime).status == "agrees"
     assert causes_of(inspector.diagnose(proto, [inputs, inputs], runtime)) == [("session", ["act3"], None)]
+
+
+AMPLIFIER = """(float[64] x) => (float[64] y) <float k = {1e5}> {
+    [e] a = Exp(x) [m] b = Mul(a, k) [sine] c = Sin(b) [late] y = Neg(c) }"""
+AMPLIFIED = np.linspace(0, 1, 64, dtype=np.float32)
+
+
+def test_a_sample_that_only_rounds_does_not_hide_a_fault_of_the_next_run():
+    proto, sample, runtime = model(AMPLIFIER), {"x": AMPLIFIED}, with_faults(Plant(("late",), from_run=1))
+    assert inspector.diagnose(proto, sample, runtime).status == "rounding"
+    result = inspector.diagnose(proto, [sample, sample], runtime)
+    assert (result.status, causes_of(result)) == ("differs", [("session", ["late"], None)])
+
+
+@pytest.mark.parametrize("gain", ["1", "1e5"], ids=["agrees", "rounds"])
+def test_a_fault_of_the_first_session_only_is_never_cleared_by_the_second(monkeypatch, gain):
+    sound = with_faults(Plant(("e",), factor=1 + 2**-22))
+    runtimes, session = iter([with_faults(Plant(("late",)))]), Planted.session
+
+    def flaky(self, model, samples=(), use=Use()):  # noqa: B008
+        is_whole = samples and samples[0].get("x", np.ones(0)).size == 64
+        return session(next(runtimes, self) if is_whole else self, model, samples, use)
+
+    monkeypatch.setattr(Planted, "session", flaky)
+    proto = model(AMPLIFIER.replace("1e5", gain))
+    result = inspector.diagnose(proto, AMPLIFIED, sound)
+    assert (result.status, result.causes, result.exit_status) == ("differs", [], 1)
+    assert "comes and goes" in repr(result)
+
+
+@pytest.mark.parametrize("spoils", [False, True])
+def test_a_workaround_is_a_cure_only_if_the_earlier_samples_stay_right(spoils):
+    samples = [{"x": [0.1, 0.2, -0.3, 0.4], "c": taken} for taken in (False, True)]
+    plants = [Plant(("guilty",), "Shortcut"), *[Plant(("s",), without="Shortcut")] * spoils]
+    result = inspector.diagnose(model(BRANCHES), samples, with_faults(*plants))
+    assert [(cause.optimizer, cause.sample) for cause in result.causes] == [("Shortcut", 1)]
+    assert ("is right within its rounding" in repr(result)) is not spoils
+    assert ("an earlier sample is wrong. On your sample 1" in repr(result)) is spoils
 
 
 def test_where_narrowing_fails_no_cause_is_named_and_the_status_is_still_1():

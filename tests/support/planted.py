@@ -21,6 +21,7 @@ class Plant:
     factor: float = 1.5
     is_shy: bool = False  # it goes once the first node's result is an output
     from_run: int = 0  # of one session
+    without: str | None = None  # it needs this optimiser to be disabled
 
 
 def with_faults(*plants, provider="cpu"):
@@ -51,6 +52,8 @@ class Planted(Ort):
         return replace(seen, optimisers=[*log, *seen.optimisers])
 
     def _is_on(self, plant):
+        if plant.without:
+            return plant.without in self.settings.disabled
         return not plant.optimiser or (self.settings.level != OFF and plant.optimiser not in self.settings.disabled)
 
 
