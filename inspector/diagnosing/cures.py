@@ -29,17 +29,19 @@ _FORCED = "forceCpuNodeNames"
 _WITHOUT_REUSE = {"enable_mem_pattern": False, "enable_mem_reuse": False}
 
 
-def workaround_for(culprit: Culprit, trial: Trial, shipped: Runtime) -> Workaround | None:
+def workaround_for(
+    culprit: Culprit, trial: Trial, shipped: Runtime, only_rounds: Callable[[Trial], bool]
+) -> Workaround | None:
     """The first with which the whole model runs without that cause."""
     for source in (culprit.cures, against_options, _other_releases):
         with suppress(InspectorError):  # an edit could not be made
             for cure in source(trial):
-                if _works(cure, culprit, trial):
+                if _works(cure, culprit, trial, only_rounds):
                     return Workaround(cure.advice, _code(cure.trial, shipped), cure.trial)
     return None
 
 
-def _works(cure: Cure, culprit: Culprit, before: Trial) -> bool:
+def _works(cure: Cure, culprit: Culprit, before: Trial, only_rounds: Callable[[Trial], bool]) -> bool:
     after = cure.trial
     try:
         if after.is_right:
@@ -49,7 +51,9 @@ def _works(cure: Cure, culprit: Culprit, before: Trial) -> bool:
             return is_past or (cure.is_aimed and not before.fault.is_like(after.fault))
         if after.fault or after.is_like(before):
             return False
-        return cure.is_aimed or culprit.is_gone(after)
+        if cure.is_aimed or culprit.is_gone(after):
+            return True
+        return after.error <= before.error / 2 and only_rounds(after)  # some models are never within tolerance
     except InspectorError:
         return False
 

@@ -72,7 +72,7 @@ class _Rounds:
     def _stay_right(self, count: int) -> bool:
         """A workaround may spoil the samples before the one that needed it. That is no cause of the user's session."""
         for trial in islice(self._trials(0), count):
-            if not trial.is_right and not confirm_and_narrow(trial)[1].rounding:
+            if not trial.is_right and not _only_rounds(trial):
                 self._found.notes.append(f"With the workarounds, an earlier sample is wrong. {_symptom(trial)}")
                 return False
         return True
@@ -127,7 +127,8 @@ class _Rounds:
     def _add(self, culprit: Culprit, trial: Trial, is_whole: bool) -> tuple[Trial | None, bool]:
         """Gives the trial in which to look for the next cause."""
         found = self._found
-        workaround = workaround_for(culprit, trial, found.runtime) if is_whole or not trial.is_right else None
+        is_needed = is_whole or not trial.is_right
+        workaround = workaround_for(culprit, trial, found.runtime, _only_rounds) if is_needed else None
         after = workaround.trial if workaround else None
         if not workaround and culprit.kind != PRECISION:  # that lies in no one node
             after = with_numpys_values(trial, culprit.alike or culprit.nodes)
@@ -150,6 +151,11 @@ class _Rounds:
         is_worst = not found.trial or _WORST_LAST.index(status) > _WORST_LAST.index(found.status)
         if is_worst and not found.cure:
             found.status, found.symptom, found.trial = status, sentence.strip(), trial
+
+
+def _only_rounds(trial: Trial) -> bool:
+    _, narrowed = confirm_and_narrow(trial)
+    return bool(narrowed.rounding)
 
 
 def _symptom(trial: Trial) -> str:

@@ -46,8 +46,8 @@ def causes_of(result):
     return [(cause.kind, cause.nodes, cause.optimizer) for cause in result.causes]
 
 
-def assert_found(source, inputs, plant, expected):
-    result = inspector.diagnose(source, inputs, with_faults(plant))
+def assert_found(source, inputs, plant, expected, beside=()):
+    result = inspector.diagnose(source, inputs, with_faults(plant, *beside))
     assert (result.status, result.exit_status) == ("fails" if plant.fault else "differs", 1)
     assert causes_of(result) == [expected]
     has_cure = bool(plant.optimiser or plant.is_shy)
@@ -128,8 +128,14 @@ def test_a_fault_that_needs_an_earlier_run_is_the_sessions():
 
 
 AMPLIFIER = """(float[64] x) => (float[64] y) <float k = {1e5}> {
-    [e] a = Exp(x) [m] b = Mul(a, k) [sine] c = Sin(b) [late] y = Neg(c) }"""
-AMPLIFIED = np.linspace(0, 1, 64, dtype=np.float32)
+    [e] a = Exp(x) [m] b = Mul(a, k) [sine] c = Sin(b) [tanh] d = Tanh(c) [late] f = Neg(d) y = Abs(f) }"""
+AMPLIFIED, ROUNDS = np.linspace(0, 1, 64, dtype=np.float32), Plant(("e",), factor=1 + 2**-22)
+
+
+@pytest.mark.parametrize("kind", plants_at("", ""))
+def test_amplified_rounding_hides_neither_a_fault_nor_its_workaround(kind):
+    plant, expected = plants_at("tanh", "late")[kind]
+    assert_found(model(AMPLIFIER), AMPLIFIED, plant, expected, beside=[ROUNDS])
 
 
 def test_a_sample_that_only_rounds_does_not_hide_a_fault_of_the_next_run():
@@ -141,7 +147,6 @@ def test_a_sample_that_only_rounds_does_not_hide_a_fault_of_the_next_run():
 
 @pytest.mark.parametrize("gain", ["1", "1e5"], ids=["agrees", "rounds"])
 def test_a_fault_of_the_first_session_only_is_never_cleared_by_the_second(monkeypatch, gain):
-    sound = with_faults(Plant(("e",), factor=1 + 2**-22))
     runtimes, session = iter([with_faults(Plant(("late",)))]), Planted.session
 
     def flaky(self, model, samples=(), use=Use()):  # noqa: B008
@@ -150,7 +155,7 @@ def test_a_fault_of_the_first_session_only_is_never_cleared_by_the_second(monkey
 
     monkeypatch.setattr(Planted, "session", flaky)
     proto = model(AMPLIFIER.replace("1e5", gain))
-    result = inspector.diagnose(proto, AMPLIFIED, sound)
+    result = inspector.diagnose(proto, AMPLIFIED, with_faults(ROUNDS))
     assert (result.status, result.causes, result.exit_status) == ("differs", [], 1)
     assert "comes and goes" in repr(result)
 
