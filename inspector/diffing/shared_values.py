@@ -5,6 +5,7 @@ This decides only where a diff is cut into steps. Verdicts are worked out afterw
 
 import heapq
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 from inspector.backends.numpy import Numpy
@@ -26,6 +27,7 @@ from inspector.rewriting.records import Trace
 from inspector.statuses import CHANGED
 
 _FARTHEST = 64  # nodes through which a difference is followed
+_MOST_JOINS = 4  # at which it is followed anew, with the branch that comes in there
 
 
 def probe_inputs(graph: Graph, reference: Numpy) -> dict[str, Value]:
@@ -71,26 +73,48 @@ class SharedValues:
 
     def differences_from(self, tensors: Iterable[str]) -> set[str] | None:
         """The tensors that differ until later nodes make up for it. `None` if none do, or if that cannot be told."""
+        starts = set(tensors)
+        for _ in range(_MOST_JOINS + 1):
+            differing, is_made_up_for = self._follow(starts)
+            if is_made_up_for:
+                self._known_to_differ.update(differing)
+                return differing
+            if not (others := self._changes_beside(differing, starts)):
+                break
+            starts |= others
+        return None
+
+    def _follow(self, starts: set[str]) -> tuple[set[str], bool]:
         differing: dict[str, Value] = {}
-        waiting = [(-1, name) for name in tensors]
+        waiting = sorted((self._position(name), name) for name in starts)
         seen = set(waiting)
-        try:
+        with suppress(InspectorError):
             while waiting:
                 _, name = heapq.heappop(waiting)
                 value = self._in_target([name], differing, anew=True)[name]
                 if self.is_shared(name) and self._agrees(name, value):
                     continue
                 if self._target.is_output(name) or len(differing) == _FARTHEST:
-                    return None
+                    return set(differing), False
                 differing[name] = value
                 for reader in self._target.readers(name):
                     for entry in {(self._order[reader.name], output) for output in reader.outputs if output} - seen:
                         seen.add(entry)
                         heapq.heappush(waiting, entry)
-        except InspectorError:
-            return None
-        self._known_to_differ.update(differing)
-        return set(differing)
+            return set(differing), True
+        return set(differing), False
+
+    def _changes_beside(self, differing: set[str], starts: set[str]) -> set[str]:
+        """Where rewired branches begin that join the differing tensors. A Transpose is moved along all of them."""
+        target, first = self._target, min(map(self._position, starts))
+        joining = {read for name in differing for reader in target.readers(name) for read in reader.inputs}
+        nodes = needed_for(target, joining, lambda name: name in differing or self._position(name) <= first)
+        rewired = (node for node in nodes if (old := self._source.nodes.get(node.name)) and old.inputs != node.inputs)
+        return {name for node in rewired for name in node.outputs if self.is_shared(name)} - starts
+
+    def _position(self, tensor: str) -> int:
+        producer = self._target.producer(tensor)
+        return self._order[producer.name] if producer else -1
 
     @cached_property
     def _values(self) -> LiveValues:
