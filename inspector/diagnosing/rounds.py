@@ -27,6 +27,7 @@ _SAMPLES_IN_A_SESSION = 16
 _MOST_CAUSES = 8
 _LEAST_SECONDS, _TIMES_NUMPY = 60, 100  # of a session that hangs
 _WORST_LAST = (AGREES, ROUNDING, NOT_RUN, DIFFERS, FAILS)
+_SEEN_BEHIND = "It was seen with another cause worked around."  # which may have brought it about
 
 
 def diagnose(
@@ -118,7 +119,9 @@ class _Rounds:
                 behind = [] if is_first else [f"Behind those causes, something is left. {_symptom(trial)}"]
                 found.ruled_out += [*behind, *narrowed.ruled_out]
                 return False
+            is_behind = not is_first or found.cure is not None
             for culprit in narrowed.culprits:
+                culprit = replace(culprit, why=f"{culprit.why} {_SEEN_BEHIND}") if is_behind else culprit
                 trial, is_whole = self._add(culprit, trial, is_whole) if trial else (None, False)
         if trial is None:
             found.notes.append("A cause without a workaround may hide others.")

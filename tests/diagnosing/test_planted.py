@@ -170,6 +170,13 @@ def test_a_workaround_is_a_cure_only_if_the_earlier_samples_stay_right(spoils):
     assert ("an earlier sample is wrong. On your sample 1" in repr(result)) is spoils
 
 
+def test_a_cause_that_was_seen_only_behind_a_workaround_says_so():
+    samples = [{"x": [0.1, 0.2, -0.3, 0.4], "c": taken} for taken in (True, False)]
+    runtime = with_faults(Plant(("guilty",), "Shortcut"), Plant(("s",), without="Shortcut"))
+    causes = inspector.diagnose(model(BRANCHES), samples, runtime).causes
+    assert {each.kind: "worked around" in each.why for each in causes} == {"rewrite": False, "kernel": True}
+
+
 def test_where_narrowing_fails_no_cause_is_named_and_the_status_is_still_1():
     longer = model(
         "(float[4] t0) => (float[4] t40) {" + " ".join(f"[n{i}] t{i + 1} = Sin(t{i})" for i in range(40)) + "}"
