@@ -111,11 +111,17 @@ def test_the_code_of_a_page_runs(gpu, page, folder):
         run_line(shlex.split(line, comments=True), folder)
 
 
+def anchors_of(page):
+    """As GitHub makes them: a heading loses its punctuation."""
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8").lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!https)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page, target)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text("utf-8").lower()
+            assert not anchor or anchor in anchors_of(page.parent / target), (page, target, anchor)
 
 
 def keys_of(value):
