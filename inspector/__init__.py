@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from inspector.api.diagnoses import Diagnosis, diagnose
     from inspector.api.graphs import Graph, load, run
     from inspector.api.kernels import kernel
+    from inspector.api.precision import fix
     from inspector.api.runtimes import runtime
     from inspector.api.steps import Step, Verdict
     from inspector.api.traces import Trace, diff, trace
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "diagnose",
     "diff",
+    "fix",
     "kernel",
     "load",
     "rule",
@@ -48,6 +50,7 @@ _NAMES_BY_MODULE = {
     "api.diagnoses": ["Diagnosis", "diagnose"],
     "api.graphs": ["Graph", "load", "run"],
     "api.kernels": ["kernel"],
+    "api.precision": ["fix"],
     "api.runtimes": ["runtime"],
     "api.steps": ["Step", "Verdict"],
     "api.traces": ["Trace", "diff", "trace"],

@@ -76,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 
     text = "Run the model in the session that you ship, and find why it is wrong or fails."
     sub = command("diagnose", "diagnose:run", text, _model, _inputs, _session, _handing_over, _json)
+    sub.set_defaults(on="ort-cpu")
     sub.add_argument("--releases", metavar="A..B", help="find the one that broke it and the one that fixed it")
     sub.add_argument("--timeout", type=float, metavar="SECONDS", help="after which a session hangs; default: over 60")
 
@@ -90,7 +91,16 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("after", metavar="AFTER", help="what a tool made of it")
 
     text = "Run every node on numpy and on WebGPU, and name the one that is to blame."
-    command("compare", "compare:run", text, _model, _placement, _inputs, _verdicts, _json)
+    sub = command("compare", "compare:run", text, _model, _placement, _inputs, _verdicts, _json)
+    text = "hold it against this instead: its original, to rank its nodes by harm, or an .npz of expected tensors"
+    sub.add_argument("--reference", metavar="PATH", help=text)
+
+    text = "Restore as few nodes of a float16 or quantised model as make it right."
+    sub = command("fix", "fix:run", text, _model, _inputs, _session, _json)
+    sub.add_argument("--reference", metavar="ORIGINAL", help="that it was converted from; default: itself in float")
+    sub.add_argument("--output", required=True, metavar="FIXED", help="a new file")
+    sub.add_argument("--min-cosine", type=float, metavar="C", help="the target for every output; default: 0.9999")
+    sub.epilog = "exit status: 0 the target is reached, 1 it is not, 2 bad input, 3 something was left out"
 
     text = "Say why nodes are on the CPU, and what that costs in copies."
     sub = command("place", "place:run", text, _model, _placement, _inputs, _json)
@@ -139,6 +149,8 @@ def _inputs(parser: _Parser) -> None:
 
 def _verdicts(parser: _Parser) -> None:
     parser.add_argument("--rtol", type=float, metavar="R", help="relative tolerance for a step's region or a node")
+    text = "the least cosine at which a conversion's noise is ordinary; default: by its narrowest type"
+    parser.add_argument("--min-cosine", type=float, metavar="C", help=text)
     text = "add the installed ONNX Runtime's CPU and WebGPU as columns; `compare` does if the plugin is installed"
     parser.add_argument("--ort", action=argparse.BooleanOptionalAction, help=text)
     text = "add a back end, such as ort-cpu or web-jsep@1.22.0, as a column; may be repeated"
@@ -147,10 +159,8 @@ def _verdicts(parser: _Parser) -> None:
 
 
 def _session(parser: _Parser) -> None:
-    text = (
-        "ort-cpu (the default), ort-webgpu or another provider; web-webgpu, web-jsep or web-wasm; @1.26.0 is a release"
-    )
-    parser.add_argument("--on", default="ort-cpu", metavar="RUNTIME", help=text)
+    text = "ort-cpu, ort-webgpu or another provider; web-webgpu, web-jsep or web-wasm; @1.26.0 is a release"
+    parser.add_argument("--on", metavar="RUNTIME", help=f"{text}; default: ort-cpu, and for `fix` our numpy kernels")
     parser.add_argument("--level", help="of optimisation: disabled, basic, extended, layout or all")
     repeated: dict[str, Any] = {"type": _option, "action": "append", "default": [], "metavar": "KEY=VALUE"}
     parser.add_argument("--option", **repeated, help="of the session, or a configuration entry; may be repeated")

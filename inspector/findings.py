@@ -9,7 +9,8 @@ FindingKind = Literal[
     "rewrite",  # a step changes values, or breaks the graph
     "rounding",  # steps that each stay within tolerance do harm
     "backend",  # a back end differs from numpy on the same inputs, or crashes
-    "precision",  # float16 is too narrow
+    "precision",  # a narrow type loses too much
+    "reference",  # a tensor departs from the expected one
     "non-finite",  # only WebGPU's outputs hold a NaN or an infinity
 ]
 

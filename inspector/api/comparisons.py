@@ -3,13 +3,16 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypedDict, Unpack, overload
 
 from inspector.api.graphs import Graph, load
 from inspector.api.kernels import Kernels
 from inspector.api.options import Columns, Options
+from inspector.api.precision import Ranking, Reference, against
 from inspector.api.results import Result
 from inspector.comparing import comparison
 from inspector.comparing.sampling import compare_nodes
+from inspector.errors import InspectorError
 from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -65,6 +68,24 @@ class Comparison(Result):
         return comparison_text(self.record)
 
 
+class _Keywords(TypedDict, total=False):
+    dims: Mapping[str, int] | None
+    rtol: float | None
+    output_rtol: float | None
+    kernels: Kernels | None
+    ort: bool
+    on: Columns | None
+    min_cosine: float | None
+
+
+@overload
+def compare(
+    graph: Graph | Source, inputs: Inputs | None = None, *, reference: None = None, **keywords: Unpack[_Keywords]
+) -> Comparison: ...
+@overload
+def compare(
+    graph: Graph | Source, inputs: Inputs | None = None, *, reference: Reference, **keywords: Unpack[_Keywords]
+) -> Ranking: ...
 def compare(
     graph: Graph | Source,
     inputs: Inputs | None = None,
@@ -75,11 +96,20 @@ def compare(
     kernels: Kernels | None = None,
     ort: bool = False,
     on: Columns | None = None,
-) -> Comparison:
+    reference: Reference | None = None,
+    min_cosine: float | None = None,
+) -> Comparison | Ranking:
     """Runs every node on numpy and on WebGPU, for its own error and for the error that has built up by then.
 
     `dims`, `rtol`, `output_rtol`, `ort` and `on` are as for `Trace.check`.
+
+    With a `reference`, the model is held against that instead: against its original, to rank its nodes by harm, or
+    against expected tensors by name. Both run on numpy, or on the one runtime `on`. `min_cosine` is the budget.
     """
     model = load(graph, kernels=kernels)
-    experiment = Options(inputs, dims, rtol, output_rtol, ort, on).experiment(model.record, model.reference)
-    return Comparison(compare_nodes(model.record, experiment))
+    options = Options(inputs, dims, rtol, output_rtol, ort, on, min_cosine)
+    if reference is not None:
+        return against(model, reference, options)
+    if min_cosine is not None:
+        raise InspectorError("The least cosine is a budget against a reference. Give the original as that.")
+    return Comparison(compare_nodes(model.record, options.experiment(model.record, model.reference)))

@@ -14,6 +14,7 @@ from inspector.inputs.chosen import choose_samples
 from inspector.inputs.given import Inputs
 from inspector.numerics.tolerances import Tolerances
 from inspector.placement.providers import CPU, WEBGPU
+from inspector.precision.closeness import checked_cosine
 
 Columns = Iterable[str | Backend] | str | Backend
 
@@ -26,6 +27,7 @@ class Options:
     output_rtol: float | None = None
     ort: bool = False
     on: Columns | None = None
+    min_cosine: float | None = None
 
     @property
     def are_defaults(self) -> bool:
@@ -33,7 +35,7 @@ class Options:
 
     def experiment(self, graph: Graph, reference: Numpy) -> Experiment:
         samples = choose_samples(graph, self.inputs, self.dims, fitting(reference.fallback))
-        tolerances = Tolerances(self.rtol, self.output_rtol)
+        tolerances = Tolerances(self.rtol, self.output_rtol, checked_cosine(self.min_cosine))
         return Experiment(samples[0], reference, self._backends(), tolerances, samples if len(samples) > 1 else ())
 
     def _backends(self) -> tuple[Backend, ...]:

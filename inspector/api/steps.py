@@ -51,9 +51,10 @@ class Step:
         output_rtol: float | None = None,
         ort: bool = False,
         on: Columns | None = None,
+        min_cosine: float | None = None,
     ) -> "Verdict":
         """Judges this step alone. The arguments are those of `Trace.check`."""
-        options = Options(inputs, dims, rtol, output_rtol, ort, on)
+        options = Options(inputs, dims, rtol, output_rtol, ort, on, min_cosine)
         checker = Checker(self._trace, options.experiment(self._trace.start, self.after.reference))
         return Verdict(self, checker.check([self.record])[0])
 
@@ -77,6 +78,7 @@ class Verdict(Result):
             record.sample,
             list(record.samples_showing),
         )
+        self.culprits = record.culprits
         self.columns = {name: outcome.status for name, outcome in record.further_columns.items()}
         self.ort = {name: outcome.status for name, outcome in of_ort(record.columns).items()}
 

@@ -11,6 +11,7 @@ from inspector.api.steps import Step, Verdict
 from inspector.backends.numpy import Numpy
 from inspector.checking import report
 from inspector.checking.checker import Checker
+from inspector.diffing.conversions import with_conversions
 from inspector.diffing.model_diff import read_second, steps_between
 from inspector.graph import core
 from inspector.graph.sources import Source
@@ -84,14 +85,17 @@ class Trace(Sequence[Step]):
         output_rtol: float | None = None,
         ort: bool = False,
         on: Columns | None = None,
+        min_cosine: float | None = None,
     ) -> Report:
         """One verdict per step.
 
         Without `inputs` they are generated, and `dims` sets their symbolic dimensions. `rtol` and `output_rtol`
         replace the relative tolerances for a region and for the model's outputs. `on` names back ends to add as
-        columns, and `ort` adds both of the installed ONNX Runtime's.
+        columns, and `ort` adds both of the installed ONNX Runtime's. `min_cosine` is the budget of a conversion.
         """
-        experiment = Options(inputs, dims, rtol, output_rtol, ort, on).experiment(self.record.start, self.reference)
+        experiment = Options(inputs, dims, rtol, output_rtol, ort, on, min_cosine).experiment(
+            self.record.start, self.reference
+        )
         return Report(self, Checker(self.record, experiment).report())
 
     def __len__(self) -> int:
@@ -134,7 +138,7 @@ def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers 
     provenance = f"observed in the second model, {printable(target.record.model.label)}"
 
     def sweep(graph: core.Graph) -> Sweep:
-        return as_sweep(steps_between(graph, target.record, reference))
+        return as_sweep(with_conversions(graph, steps_between(graph, target.record, reference)))
 
     maker = Pass("diff", sweep, provenance=provenance, sees_functions=True, is_repeatable=False)
     return Trace(run_passes(source.record, [maker]), reference)

@@ -6,6 +6,7 @@ from functools import cache
 
 from inspector.backends.experiment import Experiment
 from inspector.backends.ort.runtimes import Ort
+from inspector.checking.conversions import with_ranking
 from inspector.checking.coverage import with_sample, with_variation
 from inspector.checking.report import OutputCheck, Report, output_check
 from inspector.checking.sample_check import SampleCheck
@@ -54,7 +55,7 @@ class Checker:
             self._kernels |= sample.values.kernels
             sample.values.forget()  # a verdict holds on to it
             known = list(map(with_sample, known, verdicts)) if known else verdicts
-        return self._held_against_ort(self._on_variations(known))
+        return self._held_against_ort([with_ranking(each, self._experiment) for each in self._on_variations(known)])
 
     def _indices(self) -> Iterator[int]:
         count = self._experiment.sample_count
@@ -88,7 +89,7 @@ class Checker:
 
         def quickly(verdict: Verdict) -> Verdict:
             checkpoint()
-            if verdict.blames_step:
+            if verdict.blames_step or verdict.is_meant_to_change:
                 return replace(verdict, is_excused=True)
             if verdict.proved:
                 return replace(verdict, status=SAME)
@@ -96,7 +97,7 @@ class Checker:
 
         results = []
         for old, new in zip(known, sample.whole_models.settle(list(map(quickly, known)), is_thorough=False)):
-            merged = with_variation(old, new)
+            merged = old if old.is_meant_to_change else with_variation(old, new)
             if merged.live is sample.values:
                 merged = _counted(_with_columns(merged, sample.judge(old.step)))
             results.append(merged)

@@ -50,7 +50,7 @@ def output_check(models: WholeModels, verdicts: Sequence[Verdict]) -> OutputChec
     except InspectorError as error:
         return OutputCheck(NOT_RUN, f"The model's outputs could not be compared. {error}")
     label = verdicts[0].experiment.inputs.label
-    if difference.status == CHANGED and not any(each.is_finding for each in verdicts):
+    if difference.status == CHANGED and not any(each.is_finding or each.is_intended for each in verdicts):
         why = f"On {label}, the model's outputs hold values that ONNX leaves undefined, and cannot be compared whole."
         return OutputCheck(NOT_RUN, why)
     if any(each.lacks_kernel for each in verdicts):
@@ -116,6 +116,8 @@ def finding_of(alike: Sequence[Verdict]) -> Finding[Verdict]:
     kind: FindingKind
     if column:
         kind, next_step = "backend", column.next_step
+    elif first.ranking and first.ranking.findings:
+        kind, next_step = "precision", first.ranking.findings[0].next_step
     elif first.harmful_rounding:
         kind, next_step = "rounding", "If the model must keep these values, keep such rewrites out of it."
     else:
@@ -139,6 +141,8 @@ def _and_more(alike: Sequence[Verdict]) -> str:
 
 
 def _nodes_in_question(verdict: Verdict) -> list[str]:
+    if verdict.blames_step and verdict.ranking and verdict.ranking.findings:
+        return list(verdict.ranking.findings[0].nodes)
     if verdict.blames_step or verdict.region is None:
         return list(verdict.step.patch.nodes)
     return [node.name for side in verdict.region.sides.values() for node in side.nodes]
@@ -148,4 +152,4 @@ def _likeness(verdict: Verdict) -> Hashable:
     """Findings are alike if they make the same change to the same types."""
     signature = verdict.region.signature if verdict.region else ()
     columns = verdict.webgpu, *((outcome.status, outcome.culprit) for outcome in verdict.columns.values())
-    return verdict.step.pass_name, verdict.status, columns, verdict.harmful_rounding, signature
+    return verdict.step.pass_name, verdict.status, columns, verdict.harmful_rounding, signature, verdict.ranking

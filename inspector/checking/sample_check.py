@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from inspector.backends.experiment import Experiment
+from inspector.checking.budgets import budget_for
+from inspector.checking.conversions import as_repair, by_outputs
 from inspector.checking.coverage import leaving_out, unentered_scopes
 from inspector.checking.region import Region, through_readers_of_sizes
 from inspector.checking.sentences import explain, why_it_breaks
@@ -66,7 +68,11 @@ class SampleCheck:
             trips=trips.count if region.scope else 0,
             is_excused=trips.is_excused,
         )
-        if seeks_witness and not structure.proved and not structure.changed:
+        if step.is_repair:
+            verdict = as_repair(verdict)
+        elif status in (ROUNDING, CHANGED) and budget_for([step], experiment.tolerances):
+            verdict = by_outputs(verdict, self.whole_models)
+        elif seeks_witness and not structure.proved and not structure.changed:
             verdict = replace(verdict, witness=find_witness(region, result.inputs, experiment))
         return _with_structure(_with_coverage(verdict, trips), structure)
 

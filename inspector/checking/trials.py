@@ -22,7 +22,7 @@ def trials(trace: Trace, experiment: Experiment, verdicts: Sequence[Verdict]) ->
     """`verdicts` is read anew after each. They end once every step is proved or a finding."""
 
     def is_needed(_: ChosenInputs) -> bool:
-        return not all(each.proved or each.is_finding for each in verdicts)
+        return not all(each.proved or each.is_finding or each.is_meant_to_change for each in verdicts)
 
     return takewhile(is_needed, _every_trial(trace, experiment, verdicts)) if is_needed(experiment.inputs) else iter(())
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from inspector.backends.columns import Outcome
 from inspector.backends.experiment import Experiment
+from inspector.checking.budgets import budget_for
 from inspector.checking.region import Region, Row
 from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.witnesses import Witness
 from inspector.evaluation.live_values import LiveValues
 from inspector.placement.providers import WEBGPU
+from inspector.precision.ranking import Ranking
 from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ColumnStatus, StepStatus, exit_status_of
 
@@ -50,6 +52,8 @@ class Verdict:
     is_unreached: bool = False  # it is not run, and other inputs could test it
     unentered: Unentered | None = None
     samples_showing: tuple[int, ...] = ()  # of a finding
+    ranking: Ranking | None = None  # of a conversion's nodes, over all the samples
+    is_intended: bool = False  # it is a repair
 
     @property
     def sample(self) -> int:
@@ -75,7 +79,16 @@ class Verdict:
 
     @property
     def blames_step(self) -> bool:
-        return self.status in (CHANGED, BROKEN) or self.harmful_rounding
+        return (self.status in (CHANGED, BROKEN) and not self.is_intended) or self.harmful_rounding
+
+    @property
+    def is_meant_to_change(self) -> bool:
+        """Then values that are made to strain the arithmetic say nothing against it."""
+        return self.step.is_repair or budget_for([self.step], self.experiment.tolerances) is not None
+
+    @property
+    def culprits(self) -> list[str]:
+        return [each.name for each in self.ranking.culprits] if self.ranking else []
 
     @property
     def is_finding(self) -> bool:

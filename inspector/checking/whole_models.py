@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from itertools import groupby
 
 from inspector.backends.experiment import Experiment
+from inspector.checking.budgets import budget_for, within_budget
 from inspector.checking.verdict import Verdict
 from inspector.errors import InspectorError, NodeFailedError
 from inspector.evaluation.live_values import LiveValues
@@ -35,6 +36,8 @@ class WholeModels:
             return Difference("", CHANGED, f"whether they can be computed at all. {str(error).rstrip('.')}")
         if not old.keys() <= new.keys():  # one more output takes nothing from a caller
             return Difference("", CHANGED, "which outputs there are")
+        if budget := budget_for(self._trace.steps[start:end], self._experiment.tolerances):
+            return within_budget(old, new, budget)
         tolerance = partial(self._old(start).tolerance, self._experiment.tolerances, self._trace.graph_at(end))
         return compare_all(old, new, tolerance)
 

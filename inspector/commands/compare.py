@@ -4,15 +4,20 @@ from argparse import Namespace
 from functools import partial
 
 from inspector.api.comparisons import compare
+from inspector.api.precision import Ranking
 from inspector.backends.ort.installed import has_plugin
 from inspector.commands.arguments import placed_model, verdict_keywords
 from inspector.commands.output import hand_over, refuse_existing
+from inspector.errors import InspectorError
 from inspector.reports.as_json import compare_json, json_text
-from inspector.reports.html import comparison_page
+from inspector.reports.html import comparison_page, reference_page
+from inspector.reports.precision_json import reference_json
 
 
 def run(arguments: Namespace) -> int:
     refuse_existing(arguments)
+    if arguments.reference is not None:
+        return _against_reference(arguments)
     ort = has_plugin() if arguments.ort is None else arguments.ort
     result = compare(placed_model(arguments), arguments.inputs, ort=ort, **verdict_keywords(arguments))
     print(json_text(compare_json(result.record)) if arguments.json else result)
@@ -20,3 +25,13 @@ def run(arguments: Namespace) -> int:
     repros = {f"finding-{i}": partial(result.repro, node=name) for i, name in enumerate(at_nodes, 1)}
     hand_over(arguments, partial(comparison_page, result.record), repros)
     return result.record.exit_status
+
+
+def _against_reference(arguments: Namespace) -> int:
+    if arguments.repro:
+        raise InspectorError("A model and its reference are their own repro. Leave --repro out, or use `diff`.")
+    keywords = {"reference": arguments.reference, "ort": bool(arguments.ort), **verdict_keywords(arguments)}
+    result: Ranking = compare(placed_model(arguments), arguments.inputs, **keywords)
+    print(json_text(reference_json(result.record, result.ranking)) if arguments.json else result)
+    hand_over(arguments, partial(reference_page, result.record), {})
+    return result.exit_status

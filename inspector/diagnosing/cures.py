@@ -15,6 +15,7 @@ from inspector.diagnosing import edits
 from inspector.diagnosing.causes import Culprit, Cure, Workaround
 from inspector.diagnosing.expectations import computes_in_float16, touches_float16
 from inspector.diagnosing.trials import Trial
+from inspector.diagnosing.widening import nodes_to_widen
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
@@ -81,11 +82,13 @@ def against_nodes(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
     if any(operator_of(node).permitted_loss and "accuracy_level" in node.attrs for node in in_main):
         edited = _edited(trial, edits.drop_attribute, names, "accuracy_level")
         yield Cure(f"Take `accuracy_level` from {listed(names)}.", edited)
-    tensors = {node.name: dict.fromkeys(node.inputs + node.outputs) for node in in_main if not node.subgraphs}
-    halves = {
-        name: found for name, each in tensors.items() if (found := [t for t in each if graph.dtype(t) == FLOAT16])
-    }
-    if halves:
+    yield from _in_float(in_main, trial)
+
+
+def _in_float(nodes: Sequence[Node], trial: Trial) -> Iterator[Cure]:
+    tensors = {node.name: dict.fromkeys(node.inputs + node.outputs) for node in nodes if not node.subgraphs}
+    narrow = {name: [t for t in each if trial.graph.dtype(t) == FLOAT16] for name, each in tensors.items()}
+    if halves := {name: found for name, found in narrow.items() if found}:
         yield Cure(f"Compute {listed(halves)} in float.", _edited(trial, edits.widen_nodes, halves))
 
 
@@ -128,6 +131,14 @@ def against_sharing(trial: Trial) -> Iterator[Cure]:
 def against_float16(trial: Trial) -> Iterator[Cure]:
     if computes_in_float16(trial.graph):
         yield Cure("Compute the whole model in float.", _edited(trial, edits.widen_model), is_aimed=True)
+
+
+def by_least_widening(trial: Trial) -> Iterator[Cure]:
+    """The nodes that `fix` would restore, and failing that all of them."""
+    if computes_in_float16(trial.graph):
+        with suppress(InspectorError):
+            yield from _in_float(nodes_to_widen(trial), trial)
+    yield from against_float16(trial)
 
 
 def without_float16(trial: Trial) -> Iterator[Cure]:

@@ -52,13 +52,25 @@ def spell_out_dequantize(model: onnx.ModelProto, shapes: dict[str, list[int]]) -
 
 
 def widen_nodes(model: onnx.ModelProto, halves: dict[str, list[str]]) -> None:
-    """`halves` has the float16 tensors of each node that is to compute in float."""
+    """`halves` has the float16 tensors of each node that is to compute in float. Between those, nothing is cast."""
+    wide = {name: f"{min(halves)}/{name}/float" for names in halves.values() for name in names}
+    others = [node for node in model.graph.node if node.name not in halves]
+    has_subgraphs = any(each.HasField("g") for node in others for each in node.attribute)
+    read = {*(each.name for each in model.graph.output), *(name for node in others for name in node.input)}
+    made = {name for node in model.graph.node if node.name in halves for name in node.output}
     nodes: list[onnx.NodeProto] = []
     for node in model.graph.node:
-        wide = {name: f"{node.name}/{name}/float" for name in halves.get(node.name, [])}
-        ups = [onnx.helper.make_node("Cast", [n], [wide[n]], to=1) for n in wide if n in node.input]
-        downs = [onnx.helper.make_node("Cast", [wide[n]], [n], to=10) for n in wide if n in node.output]
-        node.input[:], node.output[:] = ([wide.get(n, n) for n in names] for names in (node.input, node.output))
+        own = halves.get(node.name, [])
+        ups = [onnx.helper.make_node("Cast", [n], [wide[n]], to=1) for n in own if n in node.input and n not in made]
+        narrow = [name for name in own if name in node.output and (name in read or has_subgraphs)]
+        downs = [onnx.helper.make_node("Cast", [wide[name]], [name], to=10) for name in narrow]
+        made.update(own)
+        node.input[:], node.output[:] = ([wide[n] if n in own else n for n in ns] for ns in (node.input, node.output))
+        for each in node.attribute if own else []:
+            if each.name in ("to", "dtype", "output_dtype") and each.i == 10:
+                each.i = 1
+            if each.t.data_type == 10:
+                each.t.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(each.t).astype("float32")))
         nodes += [*ups, node, *downs]
     graph = onnx.GraphProto(node=nodes)
     del model.graph.node[:]

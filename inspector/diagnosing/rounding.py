@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from inspector.diagnosing.causes import PRECISION, Culprit, Cure, Narrowed
-from inspector.diagnosing.cures import against_float16, against_nodes
+from inspector.diagnosing.cures import against_float16, against_nodes, by_least_widening
 from inspector.diagnosing.cutting import Oracle
 from inspector.diagnosing.distances import is_about_as_near, is_destroyed
 from inspector.diagnosing.expectations import computes_in_float16
@@ -31,7 +31,7 @@ def _first_too_narrow(trial: Trial) -> Culprit:
         f"float16 is too narrow at {quoted(node.name)} ({printable(node.op)}). On numpy too, the result is lost "
         "if the nodes up to that one compute in float16, and not if only those before it do."
     )
-    return Culprit(PRECISION, [node], why, _by_outputs(trial), against_float16)
+    return Culprit(PRECISION, [node], why, _by_outputs(trial), by_least_widening)
 
 
 def why_not_rounding(trial: Trial, found: Scan, where: str) -> str | None:
@@ -66,7 +66,7 @@ def as_rounding(trial: Trial, found: Scan, where: str) -> Narrowed:
 
     def cures(whole: Trial) -> Iterator[Cure]:
         yield from against_nodes(liberal, whole) if liberal else ()
-        yield from against_float16(whole)
+        yield from by_least_widening(whole)
 
     nodes = [amplifier] if amplifier else []
     return Narrowed([Culprit(PRECISION, nodes, f"Rounding destroys the result. {why}", _by_outputs(trial), cures)])

@@ -12,6 +12,7 @@ from inspector.placement.providers import provider_of, rank_of
 
 PROVIDER, TYPE, OWN_ERROR, ACCUMULATED_ERROR = "provider", "element type", "own error", "accumulated error"
 ERRORS = (OWN_ERROR, ACCUMULATED_ERROR)
+HARM = "harm"  # offered where there is a ranking
 COLOURINGS = (PROVIDER, TYPE, *ERRORS)
 
 REMOVED, ADDED, REWIRED, CHANGED, KEPT, FINDING = "removed", "added", "rewired", "changed", "kept", "finding"

@@ -9,7 +9,7 @@ from inspector.errors import InspectorError
 from inspector.files import replacing
 from inspector.graph.core import Graph
 from inspector.graph.tensors import Tensor
-from inspector.graph.writing import external_tensors, to_proto_with_references
+from inspector.graph.writing import external_tensors, is_foreign, to_proto_with_references
 
 _PAGE = 4096  # runtimes map external data, which needs aligned offsets
 
@@ -18,18 +18,24 @@ def save(graph: Graph, path: Path, overwrite: bool) -> None:
     """Tensors that were external go to `<path>.data`."""
     proto = to_proto_with_references(graph)
     external = list(external_tensors(proto))
+    foreign = {name for name, weight in graph.initializers.items() if is_foreign(graph, weight.tensor)}
+    taken_in = [tensor for tensor in proto.graph.initializer if tensor.name in foreign]
     data_path = path.with_name(f"{path.name}.data")
     sources = _source_files(graph)
-    for target in [path, data_path] if external else [path]:
+    for target in [path, data_path] if external or taken_in else [path]:
         if target.resolve() in sources:
             raise InspectorError(f"{target} is a file that this graph was read from. Save under another name.")
         if target.exists() and not overwrite:
             raise InspectorError(f"{target} exists. Save under another name, or pass overwrite=True.")
     with replacing(path) as model_file:
-        if external:
+        if external or taken_in:
             with replacing(data_path) as data_file:
                 for tensor in external:
                     move_data(tensor, Tensor(tensor, graph.model.path).mapped(), data_file, data_path.name)
+                for tensor in taken_in:
+                    move_data(tensor, memoryview(tensor.raw_data), data_file, data_path.name)
+                    tensor.ClearField("raw_data")
+                    tensor.data_location = onnx.TensorProto.EXTERNAL
         model_file.write(proto.SerializeToString())
 
 
@@ -45,8 +51,13 @@ def move_data(tensor: onnx.TensorProto, data: memoryview, file: BinaryIO, locati
 
 
 def _source_files(graph: Graph) -> set[Path]:
-    path = graph.model.path
-    if path is None:
-        return set()
-    entries = (entry for tensor in external_tensors(graph.model.proto) for entry in tensor.external_data)
-    return {path.resolve(), *((path.parent / entry.value).resolve() for entry in entries if entry.key == "location")}
+    own = [(graph.model.path, stored) for stored in external_tensors(graph.model.proto)]
+    tensors = (weight.tensor for weight in graph.initializers.values() if is_foreign(graph, weight.tensor))
+    files = {graph.model.path}
+    for path, stored in [
+        *own,
+        *((each.model_path, stored) for each in tensors for stored in external_tensors(each.proto)),
+    ]:
+        locations = (entry.value for entry in stored.external_data if entry.key == "location")
+        files.update([path, *(path.parent / location for location in locations)] if path else [])
+    return {file.resolve() for file in files if file}

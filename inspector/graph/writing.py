@@ -47,6 +47,11 @@ def inlined(graph: Graph, tensor: onnx.TensorProto) -> onnx.TensorProto:
     return Tensor(tensor, graph.model.path).inlined()
 
 
+def is_foreign(graph: Graph, tensor: Tensor) -> bool:
+    """Its data lies beside another model, from which a step has taken it."""
+    return tensor.is_external and tensor.model_path not in (None, graph.model.path)
+
+
 def external_tensors(message: Message) -> Iterator[onnx.TensorProto]:
     if isinstance(message, onnx.TensorProto):
         if message.data_location == onnx.TensorProto.EXTERNAL:
@@ -81,7 +86,7 @@ def fill_body(proto: onnx.GraphProto, graph: Graph, scope: str, names: Mapping[s
             proto.sparse_initializer.add().CopyFrom(stored)
             proto.sparse_initializer[-1].values.name = name
         else:
-            proto.initializer.add().CopyFrom(stored)
+            proto.initializer.add().CopyFrom(weight.tensor.inlined() if is_foreign(graph, weight.tensor) else stored)
             proto.initializer[-1].name = name
     for node in graph.order(scope):
         fill_node(proto.node.add(), node, lambda inner, key: fill_body(inner, graph, key, names), names)

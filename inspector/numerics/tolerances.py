@@ -68,6 +68,7 @@ class Tolerances:
 
     region: float | None = None
     outputs: float | None = None
+    min_cosine: float | None = None  # the budget of a conversion
 
     def __post_init__(self) -> None:
         for value in (self.region, self.outputs):

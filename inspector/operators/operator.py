@@ -73,9 +73,12 @@ class Operator:
     # How it rounds, and where it is defined.
     is_exact: bool = False  # every implementation must give the same bits
     is_exact_when_widened: bool = False  # float16 inputs, computed in float and rounded once, give the same bits
+    adds: bool = False  # its result is a sum of its inputs' elements, which may cancel
     jumps: bool = False  # its float result is no continuous function of its inputs
     quantises: bool = False  # it rounds to a step that a scale sets: its first result, or else its first input
     dequantises: bool = False
+    multiplies: bool = False  # it is a matrix product or a convolution, where a model spends its time
+    packed_bits: Callable[[Node], int] | None = None  # of each of the weights that it unpacks itself
     requantises: bool = False  # it quantises what it computes from quantised inputs, so a near tie may go either way
     room: Callable[[Operands], Room] | None = None
     # What its attributes permit another runtime to lose, as a share of the root mean square along its last axis.

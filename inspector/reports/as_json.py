@@ -22,6 +22,9 @@ from inspector.inputs.chosen import ChosenInputs
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.numerics.differences import Difference
 from inspector.placement.copies import copies
+from inspector.precision.departures import Departures
+from inspector.precision.fixing import Fix
+from inspector.precision.ranking import Ranking
 from inspector.reports.common import surroundings_of
 from inspector.reports.comparisons import WHOSE_KERNELS
 from inspector.reports.json_format import (
@@ -60,12 +63,12 @@ def check_json(report: Report) -> CheckJson:
     outputs = report.outputs
     return {
         **_trace(report.trace),
-        **_result(report),
+        **result_json(report, report.experiment.backends),
         "adapter": adapter_name(),
         "reference_operators": report.reference_operators,
         "steps": list(map(_checked_step, report.verdicts)),
         "findings": sorted(index for finding in report.findings for index in finding.steps),
-        "finding_details": list(map(_finding, report.findings)),
+        "finding_details": list(map(finding_json, report.findings)),
         "outputs": {"status": outputs.status, "why": outputs.why} if outputs else None,
     }
 
@@ -73,11 +76,11 @@ def check_json(report: Report) -> CheckJson:
 def compare_json(comparison: Comparison) -> CompareJson:
     return {
         "model": comparison.graph.model.label,
-        **_result(comparison),
+        **result_json(comparison, comparison.experiment.backends),
         "adapter": comparison.adapter,
         "note": WHOSE_KERNELS,
         "findings": [finding.sentence for finding in comparison.findings],
-        "finding_details": list(map(_finding, comparison.findings)),
+        "finding_details": list(map(finding_json, comparison.findings)),
         "faults": comparison.faults,
         "ort_faults": comparison.ort_faults,
         "amplifiers": comparison.amplifiers,
@@ -93,7 +96,7 @@ def diagnosis_json(diagnosis: Diagnosis) -> DiagnoseJson:
         "model": diagnosis.graph.model.label,
         "runtime": diagnosis.runtime.name,
         "version": diagnosis.runtime.version,
-        **_result(diagnosis),
+        **result_json(diagnosis, [diagnosis.runtime]),
         "status": diagnosis.status,
         "why": diagnosis.symptom,
         "causes": [
@@ -156,8 +159,9 @@ def browsers_json(backends: Iterable[Backend]) -> list[BrowserJson]:
     ]
 
 
-def _result(result: Report | Comparison | Diagnosis) -> ResultJson:
-    backends = [result.runtime] if isinstance(result, Diagnosis) else result.experiment.backends
+def result_json(
+    result: Report | Comparison | Diagnosis | Ranking | Departures | Fix, backends: Iterable[Backend]
+) -> ResultJson:
     return {
         "browsers": browsers_json(backends),
         "inputs": result.experiment.inputs_label,
@@ -199,10 +203,11 @@ def _checked_step(verdict: Verdict) -> CheckedStepJson:
         "witness": verdict.witness.text if verdict.witness else None,
         "verdict": " ".join(sentences(verdict)),
         "sample": verdict.sample,
+        "culprits": verdict.culprits,
     }
 
 
-def _finding(finding: Finding[Any]) -> FindingJson:
+def finding_json(finding: Finding[Any]) -> FindingJson:
     return {
         "kind": finding.kind,
         "steps": finding.steps,

@@ -11,9 +11,12 @@ from inspector.findings import Finding
 from inspector.grouping import grouped
 from inspector.kernels.webgpu.adapter import adapter_name
 from inspector.reports.common import capped, column_lines, kernel_notes, times
+from inspector.reports.precision import culprit_lines
 from inspector.reports.traces import refusal_lines, step_title, trace_heading
 from inspector.statuses import AGREES, DIFFERS, NOT_RUN, ROUNDING, SAME
 from inspector.wording import count
+
+_MOST_CULPRITS = 3
 
 
 def report_text(report: Report) -> str:
@@ -62,7 +65,8 @@ def report_remarks(report: Report) -> list[str]:
 def _finding_lines(finding: Finding[Verdict]) -> list[str]:
     first = finding.evidence[0]
     title = f"FINDING{times(len(finding.steps))}: {step_title(first.step)}, {first.status}"
-    return [title, *(f"  {line}" for line in finding.details), f"  Next: {finding.next_step}"]
+    ranked = culprit_lines(first.ranking, _MOST_CULPRITS) if first.ranking and first.blames_step else ()
+    return [title, *(f"  {line}" for line in (*finding.details, *ranked)), f"  Next: {finding.next_step}"]
 
 
 def _sound_lines(report: Report) -> Iterator[str]:
@@ -76,6 +80,10 @@ def _sound_lines(report: Report) -> Iterator[str]:
         elif first.status != SAME:
             line += f" {'The first' if len(kind) > 1 else 'That'} is step {first.step.index + 1}. {first.why}"
         yield line
+        yield from (
+            f"The most harmful node is {each.sentence}"
+            for each in (first.ranking.culprits[:1] if first.ranking else ())
+        )
 
 
 def _kind_of_risk(verdict: Verdict) -> Hashable:

@@ -23,9 +23,12 @@ from inspector.findings import Finding
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.placement.providers import CPU, WEBGPU
+from inspector.precision.departures import Departures
+from inspector.precision.ranking import Ranking
 from inspector.reports.checks import report_conclusion, report_text
 from inspector.reports.comparisons import comparison_conclusion, comparison_text
 from inspector.reports.diagnoses import advice_for, cause_title, diagnosis_conclusion, diagnosis_text
+from inspector.reports.precision import conclusion, reference_text
 from inspector.statuses import SAME
 from inspector.wording import count, printable, split_at_names
 
@@ -76,6 +79,14 @@ def comparison_page(comparison: Comparison) -> str:
 def diagnosis_page(diagnosis: Diagnosis) -> str:
     sections = (_cause_section(diagnosis, cause) for cause in diagnosis.causes)
     return _page(_title(diagnosis.graph, diagnosis_conclusion(diagnosis), True), diagnosis_text(diagnosis), sections)
+
+
+def reference_page(result: Ranking | Departures) -> str:
+    """Its pictures are of the graph whose nodes the findings name."""
+    graph = result.pairing.original if isinstance(result, Ranking) else result.graph
+    blaming = (each for each in result.findings if each.nodes)
+    sections = (_Section(f.sentence, [], f.next_step, picture_around(graph, f.nodes[:1]), (), {}) for f in blaming)
+    return _page(_title(result.graph, conclusion(result), result.complete), reference_text(result), sections)
 
 
 def _cause_section(diagnosis: Diagnosis, cause: Cause) -> _Section:

@@ -8,11 +8,13 @@ from inspector.diagnosing.causes import CauseKind
 from inspector.findings import FindingKind
 from inspector.graph.nodes import PlacementCause
 from inspector.placement.providers import Memory
+from inspector.precision import causes
 from inspector.statuses import ColumnStatus, NodeStatus, SessionStatus, StepStatus
 
 JSON_FORMAT: Final = 1
 
 ErrorJson = float | Literal["inf"] | None  # JSON has no infinity
+FigureJson = float | Literal["inf", "-inf"]
 
 # `pass` is a keyword, so these cannot be written as classes.
 RefusalJson = TypedDict("RefusalJson", {"pass": str, "nodes": Sequence[str], "gate": str, "why": str})
@@ -44,6 +46,7 @@ class CheckedStepJson(StepJson):
     witness: str | None
     verdict: str
     sample: int
+    culprits: list[str]
 
 
 class OutputsJson(TypedDict):
@@ -147,6 +150,75 @@ class DiagnoseJson(ResultJson):
     fixed_in: NotRequired[str | None]
 
 
+class ClosenessJson(TypedDict):
+    name: str
+    cosine: float
+    sqnr: FigureJson
+    largest: FigureJson
+    destroyed: bool
+    sample: int
+
+
+class MeasuresJson(TypedDict):
+    sqnr: FigureJson
+    cosine: float
+    largest: FigureJson
+    saturated: float | None
+
+
+class CulpritJson(TypedDict):
+    name: str
+    op: str
+    converted: list[str]
+    harm: FigureJson
+    cause: causes.CauseKind
+    why: str
+    measures: MeasuresJson | None
+    axis: int | None
+    channels: dict[str, MeasuresJson]
+
+
+class ReferenceJson(ResultJson):
+    model: str
+    runtime: str | None
+    min_cosine: float | None
+    findings: list[str]
+    finding_details: list[FindingJson]
+    ranking: list[str]
+    culprits: list[CulpritJson]
+    first_departure: str | None
+    tensors: list[ClosenessJson]
+
+
+class PointJson(TypedDict):
+    cosine: float
+    bytes: int
+
+
+class ConverterJson(TypedDict):
+    works: bool | None
+    why: str
+    code: str | None
+
+
+class FixJson(StepsJson, ResultJson):
+    runtime: str | None
+    min_cosine: float
+    reached: bool
+    cosine: float
+    why: str
+    tensors: list[ClosenessJson]
+    restored: list[str]
+    curve: list[PointJson]
+    original_bytes: int
+    narrow_products: int
+    products: int
+    runs: int
+    node_block_list: list[str] | None
+    nodes_to_exclude: list[str] | None
+    converter: ConverterJson | None
+
+
 class PlacedNodeJson(TypedDict):
     name: str
     op: str
@@ -207,4 +279,6 @@ class DoctorJson(TypedDict):
     notes: list[str]
 
 
-CommandJson = StepsJson | CheckJson | CompareJson | DiagnoseJson | PlaceJson | ScanJson | DoctorJson
+CommandJson = (
+    StepsJson | CheckJson | CompareJson | ReferenceJson | FixJson | DiagnoseJson | PlaceJson | ScanJson | DoctorJson
+)

@@ -26,6 +26,7 @@ from inspector.rewriting.records import Trace
 from inspector.statuses import BROKEN, CHANGED
 
 _TIGHTEST = 1e-6
+_NOT_REDUCED = "A conversion is not reduced. The script tests a plain tolerance, which ordinary noise may exceed too."
 
 
 def step_case(finding: Finding[Verdict]) -> Case:
@@ -55,8 +56,10 @@ def step_case(finding: Finding[Verdict]) -> Case:
         )
         if shown := next(filter(None, _attempts(trace, verdict, region, oracle)), None):
             distinct = _draws(region) if merged_draws(region) else ()
-            shown = _comparing(shown, distinct, oracle) if distinct else fewest_elements(shown, oracle)
+            if not verdict.is_meant_to_change:  # a smaller case might show nothing but ordinary noise
+                shown = _comparing(shown, distinct, oracle) if distinct else fewest_elements(shown, oracle)
             sentences = [f"The rewrite was {step.maker.provenance}.", step.why, shown.why]
+            sentences += [_NOT_REDUCED] if verdict.is_meant_to_change else []
             if any(node.name not in trace.start.nodes for node in shown.sample.model.graph.node if node.name):
                 sentences.append("The model holds nodes that earlier steps made.")
             picture = step_picture(step, [title])
@@ -68,7 +71,7 @@ def step_case(finding: Finding[Verdict]) -> Case:
 def _attempts(trace: Trace, verdict: Verdict, region: Region, oracle: PassOracle) -> Iterator[Shown | None]:
     """The user's own nodes are preferred to those that earlier steps made, and few nodes to many."""
     step, live, inputs = verdict.step, verdict.live, as_arrays(verdict.values().inputs)
-    if step.maker.is_repeatable:
+    if step.maker.is_repeatable and not verdict.is_meant_to_change:
         start = trace.start
         names = [*(node.name for side in region.sides.values() for node in side.nodes), *step.patch.nodes]
         touched = list(filter(None, map(step.before.nodes.get, names)))

@@ -10,6 +10,9 @@ from inspector.graph.types import TensorType
 from inspector.source_lines import SourceLine
 from inspector.wording import listed
 
+# Kinds of step that are meant to change values.
+CONVERSION, REPAIR = "conversions", "restored nodes"
+
 
 def callers_line() -> SourceLine:
     """The line that called the caller."""

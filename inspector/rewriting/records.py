@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from inspector.graph.core import Graph, Patch
-from inspector.rewriting.proposals import Pass, Refusal
+from inspector.rewriting.proposals import CONVERSION, REPAIR, Pass, Refusal
 from inspector.source_lines import SourceLine
 
 
@@ -21,6 +21,14 @@ class Step:
     patch: Patch
     source: SourceLine | None = None  # where the rule proposed it
     is_observed: bool = False  # another tool made it
+
+    @property
+    def is_conversion(self) -> bool:
+        return self.is_observed and self.kind == CONVERSION
+
+    @property
+    def is_repair(self) -> bool:
+        return self.is_observed and self.kind == REPAIR
 
     @property
     def removed(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from inspector.backends.backend import backend_named, names_a_runtime
 from inspector.backends.numpy import Numpy
 from inspector.backends.ort.installed import version
 from inspector.backends.runtime import Runtime
+from inspector.diffing.conversions import with_conversions
 from inspector.diffing.model_diff import read_result, steps_between
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
@@ -83,4 +84,4 @@ def _through_diff(graph: Graph, function: Callable[[onnx.ModelProto], Any], refe
     result = function(to_proto(graph))
     if not isinstance(result, onnx.ModelProto):
         raise InspectorError(f"It returned {result!r:.60}. Return the ModelProto; for a rule, use inspector.rule().")
-    yield from as_sweep(steps_between(graph, read_result(result, graph), reference))
+    yield from as_sweep(with_conversions(graph, steps_between(graph, read_result(result, graph), reference)))

@@ -13,7 +13,7 @@ Job = Callable[[], None]
 _URGENCIES = {
     **dict.fromkeys(["sample", "picture", "search", "_step_values", "_edited_values", "_node_values"], PICTURE),
     **dict.fromkeys(["counts", "ahead", "verdict", "edit", "node", "table", "plot"], VALUES),
-    **dict.fromkeys(["sweep", "errors", "sizes", "causes", "still"], BACKGROUND),
+    **dict.fromkeys(["sweep", "errors", "sizes", "causes", "ranking", "still"], BACKGROUND),
 }
 
 

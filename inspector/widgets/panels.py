@@ -11,12 +11,14 @@ from inspector.grouping import grouped
 from inspector.reports.checks import backend_lines, report_conclusion, report_remarks
 from inspector.reports.comparisons import comparison_conclusion, comparison_remarks
 from inspector.reports.placement import size_of, whose_placement
+from inspector.reports.precision import fix_conclusion
 from inspector.reports.traces import trace_notes, unseen_functions
 from inspector.rewriting.proposals import kind_of_refusal
 from inspector.rewriting.records import Step
 from inspector.widgets.diagnosis_panel import diagnosis_panel
 from inspector.widgets.in_tab import choice_for
 from inspector.widgets.node_errors import untested_nodes
+from inspector.widgets.precision_panel import fix_panel, reference_summary
 from inspector.widgets.sample_view import SampleView
 from inspector.widgets.session import Session
 from inspector.wording import count, printable
@@ -32,7 +34,9 @@ def header(session: Session) -> Payload:
         "title": printable(graph.model.label),
         "inputs": session.experiment.short_inputs_label,
         "samples": samples,
-        "compares": session.comparison is not None,
+        "compares": session.comparison is not None or session.against is not None,
+        "ranks": session.ranks,
+        "fix": fix_panel(session.fix) if session.fix else None,
         "is_tracing": session.is_tracing,
         "steps": len(trace.steps),
         "rows": [{"pass": printable(name), "kind": printable(kind)} for name, kind in rows],
@@ -57,11 +61,15 @@ def summary(session: Session) -> Payload:
     """Once the check or the comparison is done."""
     if session.comparison:
         return _comparison_summary(session.comparison)
+    if session.against:
+        return reference_summary(session.against)
     assert session.report is not None
     found = _report_summary(session.report)
     if session.diagnosis:  # the steps may all be sound where the session is not
         is_cut_short = session.trace.failure and not found["findings"]
         found["conclusion"] = "Not all steps can be seen." if is_cut_short else f"In the steps: {found['conclusion']}"
+    if session.fix and not found["findings"]:
+        found["conclusion"] = fix_conclusion(session.fix)[0]
     return found
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from inspector.drawing.colours import ERRORS, PROVIDER, Palette
+from inspector.drawing.colours import ERRORS, HARM, PROVIDER, Palette
 from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
 from inspector.widgets import navigation, node_panel, panels
@@ -18,6 +18,7 @@ from inspector.widgets.locating import located
 from inspector.widgets.navigation import AROUND, OVERVIEW, Place
 from inspector.widgets.node_errors import plot
 from inspector.widgets.node_table import TableQuery, node_table
+from inspector.widgets.precision_panel import harm_measure, ranking_table
 from inspector.widgets.sample_view import SampleView, WhichInputs
 from inspector.widgets.search import search
 from inspector.widgets.session import Session
@@ -62,6 +63,7 @@ class Presenter:
         self._measuring: dict[str, _Subject | None] = {}  # by job
         self._opening_view: Viewpoint | None = None
         self._node_run: node_panel.NodeRun | None = None
+        self._harm = harm_measure(session.rankings.values(), "not ranked" if session.rankings else "measuring…")
 
     @property
     def shown(self) -> SampleView:
@@ -73,6 +75,8 @@ class Presenter:
         self._refresh(*(kind for kind in _DEPENDS_ON if kind != "picture" or not is_drawn))
         self._open_on_cause()
         self.jobs.submit("sweep", self._sweep)
+        if self.session.against or self.session.fix:
+            self.jobs.submit("ranking", self._rank)
 
     def change(self, **changes: Any) -> None:
         """Of fields of the viewpoint. Without any, it only follows what the check has found since."""
@@ -129,7 +133,7 @@ class Presenter:
             self.go_to_cause((spots.index(here) + 1) % len(spots) if here in spots else 0)
             return
         names = list(dict.fromkeys(name for each in comparison.findings for name in each.nodes)) if comparison else []
-        if names:
+        if names := names or self.session.nodes_against_reference:
             node = names[(names.index(selection) + 1) % len(names) if selection in names else 0]
             self.jobs.publish("selection", node)
             self.change(picked=None)
@@ -177,10 +181,13 @@ class Presenter:
         errors = self.session.on(view.inputs).errors.get(position)
         if view.colouring not in ERRORS:
             faults = errors.faults if errors and self.session.comparison else self.session.blamed_nodes
-            return Palette(view.colouring, view.numbers, faults)
+            return Palette(view.colouring, self._numbers(view), faults)
         if errors is None:
             return Palette(view.colouring, Measure.of_errors(view.colouring, {}, "measuring…"))
         return Palette(view.colouring, errors.measures[view.colouring], errors.faults)
+
+    def _numbers(self, view: Viewpoint) -> Measure | None:
+        return view.numbers or (self._harm if view.colouring == HARM else None)
 
     def _refresh(self, *kinds: str) -> None:
         with self.jobs.lock:
@@ -214,6 +221,17 @@ class Presenter:
             self._mark_steps_in_overview()
         self.judging.check_all()
         self._mark_steps_in_overview()
+        if self.session.ranks and not (self.session.against or self.session.fix):
+            self.jobs.submit("ranking", self._rank)
+
+    def _rank(self) -> None:
+        self.session.rank()
+        rankings = self.session.rankings
+        self._harm = harm_measure(rankings.values())
+        self.jobs.publish("_rankings", {"tables": [ranking_table(each, at) for at, each in rankings.items()]})
+        if self.view.colouring == HARM:
+            self.jobs.publish("_ahead", {})
+            self._refresh("picture", "ahead", "table")
 
     def _mark_steps_in_overview(self) -> None:
         with self.jobs.lock:
@@ -250,7 +268,9 @@ class Presenter:
 
     def _tabulate(self, view: Viewpoint) -> None:
         graph, sample = self.session.trace.graph_at(view.position), self.session.on(view.inputs)
-        self.jobs.publish("_table", node_table(graph, sample, view.position, view.table or TableQuery(), view.numbers))
+        self.jobs.publish(
+            "_table", node_table(graph, sample, view.position, view.table or TableQuery(), self._numbers(view))
+        )
 
     def _plot(self, view: Viewpoint) -> None:
         errors = self.session.on(view.inputs).errors.get(view.position)

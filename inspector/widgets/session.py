@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from inspector.api.diagnoses import Diagnosis
+from inspector.api.precision import Fix
 from inspector.api.traces import Trace
 from inspector.backends.experiment import Experiment
 from inspector.backends.given import as_given
@@ -17,16 +18,19 @@ from inspector.comparing.nodes import Evidence
 from inspector.diagnosing.causes import Cause
 from inspector.drawing.outline import Outline
 from inspector.graph.nodes import MAIN
+from inspector.precision.departures import Departures
+from inspector.precision.ranking import Ranking, rank
 from inspector.reports.comparisons import comparison_text
 from inspector.reports.diagnoses import diagnosis_text
+from inspector.reports.precision import fix_text, reference_text
 from inspector.reports.traces import trace_text
 from inspector.rewriting import records
-from inspector.statuses import NOT_RUN, ROUNDING, SAME, StepStatus
+from inspector.statuses import CHANGED, NOT_RUN, ROUNDING, SAME, StepStatus
 from inspector.widgets.node_errors import NodeErrors
 from inspector.widgets.sample_view import SampleView, WhichInputs
 
 PENDING, FINDING = ".", "x"
-_BADGES: dict[StepStatus, str] = {SAME: "=", ROUNDING: "~", NOT_RUN: "?"}
+_BADGES: dict[StepStatus, str] = {SAME: "=", ROUNDING: "~", CHANGED: "~", NOT_RUN: "?"}
 _MOST_OUTLINES = 4
 _MOST_SAMPLES_KEPT = 3
 
@@ -40,12 +44,15 @@ class Session:
         tracer: Callable[[], Trace] | None = None,
         diagnosed: Diagnosis | None = None,
         is_as_read: bool = False,
+        against: Ranking | Departures | None = None,
     ) -> None:
         """With a `comparison`, that is what is shown. With a `tracer`, `traced` has no steps until that has run."""
         self.experiment, self.comparison, self._tracer = experiment, comparison, tracer
         self.diagnosed = diagnosed  # the real session whose optimisers the steps are
         self.diagnosis = diagnosed.record if diagnosed else None
         self._is_as_read = is_as_read
+        self.against, self.fix = against, traced.found if isinstance(traced, Fix) else None
+        self.rankings: dict[int | None, Ranking | Departures] = {None: against} if against else {}  # by position
         self.report: Report | None = None
         self.outline = lru_cache(_MOST_OUTLINES)(Outline)
         self._adopting = threading.Lock()
@@ -69,6 +76,17 @@ class Session:
         return as_given(self.trace.start, self._is_as_read, False)
 
     @property
+    def ranks(self) -> bool:
+        return bool(self.against or self.fix) or any(step.is_conversion for step in self.trace.steps)
+
+    def rank(self) -> None:
+        """Once the steps are checked. A fix has no ranking of its own, as that would double its runs."""
+        if fix := self.fix:
+            self.rankings = {None: rank(fix.original, fix.trace.start, fix.experiment, None, fix.min_cosine)}
+        elif self.report and not self.against:
+            self.rankings = {each.step.index + 1: each.ranking for each in self.report.verdicts if each.ranking}
+
+    @property
     def is_tracing(self) -> bool:
         return self._tracer is not None
 
@@ -85,6 +103,10 @@ class Session:
     def description(self) -> str:
         if self.diagnosis:
             return diagnosis_text(self.diagnosis)
+        if self.against:
+            return reference_text(self.against)
+        if self.fix:
+            return fix_text(self.fix)
         self.finish_tracing()
         return comparison_text(self.comparison) if self.comparison else trace_text(self.trace)
 
@@ -114,8 +136,17 @@ class Session:
 
     @property
     def blamed_nodes(self) -> set[str]:
-        """By the diagnosis."""
+        """By the diagnosis, or against a reference."""
+        if self.against:
+            return set(self.nodes_against_reference[:1])
         return {name for cause in self.diagnosis.causes for name in cause.nodes} if self.diagnosis else set()
+
+    @property
+    def nodes_against_reference(self) -> list[str]:
+        """Those of the model that is shown, to which its findings lead."""
+        if isinstance(self.against, Ranking):
+            return [culprit.site.new_lead.name for each in self.against.findings for culprit in each.evidence]
+        return [name for each in self.against.findings for name in each.nodes] if self.against else []
 
     def cause_at(self, node: str | None) -> Cause | None:
         return next((each for each in self.diagnosis.causes if node in each.nodes), None) if self.diagnosis else None
@@ -127,7 +158,7 @@ class Session:
         if position:
             verdict = self.known_verdict(position)
             return (verdict.samples_showing or (verdict.sample,)) if verdict and verdict.is_finding else ()
-        result = self.comparison or self.report
+        result = self.comparison or self.against or self.report
         return result.findings[0].samples_showing if result and result.findings else ()
 
     def judge(self, position: int, which: WhichInputs) -> tuple[Verdict, bool]:

@@ -7,6 +7,7 @@ from inspector.api.comparisons import Comparison
 from inspector.api.diagnoses import Diagnosis
 from inspector.api.graphs import Graph, Providers, load
 from inspector.api.options import Columns, Options
+from inspector.api.precision import Fix, Ranking
 from inspector.api.traces import Trace, trace
 from inspector.diagnosing.causes import REWRITE
 from inspector.drawing import layout
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from inspector.widgets.matrix import CastMatrix
     from inspector.widgets.stepper import Stepper
 
-_Shown = Trace | Comparison | Diagnosis | Graph | Source
+_Shown = Trace | Comparison | Ranking | Diagnosis | Graph | Source
 _FEWEST_NODES_TRACED_LATER = 2000
 _FEWEST_NODES_DIAGNOSED_LATER = 100
 
@@ -40,8 +41,9 @@ def show(
     output_rtol: float | None = None,
     ort: bool = False,
     on: Columns | None = None,
+    min_cosine: float | None = None,
 ) -> "Stepper":
-    """The widget, on a model, a `Trace`, a `Comparison` or a `Diagnosis`. Given several by label, it has a switch.
+    """The widget, on a model, a `Trace`, or what `compare` or `diagnose` gives. Several by label give a switch.
 
     The keyword arguments are those of `Trace.check`.
     """
@@ -50,7 +52,7 @@ def show(
         from inspector.widgets.stepper import Stepper
 
     subjects: Mapping[str, Any] = model if isinstance(model, Mapping) and model else {"": model}
-    options = Options(inputs, dims, rtol, output_rtol, ort, on)
+    options = Options(inputs, dims, rtol, output_rtol, ort, on, min_cosine)
     are_options_given = not options.are_defaults or passes is not None or providers is not None
     if are_options_given and all(isinstance(each, Diagnosis) for each in subjects.values()):
         raise InspectorError("A Diagnosis already has its inputs and its session. Give them to `diagnose`.")
@@ -69,13 +71,18 @@ def cast_matrix() -> "CastMatrix":
 def _session_of(subject: _Shown, passes: Passes | None, providers: Providers | None, options: Options) -> Session:
     if isinstance(subject, Diagnosis):
         return _session_of_diagnosis(subject)
-    if isinstance(subject, Comparison) and not options.are_defaults:
+    if isinstance(subject, Comparison | Ranking) and not options.are_defaults:
         raise InspectorError("A Comparison already has its inputs and options. Give them to `compare`.")
-    if isinstance(subject, Trace | Comparison) and (passes is not None or providers is not None):
+    if isinstance(subject, Trace | Comparison | Ranking) and (passes is not None or providers is not None):
         raise InspectorError("Passes and providers apply to a model. Pass the model instead, or leave them out.")
     if isinstance(subject, Comparison):
         record = subject.record
         return Session(Trace(records.Trace(record.graph), record.experiment.reference), record.experiment, record)
+    if isinstance(subject, Ranking):
+        found = subject.record
+        return Session(Trace(records.Trace(found.graph), found.experiment.reference), found.experiment, against=found)
+    if isinstance(subject, Fix) and options.are_defaults:
+        return Session(subject, subject.found.experiment)
     tracer, is_as_read = None, False
     if not isinstance(subject, Trace):
         is_as_read = (graph := load(subject, providers))._is_as_read  # noqa: SLF001

@@ -1,7 +1,7 @@
 """The widget: what Python and the browser may set and ask. A `Presenter` fills in the rest."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import traitlets
 
 from inspector.api.diagnoses import Diagnosis
 from inspector.api.steps import Step
-from inspector.drawing.colours import COLOURINGS, ERRORS, OWN_ERROR, PROVIDER
+from inspector.drawing.colours import COLOURINGS, ERRORS, HARM, OWN_ERROR, PROVIDER
 from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
 from inspector.errors import InspectorError, choices
@@ -32,7 +32,7 @@ from inspector.wording import count, listed
 _SECONDS_FOR_FIRST_PAINT = 0.3  # the work on a large model would slow the messages that bring it to the screen
 _RESULTS = (
     *("_picture", "_counts", "_sweep", "_verdict", "_edited", "_node", "_table", "_plot", "_hits", "_causes"),
-    *("_step_values", "_edited_values", "_node_values", "_ahead", "_failures", "_sample", "_showing"),
+    *("_step_values", "_edited_values", "_node_values", "_ahead", "_failures", "_sample", "_showing", "_rankings"),
 )
 
 
@@ -43,7 +43,7 @@ class Stepper(WidgetWithStill):
     """
 
     _esm = script_of("stepper")
-    _css = styles_of("stepper", "table_and_plot")
+    _css = styles_of("stepper", "table_and_plot", "precision")
 
     position = traitlets.Int(0).tag(sync=True)
     selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
@@ -64,6 +64,7 @@ class Stepper(WidgetWithStill):
     _node = traitlets.Dict().tag(sync=True)
     _table = traitlets.Dict().tag(sync=True)
     _plot = traitlets.Dict().tag(sync=True)
+    _rankings = traitlets.Dict().tag(sync=True)
     _hits = traitlets.Dict().tag(sync=True)
     _causes = traitlets.Dict().tag(sync=True)
     _step_values = traitlets.Dict().tag(sync=True)
@@ -86,7 +87,12 @@ class Stepper(WidgetWithStill):
         self._presenter: Presenter | None = None
         presenter = Presenter(session, Jobs(self, self._lock), view)
         sides = {"all": list(sessions), "shown": side}
-        super().__init__(_sides=sides, _header=panels.header(session), _picture=presenter.picture(presenter.view))
+        super().__init__(
+            _sides=sides,
+            _header=panels.header(session),
+            _picture=presenter.picture(presenter.view),
+            _colourings=_colourings_of(session),
+        )
         self._presenter = presenter
         self.on_msg(self._receive)
         close_when_cell_runs_again(self)
@@ -122,7 +128,7 @@ class Stepper(WidgetWithStill):
         measure, remark = measure_of(self._open.session.trace, numbers, label)
         with self._lock:
             self._numbers[measure.label] = measure
-            self._colourings, self._notice = [*COLOURINGS, *self._numbers], remark
+            self._colourings, self._notice = _colourings_of(self._open.session, self._numbers), remark
             self._colour(measure.label)
 
     def close(self) -> None:
@@ -274,7 +280,7 @@ class Stepper(WidgetWithStill):
         query = self._open.view.table
         if colouring in (*ERRORS, *self._numbers):
             self._table_query = vars(replace(query or TableQuery(), sort=colouring, descending=True))
-        elif query and query.sort in self._numbers:
+        elif query and query.sort in (HARM, *self._numbers):
             self._table_query = vars(replace(query, sort=TableQuery.sort, descending=False))
 
     def _add_side(self, side: str, result: Diagnosis) -> None:
@@ -286,7 +292,7 @@ class Stepper(WidgetWithStill):
     def _switch(self, side: str) -> None:
         """It opens on the other side's conclusion: a step of that side with the same number is another step."""
         old, session = self._open, self._sessions[side]
-        if old.view.numbers:
+        if old.view.numbers or (old.view.colouring == HARM) != session.ranks:
             self._colour(_first_colouring(session))
         old.jobs.close()
         view = replace(old.view, position=0, selection=None, place=Place(), sought=None, picked=None)
@@ -295,7 +301,7 @@ class Stepper(WidgetWithStill):
             for trait in _RESULTS:
                 setattr(self, trait, {})
             self._sides, self._header = self._sides | {"shown": side}, panels.header(session)
-            self.selection, self.position, self._colourings = None, 0, [*COLOURINGS, *self._numbers]
+            self.selection, self.position, self._colourings = None, 0, _colourings_of(session, self._numbers)
         self._presenter.start()
 
     # The still picture
@@ -320,4 +326,8 @@ class Stepper(WidgetWithStill):
 
 
 def _first_colouring(session: Session) -> str:
-    return OWN_ERROR if session.comparison else PROVIDER
+    return OWN_ERROR if session.comparison else HARM if session.ranks else PROVIDER
+
+
+def _colourings_of(session: Session, users: Iterable[str] = ()) -> list[str]:
+    return list(dict.fromkeys([*COLOURINGS, *([HARM] if session.ranks else []), *users]))

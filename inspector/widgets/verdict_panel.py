@@ -46,6 +46,8 @@ def _heading(verdict: Verdict, overall: Verdict) -> tuple[str, str]:
     if verdict.is_finding:
         column = None if verdict.blames_step else verdict.faulty_column
         return CHANGED, column_title(column) if column else verdict.status
+    if verdict.is_intended:
+        return "aside", "restores"
     if verdict.has_unknown_effect and verdict.status == ROUNDING:
         return NOT_RUN, "rounding of unknown effect"
     if _standing(verdict) != _standing(overall):

@@ -118,7 +118,7 @@ def _padded(inputs: Sequence[Any], count: int) -> list[Any]:
 define(
     Operator("Attention", sizes=(6,), room=_standard_room),
     Operator("Attention", MICROSOFT, sizes=(6,), room=_projecting_room),
-    Operator("QAttention", MICROSOFT),
+    Operator("QAttention", MICROSOFT, multiplies=True),
     Operator("MultiHeadAttention", MICROSOFT, sizes=(8,), room=_multi_head_room),
     Operator("GroupQueryAttention", MICROSOFT, sizes=(5, 6, 16), room=_grouped_room),
     Operator("RotaryEmbedding", room=_rotary_room),

@@ -9,4 +9,4 @@ def _einsum_room(operands: Operands) -> Room:
     return Room(growth_of_sum(equation.terms), operands.on_magnitudes())
 
 
-define(Operator("Einsum", room=_einsum_room, sized_by="attributes"))
+define(Operator("Einsum", room=_einsum_room, multiplies=True, sized_by="attributes"))

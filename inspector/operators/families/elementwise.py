@@ -43,7 +43,7 @@ def _divides_integers_by_zero(_: Node, inputs: Sequence[Array]) -> bool:
 
 # IEEE 754 rounds these correctly, and rounding twice is harmless with 24 ≥ 2·11 + 2 bits.
 for _name in ("Add", "Sub", "Mul"):
-    define(Operator(_name, takes_any_values=True, is_exact_when_widened=True))
+    define(Operator(_name, takes_any_values=True, is_exact_when_widened=True, adds=_name != "Mul"))
 define(Operator("Div", takes_any_values=True, is_exact_when_widened=True, leaves_open=_divides_integers_by_zero))
 define(Operator("Sqrt", is_exact_when_widened=True))
 
@@ -59,7 +59,8 @@ define(Operator("Mod", takes_any_values=True, jumps=True, leaves_open=_divides_i
 define(Operator("Sign", takes_any_values=True, jumps=True))
 
 define(
-    *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Sum", "Clip"]),
+    *map(Operator, ["Atan", "Cos", "Erf", "Exp", "Log", "Reciprocal", "Sin", "Clip"]),
+    Operator("Sum", adds=True),
     *map(Operator, ["Expm1", "Log1p", "IsInf", "IsNaN", "PRelu", "Softsign"]),
     *map(Operator, ["Acos", "Acosh", "Asin", "Cosh", "Tan"]),
     *(Operator(name, room=_hyperbolic_room) for name in ["Asinh", "Atanh", "Sinh"]),

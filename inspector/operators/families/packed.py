@@ -1,6 +1,7 @@
 """Operators on weights that are quantised in blocks."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,10 +94,16 @@ def _mlp_room(operands: Operands) -> Room:
     return Room(4 * growth_of_sum(depth), np.nan_to_num(2 * gate * up / math.sqrt(depth), posinf=0))
 
 
+def _bits(node: Node) -> int:
+    return int(node.attrs.get("bits", 4))
+
+
+_product = partial(Operator, domain=MICROSOFT, multiplies=True, packed_bits=_bits)
+
 define(
-    Operator("MatMulNBits", MICROSOFT, room=_nbits_room, permitted_loss=_permitted_loss),
-    Operator("MatMulNBitsMlp", MICROSOFT, room=_mlp_room, permitted_loss=lambda node: 2 * _permitted_loss(node)),
-    Operator("MatMulNBitsQkv", MICROSOFT, room=_qkv_room, permitted_loss=_permitted_loss),
-    Operator("MatMulBnb4", MICROSOFT, room=_bnb4_room),
-    Operator("GatherBlockQuantized", MICROSOFT, indices=Indices(1), is_exact_when_widened=True),
+    _product("MatMulNBits", room=_nbits_room, permitted_loss=_permitted_loss),
+    _product("MatMulNBitsMlp", room=_mlp_room, permitted_loss=lambda node: 2 * _permitted_loss(node)),
+    _product("MatMulNBitsQkv", room=_qkv_room, permitted_loss=_permitted_loss),
+    _product("MatMulBnb4", room=_bnb4_room),
+    Operator("GatherBlockQuantized", MICROSOFT, indices=Indices(1), is_exact_when_widened=True, packed_bits=_bits),
 )

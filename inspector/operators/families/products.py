@@ -27,19 +27,21 @@ def _why_no_convolution(node: Node, inputs: Sequence[TensorType]) -> str | None:
 
 
 define(
-    Operator("MatMul", room=_matrix_room),
-    Operator("Gemm", room=_matrix_room),
-    Operator("FusedMatMul", MICROSOFT, room=_matrix_room),
-    Operator("MatMulInteger"),
-    Operator("Conv", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
-    Operator("ConvTranspose", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes"),
-    Operator("ConvInteger"),
-    Operator("FusedGemm", MICROSOFT, room=_matrix_room),
-    Operator("FusedConv", MICROSOFT, room=_convolution_room, sized_by="attributes"),
-    Operator("QLinearConv", quantises=True, requantises=True, sized_by="attributes"),
-    Operator("QLinearConv", MICROSOFT, quantises=True, requantises=True, sized_by="attributes"),
-    Operator("QLinearMatMul", quantises=True, requantises=True),
-    Operator("QGemm", MICROSOFT, quantises=True, requantises=True),
-    Operator("MatMulIntegerToFloat", MICROSOFT),
-    Operator("DynamicQuantizeMatMul", MICROSOFT, quantises=True),
+    Operator("MatMul", room=_matrix_room, multiplies=True),
+    Operator("Gemm", room=_matrix_room, multiplies=True),
+    Operator("FusedMatMul", MICROSOFT, room=_matrix_room, multiplies=True),
+    Operator("MatMulInteger", multiplies=True),
+    Operator("Conv", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes", multiplies=True),
+    Operator(
+        "ConvTranspose", why_invalid=_why_no_convolution, room=_convolution_room, sized_by="attributes", multiplies=True
+    ),
+    Operator("ConvInteger", multiplies=True),
+    Operator("FusedGemm", MICROSOFT, room=_matrix_room, multiplies=True),
+    Operator("FusedConv", MICROSOFT, room=_convolution_room, sized_by="attributes", multiplies=True),
+    Operator("QLinearConv", quantises=True, requantises=True, sized_by="attributes", multiplies=True),
+    Operator("QLinearConv", MICROSOFT, quantises=True, requantises=True, sized_by="attributes", multiplies=True),
+    Operator("QLinearMatMul", quantises=True, requantises=True, multiplies=True),
+    Operator("QGemm", MICROSOFT, quantises=True, requantises=True, multiplies=True),
+    Operator("MatMulIntegerToFloat", MICROSOFT, multiplies=True),
+    Operator("DynamicQuantizeMatMul", MICROSOFT, quantises=True, multiplies=True),
 )

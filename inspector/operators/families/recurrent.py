@@ -12,6 +12,6 @@ def _recurrent_room(operands: Operands) -> Room:
 
 define(
     *(Operator(name, sizes=(4,), room=_recurrent_room) for name in ["RNN", "GRU", "LSTM"]),
-    Operator("DynamicQuantizeLSTM", MICROSOFT, sizes=(4,)),
+    Operator("DynamicQuantizeLSTM", MICROSOFT, sizes=(4,), multiplies=True),
     Operator("Loop", sizes=FIRST_INPUT),
 )

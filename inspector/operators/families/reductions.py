@@ -53,11 +53,11 @@ def _running_product_room(operands: Operands) -> Room:
 
 
 define(
-    Operator("ReduceSum", room=_sum_room),
-    Operator("ReduceMean", room=_sum_room, leaves_open=lambda _, inputs: not inputs[0].size),
-    Operator("GlobalAveragePool", room=_sum_room),
+    Operator("ReduceSum", adds=True, room=_sum_room),
+    Operator("ReduceMean", adds=True, room=_sum_room, leaves_open=lambda _, inputs: not inputs[0].size),
+    Operator("GlobalAveragePool", adds=True, room=_sum_room),
     Operator("AveragePool", room=_sum_room, sized_by="attributes"),
-    Operator("CumSum", sizes=LATER_INPUTS, room=_running_sum_room),
+    Operator("CumSum", adds=True, sizes=LATER_INPUTS, room=_running_sum_room),
     Operator("CumProd", sizes=LATER_INPUTS, room=_running_product_room),
     Operator("ReduceProd", room=_product_room),
     Operator("ReduceL1", room=_l1_room),

@@ -76,6 +76,7 @@ export interface StepperTraits extends PendingResults {
   /** By position, the pictures of the steps beside the current one. */
   _ahead: Partial<Record<number, Picture>>;
   _sweep: SweepUnderWay | SweepDone;
+  _rankings: { tables?: RankingTable[] };
   _adapter: string;
   _notice: Sentence;
   _failures: Partial<Record<Job, Sentence>>;
@@ -101,7 +102,7 @@ export type FromTab =
   | { what: "answer"; number: number; size: number };
 
 /** Of the kinds of job in jobs.py, those that a panel waits for. */
-export type Job = "sweep" | "verdict" | "node" | "table" | "errors" | "causes";
+export type Job = "sweep" | "verdict" | "node" | "table" | "errors" | "causes" | "ranking";
 
 export type Request =
   | { do: "go"; place: Destination }
@@ -124,6 +125,60 @@ export type Request =
 
 export type Export = "svg" | "onnx" | "repro";
 
+// Precision
+
+export interface RankingTable {
+  /** Of the step that it belongs to; `null` if it holds for all. */
+  position: number | null;
+  title: string;
+  note: Sentence;
+  columns: string[];
+  rows: RankedRow[];
+  remarks: Sentence[];
+}
+
+export interface RankedRow {
+  name: string;
+  /** In the converted model, and in the original. */
+  node: string | null;
+  original: string | null;
+  cells: string[];
+  why: Sentence;
+  spread: Spread | null;
+  channel_columns: string[];
+  channels: string[][];
+}
+
+export interface Spread {
+  caption: Sentence;
+  /** Of the original, and of the converted model. */
+  counts: number[][];
+  low: string;
+  high: string;
+  /** Where the narrow type's range begins and ends, from 0 to 1. */
+  band: [number, number] | null;
+  range: string;
+}
+
+export interface Fix {
+  tone: "same" | "changed" | "not-run";
+  title: string;
+  text: Sentence;
+  remarks: Sentence[];
+  /** By position. */
+  points: Sentence[];
+  curve: Curve | null;
+  list: { heading: string; why: Sentence; code: string } | null;
+}
+
+export interface Curve {
+  points: { x: number; y: number; text: Sentence }[];
+  ticks: [height: number, label: string][];
+  target: number;
+  ends: [string, string];
+  axis: string;
+}
+
 // The whole trace
 
 export interface Header {
@@ -133,6 +188,9 @@ export interface Header {
   inputs: Sentence;
   samples: number;
   compares: boolean;
+  /** Whether `_rankings` will come. */
+  ranks: boolean;
+  fix: Fix | null;
   /** Until that ends, there are no steps. */
   is_tracing: boolean;
   steps: number;

@@ -5,12 +5,14 @@ import { stillKeeper, whenKernelIsGone } from "./notebook.js";
 import { diagnosisPart } from "./stepper/diagnosis.js";
 import { errorPlotPart } from "./stepper/error_plot.js";
 import { exportButton, exportsPart } from "./stepper/exports.js";
+import { fixPart } from "./stepper/fix.js";
 import { headlinePart } from "./stepper/headline.js";
 import { inTabPart } from "./stepper/in_tab.js";
 import { listenToKeys } from "./stepper/keys.js";
 import { errorPart, kernelPart, noticePart } from "./stepper/messages.js";
 import { nodeTablePart } from "./stepper/node_table.js";
 import { picturePart } from "./stepper/picture/picture.js";
+import { rankingPart } from "./stepper/ranking.js";
 import { samplesPart, variationPart } from "./stepper/samples.js";
 import { searchPart } from "./stepper/search.js";
 import { steppingPart } from "./stepper/stepping.js";
@@ -41,7 +43,7 @@ export function render({ model, el }) {
     widget.root,
     stillKeeper(model),
     [titlePart(widget), kernelPart(widget), inTabPart(widget)],
-    diagnosisPart(widget),
+    [diagnosisPart(widget), fixPart(widget)],
     steppingPart(widget),
     samplesPart(widget),
     timelinePart(widget),
@@ -52,7 +54,7 @@ export function render({ model, el }) {
     row(picture.crumbs, element("span", "oi-tools", searchPart(widget), picture.colouring, table.toggle)),
     element("div", "oi-stage", picture.panels, table.panel),
     row(picture.legend, element("span", "oi-exports", exports)),
-    [noticePart(widget), exportsPart(widget), errorPlotPart(widget)],
+    [noticePart(widget), exportsPart(widget), errorPlotPart(widget), rankingPart(widget)],
     tabsPart(widget),
   );
   listenToKeys(widget);

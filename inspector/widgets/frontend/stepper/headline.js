@@ -11,10 +11,17 @@ import { goToNode, goToStep } from "./navigation.js";
 /** @param {Widget} widget */
 export function headlinePart(widget) {
   const part = element("div", "oi-headline");
-  widget.watch(["position", "_verdict", "_sweep", "_failures", "hasKernel"], () => {
+  widget.watch(["position", "_header", "_verdict", "_sweep", "_failures", "hasKernel"], () => {
     const verdict = widget.current("_verdict");
     widget.root.dataset.verdict = verdict?.status ?? "";
-    fill(part, verdict ? verdictBanner(widget, verdict) : bannerWithoutVerdict(widget));
+    const measured = widget.get("_header").fix?.points[widget.get("position")];
+    // A repair is meant to change values, so what it does to the outputs comes first.
+    const isOfNote = !measured || verdict?.finding || verdict?.status === "not-run";
+    fill(
+      part,
+      measured && banner("plain", "", measured),
+      isOfNote && (verdict ? verdictBanner(widget, verdict) : bannerWithoutVerdict(widget)),
+    );
   });
   return part;
 }
