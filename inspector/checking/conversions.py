@@ -45,7 +45,7 @@ def with_ranking(verdict: Verdict, experiment: Experiment) -> Verdict:
         showing = ranking.findings[0].samples_showing
         return replace(verdict.overruled(CHANGED, ranking.findings[0].sentence), samples_showing=showing)
     if verdict.blames_step and ranking.findings and ranking.findings[0].nodes:
-        return replace(verdict, why=f"{verdict.why} The most harmful node is {ranking.culprits[0].sentence}")
+        return replace(verdict, why=f"{verdict.why} {ranking.blame}")
     return verdict
 
 

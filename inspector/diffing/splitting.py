@@ -46,7 +46,17 @@ class Splitter:
             parts += map(self._definers.get, node.inputs)
             parts.append(node)
         everything = [*parts, *self._nodes, *sorted(target.initializers.values(), key=by_index)]
-        return list(dict.fromkeys(filter(None, everything)))
+        return sorted(dict.fromkeys(filter(None, everything)), key=self._cut_off().__contains__)
+
+    def _cut_off(self) -> set[Part]:
+        """The nodes behind a dangling name. They come last, so that the step which breaks them removes its writer."""
+        target, found = self._target, set[Part]()
+        if any(node.flaw for node in self._nodes):
+            for node in self._nodes:
+                dangles = any(name and target.scope_of(name) is None for name in node.inputs)
+                if dangles or not found.isdisjoint(needs(target, node)):
+                    found.add(node)
+        return found
 
     def _dead_code(self, tensors: Set[str]) -> Iterator[Observed]:
         """`tensors` are all that the graph now has."""

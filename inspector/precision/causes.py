@@ -8,9 +8,11 @@ from typing import Final, Literal
 import numpy as np
 
 from inspector.graph.types import Array
+from inspector.numerics.noise import is_numeric
 from inspector.numerics.tolerances import EPSILONS, epsilon
 from inspector.operators.operator import operator_of
-from inspector.precision.closeness import by_channel, closeness, relative_error
+from inspector.precision.closeness import by_channel, closeness, is_lost, relative_error
+from inspector.precision.narrowness import Narrowness
 from inspector.precision.roundings import Range, Rounding
 from inspector.precision.survey import Visit
 from inspector.wording import number, quoted
@@ -46,14 +48,28 @@ class Cause:
 def cause_of(found: Visit, error: float, candidates: Sequence[Rounding]) -> Cause:
     """`error` is the site's own, with all of them at once."""
     effects = {each: _effect(found, each) for each in candidates}
+    # One that does more than all of them together is undone by another part of the site.
+    effects = {
+        each: effect for each, effect in effects.items() if effect <= max(error / _MOST**2, Narrowness.NONE.own_error)
+    }
     kind = found.site.narrowness
     worst = max(effects, key=effects.__getitem__, default=None)
+    if error <= kind.own_error and (lost := next((each for each in candidates if _ruins_some(found, each)), None)):
+        return _examined(found, lost, 0.0)
     if worst and effects[worst] and effects[worst] >= min(_MOST * error, 1e30):
         return _examined(found, worst, effects[worst])
     if error <= max(kind.own_error, 2 * sum(effects.values())):
         return Cause(ROUNDING, f"Its own error, {number(error)}, is ordinary for {kind.label}.")
     how = "is no number, or has another shape," if math.isinf(error) else f"is off by {number(error)} of its size"
     return Cause("unexplained", f"On right inputs its result {how}, which no rounding in it was seen to explain.")
+
+
+def _ruins_some(found: Visit, rounding: Rounding) -> bool:
+    """A lost scalar, such as an epsilon, matters in the few elements where nothing outweighs it."""
+    if rounding.role != "constant" or rounding.before.size > 1 or not is_lost(rounding.before, rounding.after).any():
+        return False
+    results = found.results_with({rounding.tensor: rounding.after})
+    return any(is_numeric(new) and is_lost(found.values[name], new).any() for name, new in results.items())
 
 
 def _effect(found: Visit, rounding: Rounding) -> float:
@@ -110,8 +126,6 @@ def _of_floats(rounding: Rounding, held: Range, before: Array, apart: Array) -> 
             return "clamped constant", f"holds {number(before[at])}, which became {number(float(rounding.after[at]))}"
         became = f"{number(before[at])} becomes {number(float(rounding.after[at]))}"
         return "underflow", f"lies below {number(held.finest)}, where {held.element} runs out of digits: {became}"
-    if is_constant and sizes.size == 1 and 0 < (kept := abs(float(rounding.after.flat[0]))) < sizes.flat[0] > held.high:
-        return "clamped constant", f"holds {number(before.flat[0])}, which became {number(kept)}"
     return None
 
 

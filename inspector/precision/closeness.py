@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+import ml_dtypes
 import numpy as np
 
 from inspector.errors import InspectorError
 from inspector.graph.types import Array, ElementType, Value
 from inspector.numerics.differences import type_of
-from inspector.numerics.noise import is_numeric
+from inspector.numerics.noise import distance_between, is_numeric
 from inspector.numerics.tolerances import magnitude
 from inspector.wording import count, number, quoted
 
@@ -18,7 +19,7 @@ _SENTINEL, _MASK, _CLAMPED_MASK = 1e30, 9e8, 9e3  # what exporters write for an 
 _GIANT = 1e3  # times the ordinary elements
 _DEAD = 1e-7  # of the largest channel: float itself would lose it in a sum
 _FEWEST_IN_A_CHANNEL = 4
-_STANDS_OUT, _STANDS_OUT_ALONE = 4, 16  # times the typical channel's error; the second where channels are tiny
+_STANDS_OUT = 4  # times the error of the other channels
 _LEAST_GAP, _BY_CHANCE = 8, 1e-3
 _LEAST_PROBABILITY = 0.05
 _MOST_NAMED = 4
@@ -112,6 +113,22 @@ def without_agreed(old: Array, new: Array) -> tuple[Array, Array]:
     return a, b
 
 
+def peak_of(x: Array) -> float:
+    """Less what is no number, and the values of masks."""
+    return float(np.abs(x[np.isfinite(x) & (x > -_MASK) & (x != -1e4)]).max(initial=0))
+
+
+def is_lost(old: Array, new: Array) -> Array:
+    """For each element, by its own size."""
+    return np.asarray(distance_between(old, new) > LOST * np.nan_to_num(np.abs(old.astype(np.float64))))
+
+
+def with_masks_clamped(x: Array, element: ElementType) -> Array:
+    """As a converter leaves them."""
+    lowest = float(ml_dtypes.finfo(element.dtype).min)
+    return np.where(np.isfinite(x) & (x <= min(-_MASK, lowest)), x.dtype.type(lowest), x)
+
+
 def comparable(old: Array, new: Array) -> tuple[Array, Array]:
     """A giant would hide the error of all the others, so it is scaled down, with its own error, to their size."""
     a, b = without_agreed(old, new)
@@ -190,17 +207,25 @@ def _destroyed_channels(a: Array, b: Array) -> Iterator[tuple[float, str]]:
 
 
 def _stands_out(errors: Array, sizes: Array, elements: int) -> Array:
-    times = _STANDS_OUT if elements >= _FEWEST_IN_A_CHANNEL else _STANDS_OUT_ALONE
+    """Lone elements, such as the samples of a sound, have errors with a long tail. They must stand clear of it."""
     is_alive = sizes > 0  # after a Relu, most channels may have neither a value nor an error
     typical_error, typical_size = (np.quantile(each[is_alive], 0.5, method="lower") for each in (errors, sizes))
-    return np.asarray((errors > times * typical_error) & (errors > LOST * typical_size))
+    is_large = errors > LOST * typical_size
+    if elements >= _FEWEST_IN_A_CHANNEL:
+        return np.asarray(is_large & (errors > _STANDS_OUT * typical_error))
+    others = errors[~is_large | (errors <= LOST * sizes)]
+    return np.asarray(is_large & (errors > _STANDS_OUT * others.max(initial=typical_error)))
 
 
 def _of_another_scale(channels: Array) -> Array:
     """Those below a gap in the channels' sizes that is too wide for chance, as scores are beside boxes."""
     peaks = np.abs(channels).max(1)
     is_alive = peaks > _DEAD * peaks.max()
-    ranked = np.sort(peaks[is_alive])
-    gaps, below = ranked[1:] / ranked[:-1], np.arange(1, len(ranked))
-    is_real = (gaps >= _LEAST_GAP) & (below * min(2, channels.shape[1]) * np.log(gaps) > -math.log(_BY_CHANCE))
+    order = np.flatnonzero(is_alive)[np.argsort(peaks[is_alive])]
+    ranked, draws = (
+        peaks[order],
+        np.minimum(2, np.count_nonzero(channels, axis=1))[order],
+    )  # more are seldom independent
+    gaps = ranked[1:] / ranked[:-1]
+    is_real = (gaps >= _LEAST_GAP) & (np.cumsum(draws)[:-1] * np.log(gaps) > -math.log(_BY_CHANCE))
     return np.asarray(is_alive & (peaks <= ranked[:-1][is_real].max(initial=0)))

@@ -15,7 +15,8 @@ from inspector.graph.types import Value
 from inspector.inputs.given import as_taken_by
 from inspector.inputs.reading import required_inputs
 from inspector.numerics.noise import is_numeric
-from inspector.precision.closeness import relative_error
+from inspector.operators.operator import operator_of
+from inspector.precision.closeness import closeness, relative_error
 from inspector.precision.forms import Form, form_of, is_carrier, variable_tensors
 from inspector.precision.narrowness import is_float
 from inspector.wording import listed, quoted
@@ -90,11 +91,17 @@ class Matching:
         sources = defaultdict[str, frozenset[str]](frozenset)  # the nearest origins that each tensor is made of
         sources.update((tensor, frozenset([form.origin])) for tensor, form in self.forms.items())
         for node in new.order():
+            for tensor in (name for name in node.inputs if name in values and name not in self.forms):
+                candidates = {n: expected[n] for n in self._reached_from(sources[tensor], taken) if n in expected}
+                if form := self._match_by_reader(node, tensor, values[tensor], candidates):
+                    taken.add(form.origin)
+                    sources[tensor] = frozenset([form.origin])
+                    values[tensor] = form.encoded(expected[form.origin], interpreter)
             reads = frozenset[str]().union(*(sources[name] for name in new.reads(node)))
             for tensor, value in interpreter.results(node, values).items():
                 if tensor in self._made and tensor not in self.forms:
-                    candidates = [name for name in self._reached_from(reads, taken) if name in expected]
-                    self._match_result(node, tensor, value, {name: expected[name] for name in candidates}, numpy)
+                    candidates = {n: expected[n] for n in self._reached_from(reads, taken) if n in expected}
+                    self._match_result(node, tensor, value, candidates, numpy)
                 if (form := self.forms.get(tensor)) and form.origin in expected:
                     taken.add(form.origin)
                     sources[tensor], values[tensor] = frozenset([form.origin]), value
@@ -118,11 +125,26 @@ class Matching:
             form, maker = form_of(old, origin, new, tensor), old.producer(origin)
             if form and maker and np.shape(on_host(value)) == np.shape(on_host(expected)):
                 error = relative_error(on_host(expected), form.decoded(value, numpy.interpreter(new)))
-                is_twin = maker.op == node.op and self._reads_alike(maker, node)
+                is_twin = _do_the_same(maker, node) and self._reads_alike(maker, node)
                 if is_twin or (error < _NEAR and is_numeric(on_host(expected)) and is_float(form.wide)):
                     scored.append((error >= _NEAR, not is_twin, error, maker.index, origin))
         if scored:
             self._add(tensor, min(scored)[-1])
+
+    def _match_by_reader(self, reader: Node, tensor: str, value: Value, candidates: Mapping[str, Value]) -> Form | None:
+        """A result that is far off, after the steps of an integer product, is known by what reads it."""
+        old, new, maker = self.original, self.converted, self.converted.producer(tensor)
+        if not maker or maker.is_op("Cast") or is_carrier(new, reader) or not self._is_open(maker, tensor):
+            return None
+        fitting = [
+            origin
+            for origin, expected in candidates.items()
+            if is_float(new.dtype(tensor)) and np.shape(on_host(expected)) == np.shape(on_host(value))
+            if any(_do_the_same(each, reader) for each in old.readers(origin))
+        ]
+        if fitting:
+            self._add(tensor, max(fitting, key=lambda name: closeness("", candidates[name], on_host(value)).cosine))
+        return self.forms.get(tensor)
 
     def _move_past_folded_nodes(self, expected: Mapping[str, Value], taken: set[str], numpy: Numpy) -> None:
         """A quantiser drops a Relu or a Clip, and lets the range of its pair do that work."""
@@ -243,6 +265,15 @@ def paired_outputs(original: Graph, converted: Graph) -> dict[str, str]:
         return dict(zip(news.values(), olds.values()))
     missing = listed(name for name in olds if name not in news)
     raise InspectorError(f"The converted model lacks the output {missing}. Give the model that it was made from.")
+
+
+def _do_the_same(old: Node, new: Node) -> bool:
+    """The name of an operator for codes or packed weights holds that of the plain one."""
+    operator = operator_of(new)
+    is_narrow = operator.quantises or operator.packed_bits
+    return old.op == new.op or bool(
+        is_narrow and (old.op in new.op or (operator.multiplies and operator_of(old).multiplies))
+    )
 
 
 def _outline(graph: Graph, node: Node) -> tuple[str, int, list[tuple[int, int]]]:

@@ -136,6 +136,8 @@ class Mixer:
                 names[name] = self._original_weight(name)
             inputs = tuple(name and (names.get(name) or self._wide(name)) for name in node.inputs)
             outputs = tuple(name and self._wide(name) for name in node.outputs)
+            if node.is_op("Cast") and self._old.dtype(node.inputs[0]) == node.attrs["to"]:  # exporters leave such
+                node = Node(node.name, "Identity", node.inputs, node.outputs, scope=node.scope)
             yield self._made(node.but(inputs=inputs, outputs=outputs, scope=self.pairing.scopes[node.scope]))
 
     def _original_weight(self, name: str) -> str:

@@ -1,10 +1,9 @@
 """Ranks the sites by harm: how far the model's outputs move if that site alone is narrow."""
 
 import heapq
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from inspector.backends.experiment import Experiment
 from inspector.backends.runtime import Runtime
@@ -13,7 +12,7 @@ from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN
 from inspector.precision.bench import Bench, Score, left_out_by
 from inspector.precision.causes import NOT_OF_NARROWING
-from inspector.precision.closeness import cosine_text
+from inspector.precision.closeness import LOST, cosine_text
 from inspector.precision.mixing import Depth, Mixer
 from inspector.precision.narrowness import Narrowness
 from inspector.precision.profiles import Profile, profiles
@@ -29,6 +28,7 @@ _SURE_PLACES = 3
 _WORST_SAMPLES = 3
 _MOST_OF_IT = 0.7  # of the error, which is half of its square
 _COMPENSATED = 2  # times the whole error: then other sites undo what this one does, as when scales are moved
+_NO_WORSE = 1.1  # likewise, if the model is worse without it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Culprit:
     site: Site
     alone: Score  # the model in which only this site is narrow
     profile: Profile
+    is_fault: bool = False  # it computes something else, which the budget for noise does not cover
 
     @property
     def name(self) -> str:
@@ -106,14 +107,14 @@ class Ranking:
         if self.is_miscalibrated:
             return []
         if self.score.meets(self.min_cosine):
-            return [self._of_fault(each) for each in self.culprits if self._is_fault(each)][:1]
+            return [self._of_fault(each) for each in self.culprits if each.is_fault][:1]
         samples = tuple(self.score.samples_missing(self.min_cosine)) or (0,)
         if not self.floor.meets(self.min_cosine) and self.score.harm <= _COMPENSATED * self.floor.harm:
             why = f"{self.verdict} No node is to blame: with all of them restored, {self.floor.text(self.min_cosine)}."
             next_step = "Keep the original's types for the inputs and outputs, and for what a loop carries."
             return [Finding("precision", (), (), why, next_step, samples_showing=samples)]
         blamed = tuple(self.culprits[:_SURE_PLACES])
-        why = f"{self.verdict} The most harmful node is {blamed[0].sentence}" if blamed else self.verdict
+        why = f"{self.verdict} {self.blame}" if blamed else self.verdict
         next_step = "`fix` restores as few nodes as it can."
         if not (self.score.failure or self.score.worst(self.min_cosine).damage):
             next_step += " If this much noise will do, lower the least cosine."
@@ -121,11 +122,16 @@ class Ranking:
             Finding("precision", tuple(each.name for each in blamed), blamed, why, next_step, samples_showing=samples)
         ]
 
-    def _is_fault(self, culprit: Culprit) -> bool:
-        """The budget is for noise. It does not cover a node that computes something else."""
-        least = 0 if culprit.site.narrowness == Narrowness.NONE else _MOST_OF_IT * self.score.harm
-        is_seen = max(least, Narrowness.NONE.own_error) <= culprit.alone.harm <= _COMPENSATED * self.score.harm
-        return is_seen and culprit.profile.cause.kind in NOT_OF_NARROWING
+    @property
+    def blame(self) -> str:
+        first = self.culprits[0]
+        if (
+            first.is_fault
+            or first.alone.harm >= self.score.harm / _COMPENSATED
+            or not first.alone.meets(self.min_cosine)
+        ):
+            return f"The most harmful node is {first.sentence}"
+        return f"No node was seen to do that alone. The most harmful of those tried is {first.sentence}"
 
     def _of_fault(self, culprit: Culprit) -> Finding[Culprit]:
         why = f"{self.verdict} But not all of that error is rounding: {culprit.sentence}"
@@ -150,7 +156,17 @@ def rank(
     harmful = (site for site in pairing.changed if site in alone and alone[site].harm > floor.harm)
     ranked = sorted(harmful, key=lambda site: -alone[site].harm)
     looked_at = profiles(mixer, bench, ranked)
-    first_restored = bench.score(mixer.mixed({ranked[0]: Depth.WHOLE}), trials.samples) if ranked else None
+    restoring = cache(lambda site: bench.score(mixer.mixed({site: Depth.WHOLE}), trials.samples))
+
+    def is_fault(site: Site) -> bool:
+        is_far = owns[site].error > site.narrowness.own_error or alone[site].harm >= _MOST_OF_IT * score.harm
+        is_seen = is_far and alone[site].harm > Narrowness.NONE.own_error
+        if not is_seen or looked_at[site].cause.kind not in NOT_OF_NARROWING:
+            return False
+        return alone[site].harm <= _COMPENSATED * score.harm and restoring(site).harm <= _NO_WORSE * score.harm
+
+    culprits = [Culprit(site, alone[site], looked_at[site], is_fault(site)) for site in ranked]
+    culprits.sort(key=lambda each: (each.alone.meets(budget), each.alone.meets(budget) and not each.is_fault))
     return Ranking(
         pairing,
         experiment,
@@ -158,10 +174,10 @@ def rank(
         budget,
         score,
         floor,
-        [Culprit(site, alone[site], looked_at[site]) for site in ranked],
+        culprits,
         sum(len(sites) for _, sites in companies),
         max((harm for harm, _ in companies), default=0.0),
-        first_restored,
+        restoring(culprits[0].site) if culprits else None,
         [*left_out, *unreached(pairing, owns)],
     )
 
@@ -178,7 +194,7 @@ class _Trials:
         self._pairing = mixer.pairing
 
     def narrowing(self, sites: Iterable[Site]) -> Score:
-        """An input that overflows comes from its own converted writer, which may well have clamped it."""
+        """An input that is out of range comes from its own converted writer, which may well have clamped it."""
         narrow, pending = set[Site](), list(sites)
         while pending:
             if (site := pending.pop()) not in narrow:
@@ -196,10 +212,10 @@ class _Trials:
         owns = self._owns
         # One that only passes an overflow on is not its cause.
         sites = [
-            s for s in self._pairing.changed if s in owns and not (math.isinf(owns[s].error) and any(self._upstream(s)))
+            s for s in self._pairing.changed if s in owns and not (owns[s].error >= LOST and any(self._upstream(s)))
         ]
         first = len(sites) if len(sites) <= _MOST_TRIED_AT_ONCE else _TRIED_FIRST
-        likely = sorted(sites, key=lambda site: -owns[site].error)[:first]
+        likely = sorted(sites, key=lambda site: -owns[site].suspicion)[:first]
         rewritten = (site for site in sites if site.narrowness == Narrowness.NONE and site not in likely)
         likely += [site for site in rewritten if owns[site].error > Narrowness.NONE.own_error][:_TRIED_FIRST]
         alone = {site: self.narrowing([site]) for site in tracked(likely, "node")}

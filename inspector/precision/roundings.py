@@ -63,7 +63,7 @@ def roundings(found: Visit, converted: Mapping[str, Value], mixer: Mixer) -> lis
 def _of_inputs(found: Visit, converted: Mapping[str, Value]) -> Iterator[Rounding]:
     graph = found.new.graph
     for form in (form for form in found.site.entries if is_float(form.wide) and form.origin in found.site.sources):
-        before, path = found.values[form.origin], _path_from(graph, found.site.news, form.tensor)
+        before, path = found.entering(form), _path_from(graph, found.site.news, form.tensor)
         readers = (node for node in found.site.news if node.inputs[:1] == (form.tensor,) and len(node.outputs) == 3)
         if dynamic := next((node for node in readers if operator_of(node).quantises), None):
             codes, scale, zero_point = (on_host(converted[name]) for name in dynamic.outputs)

@@ -17,7 +17,8 @@ from inspector.precision.sites import Site
 from inspector.precision.survey import Own
 from inspector.precision.weights import weight_bytes, weights_of
 
-_MOST_PRUNINGS = 28
+_HEADROOM = 64  # times; with 16, a T5 that was fixed on one sentence gave NaN on most others
+_MOST_PRUNINGS, _STRETCHES = 28, 4
 _COST_OF_BYTES = 4  # to restore all the weights, where all the products cost 1, and so do all the nodes
 
 
@@ -42,10 +43,14 @@ class Search:
         for site in sites:
             *shallow, whole = (Move(site, depth) for depth in mixer.depths(site))
             own = owns[site]
-            worths[whole] = min(own.of_weights, 1e9) ** 2 / self._cost(whole)
+            worths[whole] = min(own.of_weights if shallow else own.suspicion, 1e9) ** 2 / self._cost(whole)
             # The arithmetic comes before the weights, which are of no use without it.
-            worths |= {move: max(min(own.error, 1e9) ** 2 / self._cost(move), worths[whole]) for move in shallow}
-        self.moves = sorted(worths, key=lambda move: (-worths[move], move.depth))
+            worths |= {move: max(min(own.suspicion, 1e9) ** 2 / self._cost(move), worths[whole]) for move in shallow}
+        # Layers repeat. Where an operator overflows on these inputs, others will make its like overflow too.
+        overflowing = {site.lead.op for site in sites if owns[site].fill > 1}
+        near = [site for site in sites if site.lead.op in overflowing and owns[site].fill > 1 / _HEADROOM]
+        self._kept = {Move(site, mixer.depths(site)[0]) for site in near}
+        self.moves = sorted(worths, key=lambda move: (move not in self._kept, -worths[move], move.depth))
 
     def _cost(self, move: Move) -> float:
         site, original = move.site, self._pairing.original
@@ -69,7 +74,7 @@ class Search:
             scores[length] = self.score(moves[:length], samples)
             return scores[length].meets(self._min_cosine)
 
-        length = bisect_left(range(len(moves)), True, lo=min(1, len(moves)), key=suffice)
+        length = bisect_left(range(len(moves)), True, lo=min(len(self._kept) or 1, len(moves)), key=suffice)
         if length == len(moves) and not suffice(length):
             scores[0] = self.score([], samples)
             best = min(score.harm for score in scores.values())
@@ -77,7 +82,7 @@ class Search:
         return self._pruned(moves[:length], samples)
 
     def _pruned(self, moves: list[Move], samples: Sequence[int]) -> list[Move]:
-        """Layers repeat, so nodes of one operator are left out together, and halved if that fails."""
+        """Layers repeat, and a model is sensitive in stretches. Such groups are left out, and halved if that fails."""
         queue: list[tuple[float, int, list[Move]]] = []
         order = count()
 
@@ -85,15 +90,20 @@ class Search:
             if some:
                 heapq.heappush(queue, (-chance * sum(map(self._cost, some)), next(order), some))
 
-        kinds = grouped(moves, lambda move: (move.site.lead.op, move.depth))
+        kinds = grouped(
+            (move for move in moves if move not in self._kept), lambda move: (move.site.lead.op, move.depth)
+        )
         for alike in (alike for alike in kinds if len(alike) > 1):
             offer(alike, 1)
         offer([alike[0] for alike in kinds if len(alike) == 1], 1)
-        for _ in range(_MOST_PRUNINGS):
-            if not queue:
-                break
+        in_order = sorted((move for alike in kinds for move in alike), key=lambda move: move.site.lead.index)
+        for part in range(_STRETCHES if len(in_order) > _MOST_PRUNINGS else 0):
+            offer(in_order[part * len(in_order) // _STRETCHES : (part + 1) * len(in_order) // _STRETCHES], 1)
+        last_run = self._bench.runs + _MOST_PRUNINGS
+        while queue and self._bench.runs < last_run:
             some = heapq.heappop(queue)[2]
-            fewer = [move for move in moves if move not in some]
+            dropped = set(some)
+            fewer = [move for move in moves if move not in dropped]
             if (score := self.score(fewer, samples)).meets(self._min_cosine):
                 moves = fewer
             elif len(some) > 1:  # the less worthy half is the likelier to go, and neither if the result was ruined

@@ -126,7 +126,8 @@ def _is_spelt_alike(op: str, old: int, new: int) -> bool:
 
 
 def _is_miswired(site: Site) -> bool:
-    return set(site.sources) != {form.origin for form in site.entries}
+    is_other_work = site.lead.op not in {node.op for node in site.news} and not site.narrowness.is_quantised
+    return is_other_work or set(site.sources) != {form.origin for form in site.entries}
 
 
 def _sites(matching: Matching) -> list[Site]:
@@ -217,10 +218,10 @@ def _lead(graph: Graph, nodes: Sequence[Node], names: set[str]) -> Node:
 
     def weight(node: Node) -> tuple[bool, ...]:
         operator, is_named = operator_of(node), bool(node.written_name) and node.written_name in names
-        works = node.constant is None and not is_carrier(graph, node)
+        works = not is_carrier(graph, node) and not all(fixed_value(graph, name) for name in node.inputs if name)
         return operator.multiplies, is_named, works, not operator.sizes, not operator.moves or bool(operator.indices)
 
-    return max(reversed(nodes), key=weight)
+    return max(nodes, key=weight)
 
 
 def _recipe(graph: Graph, nodes: Sequence[Node], origins: Mapping[str, str]) -> list[object]:

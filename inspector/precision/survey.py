@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import ml_dtypes
 import numpy as np
 
 from inspector.backends.runtime import Runtime
@@ -14,14 +15,14 @@ from inspector.evaluation.runs import Trips
 from inspector.evaluation.values import on_host
 from inspector.graph.extraction import submodel
 from inspector.graph.nodes import MAIN, Node
-from inspector.graph.types import Value
+from inspector.graph.types import ElementType, Value
 from inspector.graph.writing import serialised
 from inspector.inputs.given import as_taken_by
 from inspector.numerics.noise import is_numeric
 from inspector.placement.providers import CPU
 from inspector.precision.bench import Bench
-from inspector.precision.closeness import relative_error
-from inspector.precision.forms import fixed_value, results_of
+from inspector.precision.closeness import LOST, is_lost, peak_of, relative_error, with_masks_clamped
+from inspector.precision.forms import Form, computed, fixed_value, results_of
 from inspector.precision.mixing import Depth, Mixer
 from inspector.precision.narrowness import is_float
 from inspector.precision.sites import Pairing, Site
@@ -29,6 +30,7 @@ from inspector.precision.weights import weights_of
 from inspector.progress import tracked
 
 _MOST_TRIPS = 8  # of a site in a loop
+_SUSPICION_OF_A_LOST_CONSTANT = 3e-3  # above the rounding of float16
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,14 @@ class Visit:
     new: Interpreter
 
     def entries(self) -> dict[str, Value]:
-        return {form.tensor: form.encoded(self.values[form.origin], self.new) for form in self.site.entries}
+        return {form.tensor: form.encoded(self.entering(form), self.new) for form in self.site.entries}
+
+    def entering(self, form: Form) -> Value:
+        value = self.values[form.origin]
+        is_narrower = (
+            is_numeric(value) and form.element and is_float(form.element) and form.element.bits < 8 * value.itemsize
+        )
+        return with_masks_clamped(value, form.element) if form.element and is_narrower else value
 
     def converted(self) -> dict[str, Value]:
         """All that the converted nodes read and write, given the original's inputs."""
@@ -57,10 +66,13 @@ class Visit:
         return max(relative_error(self.values[origin], value) for origin, value in results)
 
     def error_with(self, changes: Mapping[str, Value]) -> float:
+        return self.error(self.results_with(changes).items())
+
+    def results_with(self, changes: Mapping[str, Value]) -> dict[str, Value]:
         """Of the original's nodes, if these inputs or constants take the place of their own."""
         nodes = [node for node in self.site.olds if node.outputs[0] not in changes]
         given = {**{name: self.values[name] for name in self.site.sources}, **changes}
-        return self.error(results_of(self.old, nodes, given, self.site.results).items())
+        return results_of(self.old, nodes, given, self.site.results)
 
 
 @dataclass
@@ -69,8 +81,13 @@ class Own:
 
     error: float = 0.0
     of_weights: float = 0.0  # if only they stay narrow
-    sample: int = 0
-    lost_inputs: set[str] = field(default_factory=set)  # origins that overflow the type in which it reads them
+    fill: float = 0.0  # its largest value, as a share of the largest that its narrow float holds
+    has_lost_constant: bool = False  # such as an epsilon, which may ruin a few elements and hardly show in `error`
+    lost_inputs: set[str] = field(default_factory=set)  # origins out of the range of the type in which it reads them
+
+    @property
+    def suspicion(self) -> float:
+        return max(self.error, _SUSPICION_OF_A_LOST_CONSTANT * self.has_lost_constant)
 
 
 @dataclass(kw_only=True)
@@ -123,16 +140,18 @@ def survey(mixer: Mixer, bench: Bench, samples: Sequence[int], with_weights: boo
     def see(found: Visit) -> None:
         if not any(np.size(found.values[name]) for name in found.site.results if found.values[name] is not None):
             return
-        own = owns.setdefault(found.site, Own(sample=sample))
+        if found.site not in owns:
+            owns[found.site] = Own(has_lost_constant=_has_lost_constant(mixer, found))
+        own = owns[found.site]
         try:
             converted = found.converted()
             error = found.error(found.results(converted))
-            own.lost_inputs.update(_overflowing(found, converted))
+            own.lost_inputs.update(_out_of_range(found, converted, error >= LOST))
         except NodeFailedError:
             error = float("inf")
-        if error > own.error:
-            own.error, own.sample = error, sample
+        own.error = max(own.error, error)
         if with_weights:
+            own.fill = max(own.fill, _fill(found))
             own.of_weights = max(own.of_weights, _error_of_weights(mixer, found, error))
         if bench.runtime and sample == samples[0] and found.site.lead.scope == MAIN:
             kept.append(found)
@@ -148,11 +167,39 @@ def survey(mixer: Mixer, bench: Bench, samples: Sequence[int], with_weights: boo
     return owns
 
 
-def _overflowing(found: Visit, converted: Mapping[str, Value]) -> Iterable[str]:
-    for form in found.site.entries:
+def _fill(found: Visit) -> float:
+    """Masks do not count, as no input makes them larger."""
+    shares = [0.0]
+    for form in (*found.site.entries, *found.site.exits):
+        if (
+            form.element
+            and is_float(form.element)
+            and not form.is_wide
+            and is_numeric(value := found.values[form.origin])
+        ):
+            shares.append(peak_of(value) / float(ml_dtypes.finfo(form.element.dtype).max))
+    return max(shares)
+
+
+def _has_lost_constant(mixer: Mixer, found: Visit) -> bool:
+    site, original = found.site, mixer.pairing.original
+    scalars = {
+        name for node in site.olds for name in node.inputs if (held := fixed_value(original, name)) and held.size == 1
+    }
+    for name in scalars.intersection(mixer.stored(site) if scalars else ()):
+        old = computed(found.old, name)
+        if is_lost(old, mixer.stored(site)[name].value(found.new, ElementType.of(old.dtype))).any():
+            return True
+    return False
+
+
+def _out_of_range(found: Visit, converted: Mapping[str, Value], is_ruined: bool) -> Iterable[str]:
+    """Some values underflow in most tensors, so that counts only where the result is ruined."""
+    for form in (form for form in found.site.entries if not form.is_wide and is_float(form.element)):
         old, new = found.values[form.origin], converted[form.tensor]
-        if not form.is_wide and is_float(form.element) and is_numeric(old) and (np.isinf(new) & ~np.isinf(old)).any():
-            yield form.origin
+        if is_numeric(old):
+            lost = (np.isinf(new) | (found.entering(form) != old)) & np.isfinite(old)
+            yield from [form.origin] if (lost | (is_ruined & (new == 0) & (old != 0))).any() else []
 
 
 def _error_of_weights(mixer: Mixer, found: Visit, whole: float) -> float:

@@ -1,6 +1,6 @@
 """Finds how a site of the converted model stores each constant of the original."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,6 +9,7 @@ import numpy as np
 from inspector.backends.numpy import Numpy
 from inspector.evaluation.interpreter import Interpreter
 from inspector.graph.core import Graph
+from inspector.graph.tensors import Tensor
 from inspector.graph.types import Array, ElementType
 from inspector.precision.closeness import relative_error
 from inspector.precision.forms import computed, fixed_value, is_carrier
@@ -63,12 +64,20 @@ def _ways(graph: Graph, site: Site, shape: tuple[int, ...]) -> Iterator[Stored]:
             continue
         if (last := _carried_furthest(graph, site, name)) and is_float(graph.dtype(last)):
             yield Stored(last)
-        elif value.element.dtype.kind in "iu" and value.size > 1:
-            for (scale, scales), axis in product(held.items(), [None, *range(len(shape))]):
-                if is_float(scales.element) and scales.size == (1 if axis is None else shape[axis]):
-                    spread = () if axis is None else (-1, *[1] * (len(shape) - axis - 1))
-                    zeros = [n for n, z in held.items() if (z.element, z.size) == (value.element, scales.size)]
-                    yield from (Stored(name, scale, zero, spread) for zero in zeros or [None])  # type: ignore[list-item]
+        elif value.element.dtype.kind in "iu" and value.element.bits == 8 and value.size > 1:
+            # An operator that takes the scale takes it next. Else it is one of the site's constants.
+            reader = next(node for node in site.news if name in node.inputs)
+            following = reader.inputs[reader.inputs.index(name) + 1 :][:2]
+            has_scale = bool(following) and following[0] in held and is_float(held[following[0]].element)
+            yield from _scaled(name, value, {n: held[n] for n in following if n in held} if has_scale else held)
+
+
+def _scaled(name: str, codes: Tensor, others: Mapping[str, Tensor]) -> Iterator[Stored]:
+    for (scale, scales), axis in product(others.items(), [None, *range(len(codes.shape))]):
+        if is_float(scales.element) and scales.size == (1 if axis is None else codes.shape[axis]):
+            spread = () if axis is None else (-1, *[1] * (len(codes.shape) - axis - 1))
+            zeros = [n for n, zero in others.items() if (zero.element, zero.size) == (codes.element, scales.size)]
+            yield from [Stored(name, scale, zero, spread) for zero in zeros] or [Stored(name, scale, None, spread)]
 
 
 def _carried_furthest(graph: Graph, site: Site, tensor: str) -> str:
