@@ -7,6 +7,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+from typing import get_args
 
 import numpy as np
 import onnx
@@ -15,8 +16,11 @@ import pytest
 import inspector
 from inspector import limits
 from inspector.cli import _parser, main
+from inspector.precision.causes import CauseKind
+from inspector.precision.narrowness import Narrowness
 from tests.support.browser import free_port, wait_for_server
 from tests.support.checkout import ROOT, copy_of_checkout
+from tests.support.converting import NORM, to_float16, weighted
 from tests.support.models import model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,6 +39,10 @@ EXIT_STATUS = {
     "check model.onnx --inputs inputs.npz --passes insert-cast@1.25,cast@1.25 --providers cpu --repro repro": 1,
     "scan . --release 1.25": 1,
     "compare model.onnx --inputs inputs.npz": 0,
+    "compare half.onnx --reference model.onnx": 0,
+    "compare half.onnx --inputs samples/ --reference model.onnx": 0,
+    "fix half.onnx --reference model.onnx --output fixed.onnx": 0,
+    "fix half.onnx --inputs samples/ --reference model.onnx --output fixed.onnx --on ort-webgpu": 0,
     "place model.onnx": 0,
     "place model.onnx --inputs inputs.npz": 0,
     "place model.onnx --node gate --ort-placement": 0,
@@ -56,6 +64,7 @@ def text_of(name):
 def folder(tmp_path, monkeypatch):
     onnx.save(model(GATE), tmp_path / "model.onnx")
     inspector.trace(model(GATE), "cse,cast@1.25").result.save(tmp_path / "after.onnx")
+    onnx.save(to_float16(model(GATE)), tmp_path / "half.onnx")
     (tmp_path / "samples").mkdir()
     for name in ("inputs.npz", "samples/first.npz"):
         np.savez(tmp_path / name, x=np.float32([0.5, -2, 0, 3]), n=np.arange(4))
@@ -130,15 +139,19 @@ def test_every_link_leads_somewhere():
 def keys_of(value):
     if isinstance(value, list):
         return set().union(*map(keys_of, value))
-    inner = (
-        (part for key, part in value.items() if key not in ("versions", "checks")) if isinstance(value, dict) else ()
-    )
-    return set(value).union(*map(keys_of, inner)) if isinstance(value, dict) else set()
+    if not isinstance(value, dict):
+        return set()
+    inner = (part for key, part in value.items() if key not in ("versions", "checks", "channels"))
+    return set(value).union(*map(keys_of, inner))
 
 
 def test_every_json_key_flag_and_public_name_is_documented(gpu, folder, capsys):
     passes, documented = ["--passes", "cast,cast@1.25"], set(re.findall(r"`([\w-]+)", text_of("interface")))
+    onnx.save(weighted(NORM), "norm.onnx")
+    onnx.save(to_float16(weighted(NORM)), "norm_f16.onnx")
     commands = [
+        ["compare", "norm_f16.onnx", "--reference", "norm.onnx"],
+        ["fix", "norm_f16.onnx", "--output", "fixed.onnx"],
         ["steps", "model.onnx", *passes],
         ["check", "model.onnx", *passes],
         ["diff", "model.onnx", "after.onnx"],
@@ -159,5 +172,9 @@ def test_the_tables_are_those_that_the_code_gives():
     for release in inspector.cast_matrix()._matrix["releases"]:
         unsafe, missed = map(release["kinds"].count, ["unsafe", "missed"])
         assert f"| {release['label']} | {unsafe} | {missed} |" in text_of("passes")
+    for kind in get_args(CauseKind):
+        assert f"| `{kind}` |" in text_of("precision")
+    budgets = sorted((kind.budget for kind in Narrowness if kind != Narrowness.NONE), reverse=True)
+    assert f"| {' | '.join(map(str, budgets))} | {Narrowness.NONE.budget} |" in text_of("precision")
     for limit in (each for each in vars(limits).values() if isinstance(each, limits.Limit)):
         assert f"| `{limit.variable}` | {limit.default:,} |" in text_of("models")

@@ -1,7 +1,13 @@
-"""Published models, two variants that we derive from MiniLM, and inputs for each."""
+"""Published models, the variants that we derive from them, and inputs for each."""
 
+from functools import cache
+
+import nbformat
 import numpy as np
 import onnx
+
+from tests.support.checkout import ROOT
+from tests.support.converting import to_float16
 
 MINILM, KOKORO = "Xenova/all-MiniLM-L6-v2", "onnx-community/Kokoro-82M-v1.0-ONNX"
 DOWNLOADS = {
@@ -22,11 +28,21 @@ def fetch(name, folder):
         from huggingface_hub import hf_hub_download  # late, as it reads the quick tier's barriers on import
 
         path.symlink_to(hf_hub_download(*DOWNLOADS[name]))
+    elif name == "t5":
+        onnx.save(t5_notebook()["encoder"](), path)
     else:
-        derive = {"minilm_f16": in_mixed_precision, "minilm_gated": with_gate}[name]
-        onnx.save(derive(onnx.load(fetch("minilm", folder))), path)
+        derive = {"minilm_f16": in_mixed_precision, "minilm_gated": with_gate, "t5_f16": to_float16}[name]
+        onnx.save(derive(onnx.load(fetch(name.partition("_")[0], folder))), path)
     np.savez(path.with_suffix(".npz"), **inputs_of(name))
     return path
+
+
+@cache
+def t5_notebook():
+    """What the cell that builds the model defines."""
+    cells, defined = nbformat.read(ROOT / "notebooks/job-wrong-in-float16.ipynb", as_version=4).cells, {}
+    exec(next(cell.source for cell in cells if "model" in cell.metadata.get("tags", ())), defined)
+    return defined
 
 
 def in_mixed_precision(model):
@@ -70,6 +86,8 @@ def inputs_of(name):
         case "minilm":
             tokens = draw.integers(1000, 20000, (1, 128))
             return {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
+        case "t5":
+            return t5_notebook()["samples"][0]
         case "piper":  # without noise
             phonemes = draw.integers(1, 100, (1, 32))
             return {"input": phonemes, "input_lengths": np.array([32]), "scales": np.array([0, 1, 0], "float32")}
