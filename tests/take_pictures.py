@@ -11,9 +11,11 @@ ASSETS = Path(__file__).parent.parent / "assets"
 
 
 @contextmanager
-def pictured(lab, picture, model, passes=None, down_to=None, **window):
+def pictured(lab, picture, model, passes=None, down_to=None, reference=None, **window):
     path = fetch(model, lab.folder)
-    code = f"import inspector\ninspector.show({path.name!r}, {path.with_suffix('.npz').name!r}, {passes!r})"
+    given = f"{path.name!r}, {path.with_suffix('.npz').name!r}"
+    subject = f"inspector.compare({given}, reference={reference!r})" if reference else f"{given}, {passes!r}"
+    code = f"import inspector\ninspector.show({subject})"
     with lab.running(lab.write(f"{picture}.ipynb", code), height=1800, **window) as page:
         widget = page.locator(".onnx-inspector")
         wait_for(widget, checked="true")
@@ -36,3 +38,5 @@ with tempfile.TemporaryDirectory() as folder, lab_in(Path(folder)) as lab:
         widget.locator(".oi-plot svg").wait_for()
         widget.locator(".oi-node-rows:not(.oi-stale) tr", has_text="MatMul").first.click()
         widget.locator(".oi-heat").wait_for()
+    with pictured(lab, "harm", "t5_f16", reference="t5.onnx", down_to=".oi-ranking") as widget:
+        widget.locator(".oi-spread").wait_for()

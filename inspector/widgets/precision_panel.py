@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from inspector.drawing.colours import HARM
 from inspector.drawing.measures import Measure
 from inspector.drawing.values import Payload
-from inspector.precision.bench import where_run
+from inspector.precision.bench import Score, where_run
 from inspector.precision.closeness import cosine_text
 from inspector.precision.departures import Departures
 from inspector.precision.fixing import Fix
@@ -162,7 +162,7 @@ def fix_panel(fix: Fix) -> Payload:
 def _curve(fix: Fix) -> Payload:
     """Accuracy is in nines. Where the weights stay narrow the size hardly moves, so the restored nodes count."""
     sizes, whole = [point.weight_bytes for point in fix.curve], weight_bytes(fix.pairing.original)
-    nines = [0.0 if point.score.worst(1).damage else _nines(point.score.cosine) for point in fix.curve]
+    nines = [_height(point.score, fix.min_cosine) for point in fix.curve]
     top = max(1, math.ceil(max(*nines, _nines(fix.min_cosine)) + 0.1))
     grows = max(sizes) - min(sizes) > whole / 100
     widths: Sequence[int] = sizes if grows else [point.restored for point in fix.curve]
@@ -179,6 +179,13 @@ def _curve(fix: Fix) -> Payload:
         if grows
         else f"restored nodes; the weights stay at {in_bytes(sizes[-1])}",
     }
+
+
+def _height(score: Score, target: float) -> float:
+    """A miss lies below the target's line, also where its cosine is off the scale, or only its length is wrong."""
+    if score.worst(1).damage:
+        return 0.0
+    return _nines(score.cosine) if score.meets(target) else min(_nines(score.cosine), 0.99 * _nines(target))
 
 
 def _nines(cosine: float) -> float:

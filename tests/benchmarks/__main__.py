@@ -10,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is not compiled anew on every import
 
 from inspector.kernels.webgpu.adapter import adapter_name
-from tests.benchmarks import diagnosing, kernels, screen, tracing
+from tests.benchmarks import diagnosing, kernels, repairing, screen, tracing
 from tests.support import real_models
 
 BENCHMARKS = {
@@ -33,6 +33,9 @@ BENCHMARKS = {
 with tempfile.TemporaryDirectory() as folder:
     print(f"{os.cpu_count()} cores; adapter: {adapter_name()}\n")
     print("| measure | ours | peer | ratio |\n|---|---|---|---|")
-    for name in sys.argv[1:] or BENCHMARKS:
-        for measure, ours, peer, unit in BENCHMARKS[name](partial(real_models.fetch, folder=Path(folder))):
+    real, names = partial(real_models.fetch, folder=Path(folder)), sys.argv[1:] or [*BENCHMARKS, "fix"]
+    for name in (name for name in names if name != "fix"):
+        for measure, ours, peer, unit in BENCHMARKS[name](real):
             print(f"| {measure} | {ours:.3g} {unit} | {peer:.3g} {unit} | {ours / peer:.2f} |", flush=True)
+    if "fix" in names:
+        repairing.print_table(real)
