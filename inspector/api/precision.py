@@ -143,6 +143,10 @@ def fix(
     """
     if are_tensors(reference):
         raise InspectorError("Tensors hold no nodes to restore. Give the original model as the reference.")
+    if converter is not None and not callable(converter):
+        raise InspectorError(
+            f"The converter cannot be {converter!r:.40}. Give a function of a model and a list of names."
+        )
     runtime = None if on is None else runtime_named(on)
     graph = load(model)
     original: core.Graph = in_float(graph.record) if reference is None else load(reference).record

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
+from inspector.backends.experiment import Experiment
+from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.numerics.differences import Difference, compare_all
 from inspector.numerics.tolerances import Tolerance, Tolerances
-from inspector.precision.closeness import cosine_text, of_outputs, worst_of
+from inspector.precision.closeness import cosine_text, worst_of
 from inspector.precision.narrowness import Narrowness, narrowest, narrowness_of
+from inspector.precision.yardsticks import of_outputs, own_budgets, usual_lengths
 from inspector.rewriting.records import Step
 from inspector.statuses import CHANGED, ROUNDING, SAME
 
@@ -20,10 +23,21 @@ def budget_for(steps: Iterable[Step], tolerances: Tolerances) -> float | None:
     return tolerances.min_cosine or kind.budget
 
 
-def within_budget(old: Mapping[str, Value], new: Mapping[str, Value], budget: float) -> Difference:
+def within_budget(
+    before: Graph,
+    old: Mapping[str, Value],
+    after: Graph,
+    new: Mapping[str, Value],
+    budget: float,
+    experiment: Experiment,
+) -> Difference:
     if compare_all(old, new, lambda _: Tolerance(0.0)).status == SAME:
         return Difference("", SAME)
-    worst, allowed = worst_of(of_outputs(old, new, 0), budget), f"the budget is {cosine_text(budget)}"
+    budgets = own_budgets(after) if experiment.tolerances.min_cosine is None else {}
+    worst = worst_of(of_outputs(old, new, 0, {}, budgets), budget)
+    if not worst.meets(budget):  # only then, as it runs other samples
+        worst = worst_of(of_outputs(old, new, 0, usual_lengths(before, old, experiment), budgets), budget)
+    allowed = f"the budget is {cosine_text(max(budget, worst.own_budget))}"
     if worst.meets(budget):
         return Difference(worst.tensor, ROUNDING, f"{worst}, and {allowed}", worst.largest)
     how = str(worst) if worst.damage else f"{worst}, where {allowed}"

@@ -37,7 +37,8 @@ class WholeModels:
         if not old.keys() <= new.keys():  # one more output takes nothing from a caller
             return Difference("", CHANGED, "which outputs there are")
         if budget := budget_for(self._trace.steps[start:end], self._experiment.tolerances):
-            return within_budget(old, new, budget)
+            before, after = self._trace.graph_at(start), self._trace.graph_at(end)
+            return within_budget(before, old, after, new, budget, self._experiment)
         tolerance = partial(self._old(start).tolerance, self._experiment.tolerances, self._trace.graph_at(end))
         return compare_all(old, new, tolerance)
 

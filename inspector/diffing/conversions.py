@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node
+from inspector.operators.schemas import computation
 from inspector.precision.narrowness import converts, narrowness_of
 from inspector.rewriting.proposals import CONVERSION, Observed
 from inspector.wording import count, listed
@@ -33,9 +34,21 @@ def _converts(before: Graph, step: Observed) -> bool:
 
 
 def _continues(start: Graph, before: Graph, step: Observed) -> bool:
-    """Its nodes were narrowed in part by the steps just before, and were wide until then."""
+    """Its nodes were narrowed in part by the steps just before, and were wide until then. Or it merges twins."""
     olds, news = _sides(start, step.patch)
-    return converts(start, olds, step.after, news)
+    gone = [node for node in olds if node.name not in step.after.nodes]
+    merges = bool(gone) and all(_has_converted_twin(start, before, node) for node in gone)
+    return merges or converts(start, olds, step.after, news)
+
+
+def _has_converted_twin(start: Graph, now: Graph, node: Node) -> bool:
+    """To merge the two narrows this one as well."""
+    others = (each for name in node.inputs[:1] for each in start.readers(name) if each is not node)
+    return any(
+        (each.inputs, computation(start, each)) == (node.inputs, computation(start, node))
+        and now.nodes.get(each.name) is not each
+        for each in others
+    )
 
 
 def _joined(before: Graph, steps: Sequence[Observed]) -> Observed:

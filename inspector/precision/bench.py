@@ -10,8 +10,9 @@ from inspector.errors import CannotRunError, NodeFailedError
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.inputs.given import as_taken_by
-from inspector.precision.closeness import Closeness, of_outputs, worst_of
+from inspector.precision.closeness import Closeness, worst_of
 from inspector.precision.matching import paired_outputs
+from inspector.precision.yardsticks import of_outputs, usual_lengths
 from inspector.progress import checkpoint, tracked
 from inspector.wording import listed, printable
 
@@ -62,6 +63,8 @@ class Bench:
         self.original, self.experiment, self.runtime, self.numpy = original, experiment, runtime, experiment.reference
         self.samples = list(range(experiment.sample_count)) if experiment.samples else [experiment.inputs.index]
         self.runs = 0  # of a whole model, on however many samples
+        self.budgets: Mapping[str, float] = {}  # of single outputs, by the original's names
+        self._lengths: Mapping[str, float] | None = None
         self._idle: str | None = None  # of the latest session
         self._shelf, self._expected = Shelf(), dict[int, Values]()
 
@@ -79,8 +82,11 @@ class Bench:
             return Score(failure=found)
         names = paired_outputs(self.original, graph)
         renamed = ({origin: outputs[name] for name, origin in names.items()} for outputs in found)
-        pairs = zip(samples, renamed)
-        outputs = [each for sample, actual in pairs for each in of_outputs(self._expected[sample], actual, sample)]
+        if self._lengths is None:
+            self._lengths = usual_lengths(self.original, self._expected[samples[0]], self.experiment)
+        outputs: list[Closeness] = []
+        for sample, actual in zip(samples, renamed):
+            outputs += of_outputs(self._expected[sample], actual, sample, self._lengths, self.budgets)
         return Score(outputs, idle=self._idle)
 
     def outputs(self, graph: Graph, samples: Sequence[int]) -> list[Values] | str:

@@ -86,10 +86,15 @@ def _examined(found: Visit, rounding: Rounding, effect: float) -> Cause:
         named = held and (_of_codes if held.has_steps else _of_floats)(rounding, held, before, apart)
     if named:
         return Cause(named[0], f"{subject} {named[1]}.", rounding)
-    if rounding.role == "constant" and _share(apart, apart > _allowed(held, before)) > _MOST:
+    if rounding.role == "constant" and _share(apart, apart > _allowed(rounding)) > _MOST:
         at = np.unravel_index(apart.argmax(), apart.shape)
         example = f"{number(before[at])} has become {number(after[at])}"
         return Cause("altered constant", f"{subject} is changed by more than rounding: {example}.", rounding)
+    if rounding.steps is not None and effect > found.site.narrowness.own_error:
+        peaks = np.abs(before).max(0 if found.site.lead.attrs.get("transB") else 1)  # for each channel of the input
+        if peaks.max() >= _UNLIKE * (small := float(np.median(peaks))) > 0:
+            sizes = f"reach {number(float(peaks.max()))} in one and {number(small)} in another"
+            return Cause("unlike channels", f"{subject} has one step for a block of channels, which {sizes}.", rounding)
     own, type_name = relative_error(rounding.before, rounding.after), held.element if held else "its type"
     if own and effect >= _AMPLIFIED * own:
         lead, gain = found.site.lead, "without bound" if math.isinf(effect) else f"{number(effect / own)} times"
@@ -100,10 +105,12 @@ def _examined(found: Visit, rounding: Rounding, effect: float) -> Cause:
     return Cause(ROUNDING, f"{subject} is rounded to {type_name}, by {number(own)} of its size.", rounding)
 
 
-def _allowed(held: Range | None, before: Array) -> Array | float:
-    if held is None:
+def _allowed(rounding: Rounding) -> Array | float:
+    if (held := rounding.range) is None:
         return 0.0
-    return held.finest if held.has_steps else EPSILONS * epsilon(held.element) * np.maximum(np.abs(before), held.finest)
+    if held.has_steps:
+        return held.finest if rounding.steps is None else rounding.steps
+    return EPSILONS * epsilon(held.element) * np.maximum(np.abs(rounding.before.astype(np.float64)), held.finest)
 
 
 def _share(apart: Array, chosen: Array) -> float:
@@ -130,6 +137,8 @@ def _of_floats(rounding: Rounding, held: Range, before: Array, apart: Array) -> 
 
 
 def _of_codes(rounding: Rounding, held: Range, before: Array, apart: Array) -> tuple[CauseKind, str] | None:
+    if not math.isfinite(held.finest):
+        return "loose range", "has a scale that is no finite number, as after calibration on an infinity"
     span = f"{number(held.low)} to {number(held.high)}"
     outside, (low, high) = saturated(before, held), (min(before.min(), 0), max(before.max(), 0))
     if _share(apart, outside) > _MOST:
@@ -144,7 +153,7 @@ def _of_codes(rounding: Rounding, held: Range, before: Array, apart: Array) -> t
     for axis in (axis for axis in reversed(range(before.ndim)) if 1 < before.shape[axis] < before.size or is_damaged):
         peaks = np.abs(by_channel(before, axis)).max(1)
         small = float(peaks[peaks > 0].min() if is_damaged else np.median(peaks[peaks > 0]))
-        if peaks.max() >= _UNLIKE * small and small < (2 if is_damaged else 32) * held.finest:
+        if peaks.max() >= _UNLIKE * small and small < (4 if is_damaged else 32) * held.finest:
             sizes = f"reach {number(float(peaks.max()))} in one and {number(small)} in another"
             return (
                 "unlike channels",

@@ -1,7 +1,7 @@
 """How near a tensor comes to the original's: the measures that this field reads, and what counts as destroyed."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import ml_dtypes
@@ -16,9 +16,10 @@ from inspector.wording import count, number, quoted
 
 LOST = 0.5  # of its own length: with more error than this, a tensor or a channel no longer resembles the right one
 _SENTINEL, _MASK, _CLAMPED_MASK = 1e30, 9e8, 9e3  # what exporters write for an infinity, and converters make of that
-_GIANT = 1e3  # times the ordinary elements
+_GIANT = 1e2  # times the ordinary elements
+_CLAMPS = (-1e4, -65504)
 _DEAD = 1e-7  # of the largest channel: float itself would lose it in a sum
-_FEWEST_IN_A_CHANNEL = 4
+_FEWEST_IN_A_CHANNEL, _FEWEST_IN_AN_OBJECT = 4, 8
 _STANDS_OUT = 4  # times the error of the other channels
 _LEAST_GAP, _BY_CHANCE = 8, 1e-3
 _LEAST_PROBABILITY = 0.05
@@ -37,6 +38,8 @@ class Closeness:
     sample: int = 0
     is_blank: bool = False  # the original has no number here, so nothing could have differed
     is_discrete: bool = False
+    is_padded: bool = False  # to its usual length
+    own_budget: float = 0.0  # where the types behind this tensor allow less noise than the model's narrowest
 
     @property
     def sqnr(self) -> float:
@@ -47,7 +50,8 @@ class Closeness:
         return max(self.error, self.channel_error)
 
     def meets(self, min_cosine: float) -> bool:
-        return not self.damage and self.cosine >= min_cosine and abs(self.stretch - 1) <= error_at(min_cosine)
+        least = max(min_cosine, self.own_budget)
+        return not self.damage and self.cosine >= least and abs(self.stretch - 1) <= error_at(least)
 
     def __str__(self) -> str:
         if self.damage:
@@ -56,7 +60,8 @@ class Closeness:
             return f"{quoted(self.tensor)} keeps {100 * self.cosine:.6g}% of its values"
         is_stretched = abs(self.stretch - 1) > max(2 * error_at(self.cosine), 1e-3)
         length = f", but {self.stretch:.4g} times the length" if is_stretched else ""
-        return f"{quoted(self.tensor)} has a cosine of {cosine_text(self.cosine)}{length}"
+        padded = ", padded to its usual length," if self.is_padded else ""
+        return f"{quoted(self.tensor)}{padded} has a cosine of {cosine_text(self.cosine)}{length}"
 
 
 def decibels(error: float) -> float:
@@ -84,11 +89,8 @@ def worst_of(found: Iterable[Closeness], min_cosine: float) -> Closeness:
     return max(found, key=lambda each: (not each.meets(min_cosine), each.harm), default=Closeness(""))
 
 
-def of_outputs(expected: Mapping[str, Value], actual: Mapping[str, Value], sample: int) -> list[Closeness]:
-    return [replace(closeness(name, value, actual.get(name)), sample=sample) for name, value in expected.items()]
-
-
-def closeness(tensor: str, old: Value, new: Value) -> Closeness:
+def closeness(tensor: str, old: Value, new: Value, usual_length: float = 0.0) -> Closeness:
+    """One that is shorter than usual is judged as if both had one more element, which makes up for that."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         parts = (closeness(tensor, *pair) for pair in zip(old, new))
         return max(parts, key=lambda each: each.harm, default=Closeness(tensor, is_blank=True))
@@ -97,7 +99,7 @@ def closeness(tensor: str, old: Value, new: Value) -> Closeness:
             return Closeness(tensor)
     elif old.shape == new.shape and is_numeric(old) == is_numeric(new):
         is_real = is_numeric(old) and ElementType.of(old.dtype).is_floating
-        return _of_reals(tensor, old, new) if is_real else _of_discrete(tensor, old, new)
+        return _of_reals(tensor, old, new, usual_length) if is_real else _of_discrete(tensor, old, new)
     return Closeness(tensor, 0.0, math.inf, math.inf, damage=f"is {type_of(new)}, and should be {type_of(old)}")
 
 
@@ -107,8 +109,12 @@ def without_agreed(old: Array, new: Array) -> tuple[Array, Array]:
         a, b = old.astype(np.float64), new.astype(np.float64)
         if (odd := ~((a > -_MASK) & (a < _SENTINEL))).any():
             agreed = odd & ((b * np.sign(a) >= _CLAMPED_MASK) | (np.isnan(a) & np.isnan(b)))
-            is_vast = magnitude(old) >= _MASK / _GIANT  # then they are ordinary here
+            is_vast = magnitude(old) >= _MASK / 1e3  # then they are ordinary here
             agreed &= ~np.isfinite(a) if is_vast else True
+            a, b = np.where(agreed, 0, a), np.where(agreed, 0, b)
+        if (low := a < -_CLAMPED_MASK).any() and (ordinary := magnitude(a[~low])):
+            is_kept = np.any([np.abs(b - each) < -0.01 * each for each in (a, *_CLAMPS)], axis=0)
+            agreed = low & (a < -_GIANT * ordinary) & is_kept
             a, b = np.where(agreed, 0, a), np.where(agreed, 0, b)
     return a, b
 
@@ -129,21 +135,11 @@ def with_masks_clamped(x: Array, element: ElementType) -> Array:
     return np.where(np.isfinite(x) & (x <= min(-_MASK, lowest)), x.dtype.type(lowest), x)
 
 
-def comparable(old: Array, new: Array) -> tuple[Array, Array]:
-    """A giant would hide the error of all the others, so it is scaled down, with its own error, to their size."""
-    a, b = without_agreed(old, new)
-    with np.errstate(all="ignore"):
-        if (ordinary := magnitude(a)) and (giants := np.isfinite(a) & (np.abs(a) > _GIANT * ordinary)).any():
-            shares = np.where(giants, ordinary / np.abs(a), 1)
-            a, b = a * shares, b * shares
-    return a, b
-
-
 def relative_error(old: Value, new: Value) -> float:
     """As `closeness` has it, and far quicker."""
     if not (is_numeric(old) and is_numeric(new) and old.shape == new.shape and ElementType.of(old.dtype).is_floating):
         return closeness("", old, new).error
-    return _relative(*comparable(old, new))
+    return _relative(*without_agreed(old, new))
 
 
 def _relative(a: Array, b: Array) -> float:
@@ -157,27 +153,42 @@ def _relative(a: Array, b: Array) -> float:
 def _of_discrete(tensor: str, old: Array, new: Array) -> Closeness:
     share = float(np.mean(old != new)) if old.size else 0.0
     largest = float(np.abs(old.astype(np.float64) - new.astype(np.float64)).max(initial=0)) if is_numeric(old) else 0.0
-    return Closeness(tensor, 1 - share, math.sqrt(share), largest, is_blank=not old.size, is_discrete=True)
+    found = Closeness(tensor, 1 - share, math.sqrt(share), largest, is_blank=not old.size, is_discrete=True)
+    if (changed := round(share * old.size)) < _FEWEST_IN_AN_OBJECT or not is_numeric(old):
+        return found
+    # A mask is mostly background, which would hide the loss of all that it marks.
+    values, counts = np.unique(old, return_counts=True)
+    if changed <= LOST * (marked := old.size - int(counts.max())):
+        return found
+    others = f"only {count(marked, 'value')} of the original's {'is' if marked == 1 else 'are'} not"
+    damage = f"is destroyed: {changed:,} values have changed, and {others} {values[counts.argmax()]}"
+    is_sparse = marked < old.size / 2
+    return replace(found, damage=damage, channel_error=min(1, changed / max(1, marked))) if is_sparse else found
 
 
-def _of_reals(tensor: str, old: Array, new: Array) -> Closeness:
-    a, b = comparable(old, new)
+def _of_reals(tensor: str, old: Array, new: Array, usual_length: float) -> Closeness:
+    a, b = without_agreed(old, new)
     if lost := int(np.sum(~np.isfinite(b))):
         damage = f"is destroyed: {lost:,} of its {count(b.size, 'value')} are NaN or infinite"
         return Closeness(tensor, 0.0, math.inf, math.inf, damage=damage)
     if not np.isfinite(a).all():
-        return Closeness(tensor, 0.0, math.inf, math.inf, damage="has ordinary numbers in place of infinities")
+        return Closeness(tensor, 0.0, math.inf, math.inf, damage="has ordinary numbers in place of NaNs or infinities")
+    unpadded = a, b
+    if is_padded := (lack := usual_length**2 - float(np.vdot(a, a))) > 0:
+        a, b = (np.append(each, math.sqrt(lack)) for each in (a, b))
     error, lengths = _relative(a, b), [float(np.linalg.norm(each.ravel())) for each in (a, b)]
     if not error:
         return Closeness(tensor, is_blank=bool(np.all(old != old)))
     cosine = min(1.0, float(np.vdot(a, b)) / lengths[0] / lengths[1]) if all(lengths) else 0.0
-    largest = float(np.abs(np.subtract(*without_agreed(old, new))).max())
-    found = Closeness(tensor, cosine, error, largest, lengths[1] / (lengths[0] or lengths[1]))
+    largest = float(np.abs(a - b).max())
+    found = Closeness(tensor, cosine, error, largest, lengths[1] / (lengths[0] or lengths[1]), is_padded=is_padded)
     if not lengths[1]:
         return replace(found, damage="is destroyed: it is all zeros")
     if error > LOST:
-        return replace(found, damage=f"is destroyed: its error is {number(error)} times its own size")
-    channel_error, damage = max(_destroyed_channels(a, b), default=(0.0, ""))
+        return replace(
+            found, damage=f"is destroyed: its error is {number(error)} times its {'usual' if is_padded else 'own'} size"
+        )
+    channel_error, damage = max(_destroyed_channels(*unpadded), default=(0.0, ""))
     return replace(found, damage=damage, channel_error=channel_error)
 
 
@@ -192,11 +203,12 @@ def _destroyed_channels(a: Array, b: Array) -> Iterator[tuple[float, str]]:
     for axis in (axis for axis, length in enumerate(a.shape) if length > 1):
         old, apart = by_channel(a, axis), by_channel(a - b, axis)
         sizes, errors = (np.sqrt(np.square(each).mean(1)) for each in (old, apart))
-        lost = errors > LOST * sizes
+        # Beside larger ones, a whole channel can be down to two or three levels with less error than `LOST`.
+        lost = errors > (LOST if old.shape[1] < _FEWEST_IN_A_CHANNEL else LOST / 2) * sizes
         if are_probabilities:
             lost &= np.abs(apart).max(1) > _LEAST_PROBABILITY
         if lost.any():
-            lost &= _stands_out(errors, sizes, old.shape[1]) | _of_another_scale(old)
+            lost &= ((errors > LOST * sizes) & _stands_out(errors, sizes, old.shape[1])) | _of_another_scale(old)
         if (channels := np.flatnonzero(lost)).size:
             named = ", ".join(map(str, channels[:_MOST_NAMED])) + (", …" if channels.size > _MOST_NAMED else "")
             flat = by_channel(b, axis)[channels]

@@ -25,8 +25,10 @@ from inspector.inputs.sources import sample_sources
 from inspector.numerics.differences import compare
 from inspector.numerics.noise import is_numeric
 from inspector.numerics.outputs import plain_tolerance
+from inspector.operators.operator import operator_of
 from inspector.precision.closeness import Closeness, closeness
-from inspector.precision.narrowness import Narrowness, narrowness_of
+from inspector.precision.forms import is_carrier
+from inspector.precision.narrowness import Narrowness, narrowness_behind
 from inspector.progress import tracked
 from inspector.rewriting.records import Trace
 from inspector.statuses import CHANGED, exit_status_of
@@ -121,6 +123,7 @@ def find_departures(
         given = f"{count(experiment.sample_count, 'sample')} of inputs, and {len(expected):,} of expected tensors"
         raise InspectorError(f"There are {given}. Give one set of tensors for each sample.")
     found, unknown, left_out = dict[str, Held](), dict[str, None](), list[str]()
+    behind = narrowness_behind(graph)
     for sample in tracked(range(len(expected)), "sample"):
         inputs = experiment.on_sample(sample).inputs
         if not inputs.are_users:
@@ -130,10 +133,14 @@ def find_departures(
         names = [name for name in wanted if name not in unknown]
         if not any(map(graph.producer, names)):
             made = [name for node in graph.order() for name in node.outputs if name]
-            hint = choices(str(next(iter(unknown), "")), [*graph.outputs, *made], 6)
+            hint = choices(str(next(iter(unknown), "")), list(dict.fromkeys([*graph.outputs, *made])), 6)
             raise InspectorError(f"No expected tensor has the name of one that the model computes. {hint}")
-        for name, value in _values(graph, names, inputs.required(), experiment, runtime, left_out).items():
-            found[name] = _merged(found.get(name), _held(graph, name, wanted[name], value, experiment, sample))
+        read = {name: _as_read(graph, name) for name in names}
+        values = _values(graph, list(dict.fromkeys(read.values())), inputs.required(), experiment, runtime, left_out)
+        for name, tensor in read.items():
+            narrowness = behind.get(tensor, Narrowness.NONE)
+            held = _held(graph, name, wanted[name], values[tensor], narrowness, experiment.on_sample(sample))
+            found[name] = _merged(found.get(name), held)
     if unknown:
         left_out.append(f"The model's main graph has no tensor {listed(map(str, unknown))}. Rename or drop those.")
     if blank := [name for name, each in found.items() if each.closeness.is_blank]:
@@ -141,6 +148,19 @@ def find_departures(
     positions = {node: position for position, node in enumerate(graph.order())}
     ordered = sorted(found.values(), key=lambda each: positions[each.writer] if each.writer else -1)
     return Departures(graph, experiment, runtime, ordered, list(dict.fromkeys(left_out)))
+
+
+def _as_read(graph: Graph, tensor: str) -> str:
+    """A quantiser may drop a Relu, and give its name to what enters the pair whose range does that work."""
+    pair = [tensor]
+    for _ in range(2):
+        if graph.is_output(pair[-1]) or len(readers := graph.readers(pair[-1])) != 1:
+            return tensor
+        (reader,) = readers
+        if not is_carrier(graph, reader) or reader.inputs[0] != pair[-1] or reader.scope != MAIN:
+            return tensor
+        pair.append(reader.outputs[0])
+    return pair[-1] if graph.producer(tensor) and operator_of(reader).dequantises else tensor
 
 
 def _as_array(name: str, value: Any) -> Array:
@@ -172,16 +192,16 @@ def _values(
     return values | {name: seen.outputs[0][name] for name in made}
 
 
-def _held(graph: Graph, name: str, old: Array, new: Value, experiment: Experiment, sample: int) -> Held:
+def _held(graph: Graph, name: str, old: Array, new: Value, narrowness: Narrowness, experiment: Experiment) -> Held:
     """A quantised tensor has the budget for noise. Any other has the tolerance of an output."""
+    sample = experiment.inputs.index
     if isinstance(new, np.ndarray) and np.squeeze(old).shape == np.squeeze(new).shape:
         old = old.reshape(new.shape)  # as when one side has no batch
     is_real = is_numeric(old) and is_numeric(new) and ElementType.of(new.dtype).is_floating
-    if is_numeric(old) and is_numeric(new):
+    if is_numeric(old) and is_numeric(new) and old.shape == new.shape:
         common = np.result_type(old.dtype, new.dtype) if not is_real else np.dtype(np.float64)
         old, new = old.astype(common), new.astype(common)
     near, tolerances = replace(closeness(name, old, new), sample=sample), experiment.tolerances
-    narrowness = narrowness_of(graph, needed_in_main(graph, [name]))
     if near.damage or tolerances.min_cosine or (narrowness != Narrowness.NONE and tolerances.outputs is None):
         departure = "" if near.meets(tolerances.min_cosine or narrowness.budget) else str(near)
     else:

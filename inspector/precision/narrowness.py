@@ -43,6 +43,19 @@ def narrowness_of(graph: Graph, nodes: Iterable[Node]) -> Narrowness:
     return narrowest(kind for node in nodes for kind in kinds_in(graph, node))
 
 
+def narrowness_behind(graph: Graph) -> dict[str, Narrowness]:
+    """For each result in the main graph, of all the nodes that lead to it."""
+    found: dict[str, Narrowness] = {}
+    for node in graph.order():
+        own = narrowness_of(graph, [node, *(inner for scope in node.subgraphs for inner in graph.walk(scope))])
+        found.update(
+            dict.fromkeys(
+                node.outputs, narrowest([own, *filter(None, map(found.get, filter(None, graph.reads(node))))])
+            )
+        )
+    return found
+
+
 def kinds_in(graph: Graph, node: Node) -> set[Narrowness]:
     operator, elements = operator_of(node), list(filter(None, map(graph.dtype, (*node.inputs, *node.outputs))))
     kinds = {_OF_FLOATS.get(each) or _of_bits(each.stored_bits) for each in elements if each.is_floating}

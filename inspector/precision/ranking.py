@@ -13,11 +13,13 @@ from inspector.graph.nodes import MAIN
 from inspector.precision.bench import Bench, Score, left_out_by
 from inspector.precision.causes import NOT_OF_NARROWING
 from inspector.precision.closeness import LOST, cosine_text
+from inspector.precision.matching import paired_outputs
 from inspector.precision.mixing import Depth, Mixer
 from inspector.precision.narrowness import Narrowness
 from inspector.precision.profiles import Profile, profiles
 from inspector.precision.sites import Pairing, Site, pair
 from inspector.precision.survey import Own, survey
+from inspector.precision.yardsticks import own_budgets
 from inspector.progress import tracked
 from inspector.statuses import CHANGED, ROUNDING, SAME, Closeness, exit_status_of
 from inspector.wording import count, listed, printable, quoted
@@ -100,7 +102,9 @@ class Ranking:
         if self.score.failure or worst.damage:
             return opening
         side = "within" if self.score.meets(self.min_cosine) else "outside"
-        return f"{opening} That is {side} the budget, a cosine of {cosine_text(self.min_cosine)}."
+        return (
+            f"{opening} That is {side} the budget, a cosine of {cosine_text(max(self.min_cosine, worst.own_budget))}."
+        )
 
     @cached_property
     def findings(self) -> list[Finding[Culprit]]:
@@ -147,6 +151,9 @@ def rank(
 ) -> Ranking:
     bench = Bench(original, experiment, runtime)
     pairing = pair(original, converted, experiment.inputs.required(), bench.numpy)
+    if experiment.tolerances.min_cosine is None:
+        budgets = own_budgets(converted)
+        bench.budgets = {origin: budgets[name] for name, origin in paired_outputs(original, converted).items()}
     mixer, score = Mixer(pairing, bench.numpy), bench.score(converted)
     left_out, budget = left_out_by(score), min_cosine or pairing.narrowness.budget
     owns = survey(mixer, bench, bench.samples)
@@ -159,7 +166,8 @@ def rank(
     restoring = cache(lambda site: bench.score(mixer.mixed({site: Depth.WHOLE}), trials.samples))
 
     def is_fault(site: Site) -> bool:
-        is_far = owns[site].error > site.narrowness.own_error or alone[site].harm >= _MOST_OF_IT * score.harm
+        ordinary = site.narrowness.own_error / (2 if looked_at[site].cause.kind == "altered constant" else 1)
+        is_far = owns[site].error > ordinary or alone[site].harm >= _MOST_OF_IT * score.harm
         is_seen = is_far and alone[site].harm > Narrowness.NONE.own_error
         if not is_seen or looked_at[site].cause.kind not in NOT_OF_NARROWING:
             return False

@@ -11,13 +11,15 @@ from inspector.evaluation.values import on_host
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import Array, ElementType, Value
+from inspector.kernels.cpu.packed import dequantized
+from inspector.kernels.packing import PackedMatrix
 from inspector.numerics.noise import is_numeric
 from inspector.operators.operator import operator_of
 from inspector.precision.forms import Form, computed, is_carrier
 from inspector.precision.mixing import Mixer
 from inspector.precision.narrowness import is_float
 from inspector.precision.survey import Visit
-from inspector.precision.weights import Stored
+from inspector.precision.weights import Stored, weights_of
 
 Role = Literal["input", "constant", "result"]
 
@@ -52,11 +54,13 @@ class Rounding:
     before: Array
     after: Array  # in the type of `before`
     range: Range | None  # `None` if the type is as wide as it was
+    steps: Array | None = None  # for each element, of a weight that is quantised in blocks
 
 
 def roundings(found: Visit, converted: Mapping[str, Value], mixer: Mixer) -> list[Rounding]:
     """`converted` has what the site's converted nodes read and wrote."""
-    every = [*_of_inputs(found, converted), *_of_constants(found, mixer), *_of_results(found, converted)]
+    every = [*_of_inputs(found, converted), *_of_constants(found, mixer), *_of_packed(found, mixer)]
+    every += _of_results(found, converted)
     return [each for each in every if is_numeric(each.before) and np.shape(each.after) == each.before.shape]
 
 
@@ -85,6 +89,22 @@ def _of_constants(found: Visit, mixer: Mixer) -> Iterator[Rounding]:
         after = stored.value(found.new, ElementType.of(before.dtype))
         if not np.array_equal(before, after, equal_nan=True):
             yield Rounding("constant", name, before, after, _range_of_stored(found, stored))
+
+
+def _of_packed(found: Visit, mixer: Mixer) -> Iterator[Rounding]:
+    node, weights = found.site.new_lead, weights_of(mixer.pairing, found.site)
+    if node.op != "MatMulNBits" or len(weights) != 1 or any(node.inputs[4:5]):
+        return
+    matrix = PackedMatrix(node.attrs["K"], node.attrs["N"], node.attrs.get("bits", 4), node.attrs["block_size"])
+    codes, scales, *zero_points = (computed(found.new, name) for name in node.inputs[1:4] if name)
+    before = computed(found.old, weights[0])
+    after = dequantized(matrix, slice(None), codes, scales, next(iter(zero_points), None), None, before.dtype)
+    steps = np.abs(scales).reshape(matrix.columns, -1).repeat(matrix.block_size, 1)[:, : matrix.depth]
+    if not found.site.lead.attrs.get("transB"):
+        after, steps = after.T, steps.T
+    low, high = float(min(before.min(), after.min())), float(max(before.max(), after.max()))  # no one range cuts it off
+    element = ElementType.of(np.dtype({2: ml_dtypes.uint2, 4: ml_dtypes.uint4}.get(matrix.bits, np.uint8)))
+    yield Rounding("constant", weights[0], before, after, Range(element, low, high, float(np.median(steps))), steps)
 
 
 def _of_results(found: Visit, converted: Mapping[str, Value]) -> Iterator[Rounding]:

@@ -92,3 +92,27 @@ def test_integers_count_by_the_share_that_is_equal():
 
 def test_a_cosine_is_never_rounded_up_to_the_target():
     assert list(map(cosine_text, [0.99989999, 0.9999, 1, 0, 0.97])) == ["0.99989", "0.9999", "1", "0", "0.97"]
+
+
+@pytest.mark.parametrize("peak", [1e5, -1e5, 1e3])
+def test_a_lone_peak_has_its_full_weight(peak):
+    old = np.append(np.random.default_rng(0).normal(size=4000), peak)
+    new = np.append(old[:-1], 0.55 * peak)
+    assert closeness("y", old, new).error == pytest.approx(np.linalg.norm(old - new) / np.linalg.norm(old))
+
+
+def test_a_confident_softmax_may_lose_its_tail():
+    old = softmax(np.float64([[12, 0, 1, 2, -1, 0.5, 3, 0, 1, 2]]))
+    assert closeness("y", old, in_eight_bits(old)).meets(0.9999)
+
+
+def test_scores_with_three_levels_left_are_destroyed():
+    old = np.random.default_rng(0).uniform(0.1, 0.9, (200, 8)) * np.repeat([150, 1], 4)
+    assert "(4, 5, 6, 7)" in closeness("y", old, in_eight_bits(old)).damage
+
+
+@pytest.mark.parametrize("dtype", [bool, "int64"])
+@pytest.mark.parametrize(("kept", "is_destroyed"), [(0, True), (90, True), (195, False), (400, True)])
+def test_a_mask_is_judged_by_what_it_marks(dtype, kept, is_destroyed):
+    old, new = ((np.arange(100_000) < marked).astype(dtype) for marked in (200, kept))
+    assert closeness("y", old, new).meets(0.97) != is_destroyed

@@ -94,7 +94,7 @@ def packed_product(
     if not matrix.is_omitted(weights):
         matrix.check(weights, scales, zero_points, groups)
         for piece in pieces(matrix.columns, matrix.depth):
-            right = _dequantized(matrix, piece, weights, scales, zero_points, groups, a.dtype)
+            right = dequantized(matrix, piece, weights, scales, zero_points, groups, a.dtype)
             np.matmul(left, right.T, out=y[:, piece])
     if bias is not None:
         y += widened(bias)
@@ -107,7 +107,7 @@ def pieces(count: int, length: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
-def _dequantized(
+def dequantized(
     matrix: PackedMatrix,
     columns: slice,
     weights: Array,
