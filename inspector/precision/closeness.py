@@ -113,8 +113,8 @@ def without_agreed(old: Array, new: Array) -> tuple[Array, Array]:
             agreed &= ~np.isfinite(a) if is_vast else True
             a, b = np.where(agreed, 0, a), np.where(agreed, 0, b)
         if (low := a < -_CLAMPED_MASK).any() and (ordinary := magnitude(a[~low])):
-            is_kept = np.any([np.abs(b - each) < -0.01 * each for each in (a, *_CLAMPS)], axis=0)
-            agreed = low & (a < -_GIANT * ordinary) & is_kept
+            is_kept, *are_clamped = (np.abs(b - each) < -0.01 * each for each in (a, *_CLAMPS))
+            agreed = low & (a < -_GIANT * ordinary) & (is_kept | ((a <= min(_CLAMPS)) & np.any(are_clamped, axis=0)))
             a, b = np.where(agreed, 0, a), np.where(agreed, 0, b)
     return a, b
 
@@ -183,7 +183,7 @@ def _of_reals(tensor: str, old: Array, new: Array, usual_length: float) -> Close
     largest = float(np.abs(a - b).max())
     found = Closeness(tensor, cosine, error, largest, lengths[1] / (lengths[0] or lengths[1]), is_padded=is_padded)
     if not lengths[1]:
-        return replace(found, damage="is destroyed: it is all zeros")
+        return replace(found, damage=f"is destroyed: it is all zeros{', but for its masks' if new.any() else ''}")
     if error > LOST:
         return replace(
             found, damage=f"is destroyed: its error is {number(error)} times its {'usual' if is_padded else 'own'} size"

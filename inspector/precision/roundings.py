@@ -15,11 +15,11 @@ from inspector.kernels.cpu.packed import dequantized
 from inspector.kernels.packing import PackedMatrix
 from inspector.numerics.noise import is_numeric
 from inspector.operators.operator import operator_of
-from inspector.precision.forms import Form, computed, is_carrier
+from inspector.precision.forms import Form, computed, fixed_value, is_carrier
 from inspector.precision.mixing import Mixer
 from inspector.precision.narrowness import is_float
 from inspector.precision.survey import Visit
-from inspector.precision.weights import Stored, weights_of
+from inspector.precision.weights import Stored
 
 Role = Literal["input", "constant", "result"]
 
@@ -59,7 +59,7 @@ class Rounding:
 
 def roundings(found: Visit, converted: Mapping[str, Value], mixer: Mixer) -> list[Rounding]:
     """`converted` has what the site's converted nodes read and wrote."""
-    every = [*_of_inputs(found, converted), *_of_constants(found, mixer), *_of_packed(found, mixer)]
+    every = [*_of_inputs(found, converted), *_of_constants(found, mixer), *_of_packed(found)]
     every += _of_results(found, converted)
     return [each for each in every if is_numeric(each.before) and np.shape(each.after) == each.before.shape]
 
@@ -91,9 +91,10 @@ def _of_constants(found: Visit, mixer: Mixer) -> Iterator[Rounding]:
             yield Rounding("constant", name, before, after, _range_of_stored(found, stored))
 
 
-def _of_packed(found: Visit, mixer: Mixer) -> Iterator[Rounding]:
-    node, weights = found.site.new_lead, weights_of(mixer.pairing, found.site)
-    if node.op != "MatMulNBits" or len(weights) != 1 or any(node.inputs[4:5]):
+def _of_packed(found: Visit) -> Iterator[Rounding]:
+    node = found.site.new_lead
+    weights = [name for name in found.site.lead.inputs[1:2] if fixed_value(found.old.graph, name)]
+    if node.op != "MatMulNBits" or not weights or any(node.inputs[4:5]):
         return
     matrix = PackedMatrix(node.attrs["K"], node.attrs["N"], node.attrs.get("bits", 4), node.attrs["block_size"])
     codes, scales, *zero_points = (computed(found.new, name) for name in node.inputs[1:4] if name)

@@ -73,6 +73,7 @@ def test_a_dead_channel_cannot_be_destroyed():
         ([0, 0, 0], [0, 0, 1]),
         ([1, 2, 3], [1, 2]),
         ([1, 2, 3, -1e4], [3, 2, 1, -1e4]),  # a mask hides nothing
+        ([1, 2, 3, -5e4], [1, 2, 3, -1e4]),  # float16 holds it, so no converter clamped it
         ([1, 2, 3, -np.inf], [1, 2, 3, 0]),
         ([1e10, -2e10, 3e10], [6e4, -6e4, 6e4]),
     ],
@@ -82,8 +83,9 @@ def test_what_misses_the_target(old, new):
 
 
 @pytest.mark.parametrize("mask", [-np.inf, -65504, -1e4])
-def test_a_mask_may_be_clamped(mask):
-    assert closeness("y", np.float32([1, 2, -3.4e38]), np.float32([1, 2, mask])).meets(0.9999)
+@pytest.mark.parametrize("written", [-3.4e38, -1e9])
+def test_a_mask_may_be_clamped(written, mask):
+    assert closeness("y", np.float32([1, 2, written]), np.float32([1, 2, mask])).meets(0.9999)
 
 
 def test_integers_count_by_the_share_that_is_equal():

@@ -117,6 +117,9 @@ def test_the_list_is_tried_on_the_converter_of_that_kind(convert):
 
 
 def test_the_users_own_converter(norm):
+    with pytest.raises(inspector.InspectorError, match="Give a function"):
+        inspector.fix(*norm, converter=3)
+
     def failing(_model, _names):
         raise ValueError("no licence")
 
