@@ -143,6 +143,8 @@ def _and_more(alike: Sequence[Verdict]) -> str:
 def _nodes_in_question(verdict: Verdict) -> list[str]:
     if verdict.blames_step and verdict.ranking and verdict.ranking.findings:
         return list(verdict.ranking.findings[0].nodes)
+    if verdict.culprits and not verdict.ranking:
+        return verdict.culprits
     if verdict.blames_step or verdict.region is None:
         return list(verdict.step.patch.nodes)
     return [node.name for side in verdict.region.sides.values() for node in side.nodes]

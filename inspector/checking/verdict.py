@@ -11,7 +11,9 @@ from inspector.checking.two_by_two import TwoByTwo
 from inspector.checking.witnesses import Witness
 from inspector.evaluation.live_values import LiveValues
 from inspector.placement.providers import WEBGPU
+from inspector.precision.narrowness import Narrowness
 from inspector.precision.ranking import Ranking
+from inspector.rewriting.proposals import WHOLE_MODELS
 from inspector.rewriting.records import Step
 from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ColumnStatus, StepStatus, exit_status_of
 
@@ -88,7 +90,12 @@ class Verdict:
 
     @property
     def culprits(self) -> list[str]:
-        return [each.name for each in self.ranking.culprits] if self.ranking else []
+        """A model that is replaced whole has no ranking. There it is the node at which the values first part."""
+        if self.ranking:
+            return [each.name for each in self.ranking.culprits]
+        is_open_to_blame = self.step.kind == WHOLE_MODELS and self.blames_step
+        parted = [name for name, error in self.parting[:1] if is_open_to_blame and error > Narrowness.HALF.own_error]
+        return [node.name for node in map(self.step.before.producer, parted) if node]
 
     @property
     def is_finding(self) -> bool:

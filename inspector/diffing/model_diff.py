@@ -24,7 +24,7 @@ from inspector.graph.tensors import Tensor
 from inspector.graph.writing import copy_fields
 from inspector.operators.inference import read
 from inspector.placement.partition import place
-from inspector.rewriting.proposals import Observed
+from inspector.rewriting.proposals import WHOLE_MODELS, Observed
 from inspector.wording import count, listed, quoted
 
 NEW_NAMES = "new names"  # the kind of a step
@@ -133,7 +133,7 @@ def _whole(source: Graph, target: Graph, reason: str) -> Observed:
     nodes = dict.fromkeys(node.name for node in source.walk()) | {node.name: node for node in target.walk()}
     weights = dict.fromkeys(source.initializers) | dict(target.initializers.items())
     why = f"Replaced the whole model: {reason}, which cannot be done in parts."
-    return Observed(target, Patch(nodes, weights), "whole models", why)
+    return Observed(target, Patch(nodes, weights), WHOLE_MODELS, why)
 
 
 def _ending_in(target: Graph, step: Observed) -> Observed:

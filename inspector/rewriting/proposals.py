@@ -13,6 +13,8 @@ from inspector.wording import listed
 # Kinds of step that are meant to change values.
 CONVERSION, REPAIR = "conversions", "restored nodes"
 
+WHOLE_MODELS = "whole models"  # the kind of a step that cannot be made in parts
+
 
 def callers_line() -> SourceLine:
     """The line that called the caller."""

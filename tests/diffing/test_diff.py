@@ -141,9 +141,18 @@ def test_minilm_against_its_slim_form_has_small_steps_and_no_finding(real):
     assert {(verdict.status, verdict.is_finding) for verdict in trace.check(inputs_of("minilm"))} == {("same", False)}
 
 
-def test_a_conversion_to_float16_is_one_step_that_names_where_the_values_part(real):
+def test_a_conversion_to_float16_is_one_step_that_ranks_the_nodes_of_the_original(real):
     (verdict,) = inspector.diff(real("minilm"), real("minilm_f16")).check(inputs_of("minilm"))
-    assert (verdict.status, "first tensors to part are `/encoder/layer.0/" in verdict.why) == ("rounding", True)
+    assert (verdict.status, verdict.is_finding) == ("rounding", False)
+    assert set() < set(verdict.culprits) <= {node.name for node in onnx.load(real("minilm")).graph.node}
+
+
+def test_a_change_of_the_opset_names_where_the_values_part():
+    """From opset 13 on, Softmax no longer takes in the later axes."""
+    text = "(float[1,2,2] x) => (float[1,2,2] y) { a = Neg(x) [soft] b = Softmax<axis=1>(a) c = Exp(b) y = Neg(c) }"
+    (verdict,) = inspector.diff(model(text, 11), model(text, 13)).check({"x": [[[1.0, 2.0], [3.0, 4.0]]]})
+    assert (verdict.status, "first tensors to part are `b`" in verdict.why) == ("changed", True)
+    assert verdict.culprits == ["soft"]
 
 
 def with_default(name, value):
