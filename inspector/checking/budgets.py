@@ -33,7 +33,7 @@ def within_budget(
 ) -> Difference:
     if compare_all(old, new, lambda _: Tolerance(0.0)).status == SAME:
         return Difference("", SAME)
-    budgets = own_budgets(after) if experiment.tolerances.min_cosine is None else {}
+    budgets = own_budgets(after, experiment)
     worst = worst_of(of_outputs(old, new, 0, {}, budgets), budget)
     if not worst.meets(budget):  # only then, as it runs other samples
         worst = worst_of(of_outputs(old, new, 0, usual_lengths(before, old, experiment), budgets), budget)

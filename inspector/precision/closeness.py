@@ -158,12 +158,12 @@ def _of_discrete(tensor: str, old: Array, new: Array) -> Closeness:
         return found
     # A mask is mostly background, which would hide the loss of all that it marks.
     values, counts = np.unique(old, return_counts=True)
-    if changed <= LOST * (marked := old.size - int(counts.max())):
+    marked = old.size - int(counts.max())
+    if marked >= old.size / 2 or changed <= LOST * marked:
         return found
     others = f"only {count(marked, 'value')} of the original's {'is' if marked == 1 else 'are'} not"
     damage = f"is destroyed: {changed:,} values have changed, and {others} {values[counts.argmax()]}"
-    is_sparse = marked < old.size / 2
-    return replace(found, damage=damage, channel_error=min(1, changed / max(1, marked))) if is_sparse else found
+    return replace(found, damage=damage, channel_error=min(1, changed / max(1, marked)))
 
 
 def _of_reals(tensor: str, old: Array, new: Array, usual_length: float) -> Closeness:
@@ -234,10 +234,8 @@ def _of_another_scale(channels: Array) -> Array:
     peaks = np.abs(channels).max(1)
     is_alive = peaks > _DEAD * peaks.max()
     order = np.flatnonzero(is_alive)[np.argsort(peaks[is_alive])]
-    ranked, draws = (
-        peaks[order],
-        np.minimum(2, np.count_nonzero(channels, axis=1))[order],
-    )  # more are seldom independent
+    ranked = peaks[order]
+    draws = np.minimum(2, np.count_nonzero(channels, axis=1))[order]  # more are seldom independent
     gaps = ranked[1:] / ranked[:-1]
     is_real = (gaps >= _LEAST_GAP) & (np.cumsum(draws)[:-1] * np.log(gaps) > -math.log(_BY_CHANCE))
     return np.asarray(is_alive & (peaks <= ranked[:-1][is_real].max(initial=0)))

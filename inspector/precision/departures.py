@@ -125,7 +125,8 @@ def find_departures(
     found, unknown, left_out = dict[str, Held](), dict[str, None](), list[str]()
     behind = narrowness_behind(graph)
     for sample in tracked(range(len(expected)), "sample"):
-        inputs = experiment.on_sample(sample).inputs
+        on_sample = experiment.on_sample(sample)
+        inputs = on_sample.inputs
         if not inputs.are_users:
             raise InspectorError("Expected tensors hold only for the inputs that gave them. Give all of those inputs.")
         wanted = {name: _as_array(name, value) for name, value in expected[sample].items()}
@@ -139,7 +140,7 @@ def find_departures(
         values = _values(graph, list(dict.fromkeys(read.values())), inputs.required(), experiment, runtime, left_out)
         for name, tensor in read.items():
             narrowness = behind.get(tensor, Narrowness.NONE)
-            held = _held(graph, name, wanted[name], values[tensor], narrowness, experiment.on_sample(sample))
+            held = _held(graph, name, wanted[name], values[tensor], narrowness, on_sample)
             found[name] = _merged(found.get(name), held)
     if unknown:
         left_out.append(f"The model's main graph has no tensor {listed(map(str, unknown))}. Rename or drop those.")

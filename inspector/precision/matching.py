@@ -90,18 +90,20 @@ class Matching:
         taken = {form.origin for form in self.forms.values()}
         sources = defaultdict[str, frozenset[str]](frozenset)  # the nearest origins that each tensor is made of
         sources.update((tensor, frozenset([form.origin])) for tensor, form in self.forms.items())
+
+        def candidates(origins: frozenset[str]) -> dict[str, Value]:
+            return {name: expected[name] for name in self._reached_from(origins, taken) if name in expected}
+
         for node in new.order():
-            for tensor in (name for name in node.inputs if name in values and name not in self.forms):
-                candidates = {n: expected[n] for n in self._reached_from(sources[tensor], taken) if n in expected}
-                if form := self._match_by_reader(node, tensor, values[tensor], candidates):
+            for tensor in (name for name in node.inputs if name in values and self._awaits_reader(name, node)):
+                if form := self._match_by_reader(node, tensor, values[tensor], candidates(sources[tensor])):
                     taken.add(form.origin)
                     sources[tensor] = frozenset([form.origin])
                     values[tensor] = form.encoded(expected[form.origin], interpreter)
             reads = frozenset[str]().union(*(sources[name] for name in new.reads(node)))
             for tensor, value in interpreter.results(node, values).items():
                 if tensor in self._made and tensor not in self.forms:
-                    candidates = {n: expected[n] for n in self._reached_from(reads, taken) if n in expected}
-                    self._match_result(node, tensor, value, candidates, numpy)
+                    self._match_result(node, tensor, value, candidates(reads), numpy)
                 if (form := self.forms.get(tensor)) and form.origin in expected:
                     taken.add(form.origin)
                     sources[tensor], values[tensor] = frozenset([form.origin]), value
@@ -131,16 +133,19 @@ class Matching:
         if scored:
             self._add(tensor, min(scored)[-1])
 
+    def _awaits_reader(self, tensor: str, reader: Node) -> bool:
+        new, maker = self.converted, self.converted.producer(tensor)
+        if not maker or maker.is_op("Cast") or is_carrier(new, reader):
+            return False
+        return is_float(new.dtype(tensor)) and self._is_open(maker, tensor)
+
     def _match_by_reader(self, reader: Node, tensor: str, value: Value, candidates: Mapping[str, Value]) -> Form | None:
         """A result that is far off, after the steps of an integer product, is known by what reads it."""
-        old, new, maker = self.original, self.converted, self.converted.producer(tensor)
-        if not maker or maker.is_op("Cast") or is_carrier(new, reader) or not self._is_open(maker, tensor):
-            return None
         fitting = [
             origin
             for origin, expected in candidates.items()
-            if is_float(new.dtype(tensor)) and np.shape(on_host(expected)) == np.shape(on_host(value))
-            if any(_do_the_same(each, reader) for each in old.readers(origin))
+            if np.shape(on_host(expected)) == np.shape(on_host(value))
+            if any(_do_the_same(each, reader) for each in self.original.readers(origin))
         ]
         if fitting:
             self._add(tensor, max(fitting, key=lambda name: closeness("", candidates[name], on_host(value)).cosine))

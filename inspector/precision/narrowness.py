@@ -48,11 +48,8 @@ def narrowness_behind(graph: Graph) -> dict[str, Narrowness]:
     found: dict[str, Narrowness] = {}
     for node in graph.order():
         own = narrowness_of(graph, [node, *(inner for scope in node.subgraphs for inner in graph.walk(scope))])
-        found.update(
-            dict.fromkeys(
-                node.outputs, narrowest([own, *filter(None, map(found.get, filter(None, graph.reads(node))))])
-            )
-        )
+        kind = narrowest([own, *(found[name] for name in graph.reads(node) if name in found)])
+        found.update((name, kind) for name in node.outputs if name)
     return found
 
 

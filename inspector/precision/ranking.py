@@ -21,7 +21,7 @@ from inspector.precision.sites import Pairing, Site, pair
 from inspector.precision.survey import Own, survey
 from inspector.precision.yardsticks import own_budgets
 from inspector.progress import tracked
-from inspector.statuses import CHANGED, ROUNDING, SAME, Closeness, exit_status_of
+from inspector.statuses import exit_status_of
 from inspector.wording import count, listed, printable, quoted
 
 _MOST_TRIED_AT_ONCE = 48  # of a model with no more sites, each is tried
@@ -88,10 +88,6 @@ class Ranking:
         return exit_status_of(bool(self.findings), self.complete)
 
     @property
-    def status(self) -> Closeness:
-        return CHANGED if self.findings else ROUNDING if self.score.harm else SAME
-
-    @property
     def verdict(self) -> str:
         """On the outputs."""
         worst, samples = self.score.worst(self.min_cosine), self.experiment.sample_count
@@ -151,9 +147,8 @@ def rank(
 ) -> Ranking:
     bench = Bench(original, experiment, runtime)
     pairing = pair(original, converted, experiment.inputs.required(), bench.numpy)
-    if experiment.tolerances.min_cosine is None:
-        budgets = own_budgets(converted)
-        bench.budgets = {origin: budgets[name] for name, origin in paired_outputs(original, converted).items()}
+    origins = paired_outputs(original, converted)
+    bench.budgets = {origins[n]: least for n, least in own_budgets(converted, experiment).items() if n in origins}
     mixer, score = Mixer(pairing, bench.numpy), bench.score(converted)
     left_out, budget = left_out_by(score), min_cosine or pairing.narrowness.budget
     owns = survey(mixer, bench, bench.samples)

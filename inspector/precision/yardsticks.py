@@ -27,8 +27,10 @@ def of_outputs(
     return [replace(each, sample=sample, own_budget=budgets.get(each.tensor, 0.0)) for each in found]
 
 
-def own_budgets(converted: Graph) -> dict[str, float]:
-    """A 4-bit weight excuses no noise in an output that does not depend on it."""
+def own_budgets(converted: Graph, experiment: Experiment) -> dict[str, float]:
+    """A 4-bit weight excuses no noise in an output that does not depend on it. The user's own budget is for all."""
+    if experiment.tolerances.min_cosine is not None:
+        return {}
     behind = narrowness_behind(converted)
     return {name: behind.get(name, Narrowness.NONE).budget for name in converted.outputs}
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 import inspector
-from tests.benchmarks.measuring import cpu_seconds, medians
+from tests.benchmarks.measuring import cpu_seconds, medians, python_with
 from tests.support.real_models import GATED_TENSOR, with_inserted
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
@@ -90,10 +90,7 @@ def against_polygraphy(real):
     (folder := source.parent / "reducing").mkdir()
     onnx.save(with_inserted(onnx.load(source), TWO_PAIRS), folder / "model.onnx")
     np.savez(folder / "inputs.npz", **np.load(source.with_suffix(".npz")))
-    python, uv = folder / "environment/bin/python", [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "venv", python.parent.parent], check=True)
-    packages = ["polygraphy", "onnx-graphsurgeon", "onnxruntime", "sympy"]
-    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
+    python = python_with(["polygraphy", "onnx-graphsurgeon", "onnxruntime", "sympy"], folder)
     subprocess.run([python, "-c", EVERY_VALUE], cwd=folder, check=True, capture_output=True)
     (folder / "check.py").write_text(CHECK)
     ours = [*INSPECTOR, "diagnose", "model.onnx", "--inputs", "inputs.npz", "--json", "--repro", "repro"]

@@ -31,6 +31,14 @@ def cpu_seconds(command, status=0, **options):
     return sum(os.times()[2:4]) - sum(start[2:4])
 
 
+def python_with(packages, folder):
+    """A peer gets an environment of its own."""
+    python, uv = folder / "environment/bin/python", [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", python.parent.parent], check=True)
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
+    return python
+
+
 def peak_memory(setup, work):
     """The peak of a fresh process in MB, after the setup and after the work. Linux only."""
     code = f"{_PEAK}\n{setup}\nprint(peak())\n{work}\nprint(peak())"

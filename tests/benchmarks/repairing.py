@@ -7,11 +7,11 @@ import sys
 import time
 
 import numpy as np
-import onnx
 
 import inspector
+from tests.benchmarks.measuring import python_with
 from tests.support import ort
-from tests.support.converting import cosine
+from tests.support.converting import cosine, narrow_products
 from tests.support.real_models import t5_notebook
 
 UNSEEN = [
@@ -46,23 +46,15 @@ onnx.save(convert_to_mixed_precision(original, keep_io_types=True, calibration_d
 
 def tools(original, half, folder):
     """Each command is given the path of its result last."""
-    inputs, python = original.with_suffix(".npz"), folder / "environment/bin/python"
+    inputs = original.with_suffix(".npz")
     ours = [sys.executable, "-m", "inspector", "fix", half, "--inputs", inputs, "--reference", original]
     yield "`fix --on ort-webgpu`", [*ours, "--on", "ort-webgpu", "--json", "--output"]
-    uv, packages = [sys.executable, "-m", "uv", "--quiet"], ["onnxconverter-common", "onnxruntime"]
-    subprocess.run([*uv, "venv", python.parent.parent], check=True)
-    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
+    python = python_with(["onnxconverter-common", "onnxruntime"], folder)
     yield "`auto_mixed_precision`", [python, "-c", AUTO_MIXED_PRECISION, original, inputs]
     if autocast := os.environ.get("INSPECTOR_AUTOCAST"):
         yield "AutoCast", [autocast, "-c", AUTOCAST, original, inputs]
     else:
         print("Skipped AutoCast. Set INSPECTOR_AUTOCAST to a Python that has nvidia-modelopt.", file=sys.stderr)
-
-
-def narrow_products(path):
-    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
-    halves = {each.name for each in graph.value_info if each.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16}
-    return [node.output[0] in halves for node in graph.node if node.op_type == "MatMul"]
 
 
 def cosine_on_webgpu(original, repaired, sample):

@@ -15,9 +15,7 @@ def test_t5_goes_from_zeros_to_right_on_webgpu(gpu, real, tmp_path):
     fixed.assert_ok()
     fixed.result.save(path := tmp_path / "fixed.onnx")
     assert path.stat().st_size <= 0.6 * original.stat().st_size
-    graph = onnx.shape_inference.infer_shapes(onnx.load(path), strict_mode=True).graph
-    halves = {each.name for each in graph.value_info if each.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16}
-    assert np.mean([node.output[0] in halves for node in graph.node if node.op_type == "MatMul"]) >= 0.85
+    assert np.mean(c.narrow_products(path)) >= 0.85
     for sample in (inputs, t5_notebook()["tokenised"]("Is a whale a fish? Answer yes or no.")):
         actual = inspector.run(path, sample, "ort-webgpu")["hidden"]
         assert c.cosine(ort.run(original, sample)["hidden"], actual) >= 0.9999

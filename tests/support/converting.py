@@ -123,6 +123,13 @@ def renamed(proto, rename=lambda number, name: f"v{number}"):
     return proto
 
 
+def narrow_products(path):
+    """For each MatMul, whether it computes in float16."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path), strict_mode=True).graph
+    halves = {each.name for each in graph.value_info if each.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16}
+    return [node.output[0] in halves for node in graph.node if node.op_type == "MatMul"]
+
+
 def cosine(a, b):
     a, b = (np.asarray(each, np.float64).ravel() for each in (a, b))
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)

@@ -47,11 +47,7 @@ def t5_notebook():
 
 def in_mixed_precision(model):
     """ONNX Runtime's converter leaves the nodes unsorted."""
-    from onnxruntime.transformers import float16
-
-    return float16.convert_float_to_float16(
-        model, keep_io_types=True, op_block_list=["Pow", "ReduceMean", "Sqrt", "Softmax"]
-    )
+    return to_float16(model, op_block_list=["Pow", "ReduceMean", "Sqrt", "Softmax"])
 
 
 def with_gate(model):
