@@ -1,7 +1,10 @@
 """The errors that are the input's fault."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InspectorError(Exception):

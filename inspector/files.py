@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,12 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from inspector.errors import InspectorError
+from inspector.errors import NO_ROOM, InspectorError
+
+
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """Unlike `Path.expanduser`, it leaves a `~name` that is no user's as it is."""
+    return Path(os.path.expanduser(given))
 
 
 @contextmanager
@@ -18,12 +24,17 @@ def _drafting(path: Path) -> Iterator[Path]:
     try:
         yield draft
     except OSError as error:
-        raise InspectorError(f"Cannot write {path}: {error.strerror}. Choose a folder you can write to.") from error
+        raise _unwritable(path, error) from error
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         elif os.path.lexists(draft):
             draft.unlink()
+
+
+def _unwritable(path: Path, error: OSError) -> InspectorError:
+    cure = "Make room, or choose another disk" if error.errno in NO_ROOM else "Choose a place you can write to"
+    return InspectorError(f"Cannot write {path}: {error.strerror}. {cure}.")
 
 
 @contextmanager
@@ -35,12 +46,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def must_be_new(path: Path, may_be_empty_folder: bool = False) -> Path:
-    """To be called before long work, too, so that it is not done in vain."""
-    path = path.expanduser()
-    if os.path.lexists(path) and not (may_be_empty_folder and path.is_dir() and not any(path.iterdir())):
-        raise InspectorError(f"{path} exists. Choose another name, or remove it first.")
-    if not may_be_empty_folder and not path.parent.is_dir():
-        raise InspectorError(f"The folder {path.parent} does not exist. Create it first.")
+    """And writable. To be called before long work, too, so that it is not done in vain."""
+    path = user_path(path)
+    try:
+        if os.path.lexists(path) and not (may_be_empty_folder and path.is_dir() and not any(path.iterdir())):
+            raise InspectorError(f"{path} exists. Choose another name, or remove it first.")
+        if not may_be_empty_folder and not path.parent.is_dir():
+            raise InspectorError(f"The folder {path.parent} does not exist. Create it first.")
+        path.exists()  # raises for a name that is too long
+        tempfile.TemporaryFile(dir=next(each for each in path.absolute().parents if each.exists())).close()
+    except OSError as error:
+        raise _unwritable(path, error) from error
     return path
 
 

@@ -15,7 +15,8 @@ import pytest
 
 import inspector
 from inspector import limits
-from inspector.cli import _parser, main
+from inspector.cli import main
+from inspector.commands.parser import command_parser
 from inspector.precision.causes import CauseKind
 from inspector.precision.narrowness import Narrowness
 from tests.support.browser import free_port, wait_for_server
@@ -161,7 +162,7 @@ def test_every_json_key_flag_and_public_name_is_documented(gpu, folder, capsys):
         main([*command, "--json"])
         printed = json.loads(capsys.readouterr().out)
         assert (printed["format"], keys_of(printed) - documented) == (1, set()), command
-    parsers = _parser()._subparsers._group_actions[0].choices.values()
+    parsers = command_parser()._subparsers._group_actions[0].choices.values()
     flags = {flag for parser in parsers for flag in parser._option_string_actions} - {"-h", "--help"}
     assert flags - documented == set()
     assert set(inspector.__all__) - documented == {"InspectorError"} and "InspectorError" in text_of("interface")

@@ -13,6 +13,7 @@ from inspector.api.results import Result
 from inspector.comparing import comparison
 from inspector.comparing.sampling import compare_nodes
 from inspector.errors import InspectorError
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.files import must_be_new
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -86,6 +87,7 @@ def compare(
 def compare(
     graph: Graph | Source, inputs: Inputs | None = None, *, reference: Reference, **keywords: Unpack[_Keywords]
 ) -> Ranking: ...
+@wary_of_endless_loops()
 def compare(
     graph: Graph | Source,
     inputs: Inputs | None = None,

@@ -16,6 +16,7 @@ from inspector.diagnosing import causes, diagnosis, rounds
 from inspector.diagnosing.releases import History
 from inspector.diagnosing.rewrites import Saved
 from inspector.errors import InspectorError
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.files import must_be_new
 from inspector.graph.lazy import lazy
 from inspector.graph.sources import Source
@@ -81,6 +82,7 @@ class Diagnosis(Result):
         return diagnosis_text(self.record)
 
 
+@wary_of_endless_loops()
 def diagnose(
     model: Graph | Source,
     inputs: Inputs | None = None,

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any, get_args
 
@@ -20,6 +19,8 @@ from inspector.backends.runtime import ModelFile, Runtime
 from inspector.drawing.pictures import graph_picture
 from inspector.errors import InspectorError, NodeFailedError, NoKernelError, choices
 from inspector.evaluation.interpreter import Interpreter, Where
+from inspector.evaluation.loop_limits import wary_of_endless_loops
+from inspector.files import user_path
 from inspector.graph import core
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.saving import save
@@ -68,7 +69,7 @@ class Graph:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """External data goes to `<path>.data`. The files that the graph was read from are never overwritten."""
-        save(self.record, Path(path).expanduser(), overwrite)
+        save(self.record, user_path(path), overwrite)
 
     def __repr__(self) -> str:
         return graph_line(self.record)
@@ -143,6 +144,7 @@ def for_session(given: Graph | Source, loaded: Graph) -> ModelFile:
     return as_given(loaded.record, loaded._is_as_read, not isinstance(given, Graph))  # noqa: SLF001
 
 
+@wary_of_endless_loops()
 def run(
     graph: Graph | Source,
     inputs: Inputs | None = None,

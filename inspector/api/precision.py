@@ -13,6 +13,7 @@ from inspector.backends.numpy import Numpy
 from inspector.backends.runtime import Runtime
 from inspector.diagnosing.widening import in_float
 from inspector.errors import InspectorError
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.graph import core
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -126,6 +127,7 @@ class Fix(Trace, Assertable):
         return fix_text(self.found)
 
 
+@wary_of_endless_loops()
 def fix(
     model: Graph | Source,
     inputs: Inputs | None = None,

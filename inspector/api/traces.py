@@ -13,6 +13,7 @@ from inspector.checking import report
 from inspector.checking.checker import Checker
 from inspector.diffing.conversions import with_conversions
 from inspector.diffing.model_diff import read_second, steps_between
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.graph import core
 from inspector.graph.sources import Source
 from inspector.inputs.given import Inputs
@@ -112,6 +113,7 @@ class Trace(Sequence[Step]):
         return trace_text(self.record)
 
 
+@wary_of_endless_loops()
 def trace(graph: Graph | Source, passes: Passes | None = None, *, providers: Providers | None = None) -> Trace:
     """Runs the passes, by default `cse`, `insert-cast` and `cast`, and records each rewrite.
 
@@ -126,6 +128,7 @@ def trace(graph: Graph | Source, passes: Passes | None = None, *, providers: Pro
         raise
 
 
+@wary_of_endless_loops()
 def diff(before: Graph | Source, after: Graph | Source, *, providers: Providers | None = None) -> Trace:
     """The smallest independent rewrites that lead from one model to the other. Each side is placed afresh."""
     first = load(before, providers)

@@ -12,11 +12,13 @@ from inspector.graph.writing import external_tensors, read_data_into, serialised
 
 def as_given(graph: Graph, is_as_read: bool, is_read_now: bool) -> ModelFile:
     """A file that was read earlier may have changed since, so it is used only if its weights need that."""
-    path, proto = graph.model.path, graph.model.proto
+    files, proto = graph.model.files, graph.model.proto
     if not is_as_read:
         return serialised(to_proto(graph))
-    if path and (is_read_now or any(external_tensors(proto))) and is_binary_file(path):
-        return path
+    if files and (is_read_now or any(external_tensors(proto))):
+        files.must_be_unchanged()
+        if is_binary_file(files.path):
+            return files.path
     return serialised(as_read(graph))
 
 

@@ -64,7 +64,7 @@ class Shelf:
     def _stored(self, weight: Tensor) -> Tensor:
         if weight not in self._references:
             assert isinstance(weight.proto, onnx.TensorProto)
-            data = weight.mapped() if weight.is_external else memoryview(weight.proto.raw_data)
+            data = weight.extent if weight.is_external else weight.proto.raw_data
             reference = onnx.TensorProto(data_type=weight.element, dims=weight.shape)
             reference.data_location = onnx.TensorProto.EXTERNAL
             with (self._folder / f"{self._folder.name}-{_WEIGHTS}").open("ab") as file:

@@ -14,6 +14,7 @@ from inspector.checking.structure import structure_of
 from inspector.checking.trials import trials, witness_inputs
 from inspector.checking.validity import refused_by_ort
 from inspector.checking.verdict import Verdict
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.inputs.chosen import ChosenInputs
 from inspector.progress import checkpoint, tracked
 from inspector.rewriting.records import Step, Trace
@@ -39,6 +40,7 @@ class Checker:
         verdicts = self.check(self._trace.steps, progress, check_outputs)
         return Report(self._trace, self._experiment, verdicts, outputs, self._kernels)
 
+    @wary_of_endless_loops()
     def check(
         self,
         steps: Sequence[Step],
@@ -92,6 +94,7 @@ class Checker:
             if verdict.blames_step or verdict.is_meant_to_change:
                 return replace(verdict, is_excused=True)
             if verdict.proved:
+                sample.values.note_same(verdict.step)
                 return replace(verdict, status=SAME)
             return sample.judge(verdict.step, on_backends=False, seeks_witness=False)
 

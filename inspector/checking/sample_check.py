@@ -74,7 +74,10 @@ class SampleCheck:
             verdict = by_outputs(verdict, self.whole_models)
         elif seeks_witness and not structure.proved and not structure.changed:
             verdict = replace(verdict, witness=find_witness(region, result.inputs, experiment))
-        return _with_structure(_with_coverage(verdict, trips), structure)
+        verdict = _with_structure(_with_coverage(verdict, trips), structure)
+        if verdict.proved or (verdict.status == SAME and not verdict.is_excused):
+            self.values.note_same(step)
+        return verdict
 
 
 def _brings_operators_of_ort(region: Region) -> bool:

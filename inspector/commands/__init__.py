@@ -1,1 +1,1 @@
-"""What each command does. `cli.py` parses the arguments."""
+"""What each command does. `parser.py` parses the arguments."""

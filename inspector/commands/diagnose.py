@@ -5,14 +5,14 @@ from functools import partial
 
 from inspector.api.diagnoses import diagnose
 from inspector.commands.arguments import shipped_runtime
-from inspector.commands.output import hand_over, refuse_existing
+from inspector.commands.output import check_destinations, hand_over
 from inspector.reports.as_json import diagnosis_json, json_text
 from inspector.reports.html import diagnosis_page
 from inspector.statuses import FOUND
 
 
 def run(arguments: Namespace) -> int:
-    refuse_existing(arguments)
+    check_destinations(arguments)
     result = diagnose(
         arguments.model,
         arguments.inputs,
@@ -25,5 +25,4 @@ def run(arguments: Namespace) -> int:
     print(json_text(diagnosis_json(result.record)) if arguments.json else result)
     indices = range(max(1, len(result.causes)) if result.exit_status == FOUND else 0)
     repros = {f"cause-{index + 1}": partial(result.repro, cause=index) for index in indices}
-    hand_over(arguments, partial(diagnosis_page, result.record), repros)
-    return result.exit_status
+    return hand_over(arguments, result.exit_status, partial(diagnosis_page, result.record), repros)

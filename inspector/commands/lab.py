@@ -11,7 +11,7 @@ from pathlib import Path
 from inspector.api.runtimes import runtime_named
 from inspector.commands.arguments import placed_model
 from inspector.errors import InspectorError
-from inspector.files import numbered_paths, write_new
+from inspector.files import numbered_paths, user_path, write_new
 from inspector.inputs.chosen import choose_inputs
 from inspector.tools.choosing import chosen_passes
 
@@ -97,4 +97,4 @@ def _call(function: str, first: str, **keywords: object) -> str:
 
 
 def _absolute(path: str | Path) -> str:
-    return str(Path(path).expanduser().absolute())
+    return str(user_path(path).absolute())

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from inspector.errors import InspectorError
 from inspector.files import must_be_new, write_new
+from inspector.statuses import BAD_INPUT, FOUND
 
 
-def refuse_existing(arguments: Namespace) -> None:
+def check_destinations(arguments: Namespace) -> None:
     """Before the work, and not after it."""
     if arguments.html:
         must_be_new(Path(arguments.html))
@@ -17,16 +18,26 @@ def refuse_existing(arguments: Namespace) -> None:
         must_be_new(Path(arguments.repro), may_be_empty_folder=True)
 
 
-def hand_over(arguments: Namespace, page: Callable[[], str], repros: Mapping[str, Callable[[Path], object]]) -> None:
-    """Writes what `--html` and `--repro` ask for. Several kinds of finding get a folder each."""
+def hand_over(
+    arguments: Namespace, status: int, page: Callable[[], str], repros: Mapping[str, Callable[[Path], object]]
+) -> int:
+    """Writes what `--html` and `--repro` ask for, and gives the exit status: a finding stands whatever fails here.
+
+    Several kinds of finding get a folder each.
+    """
     stream = sys.stderr if arguments.json else sys.stdout
-    if arguments.html:
-        write_new(Path(arguments.html), page())
-        print(f"Wrote {arguments.html}.", file=stream)
     if arguments.repro and not repros:
         print("There is no finding, so no repro was written.", file=stream)
-    for name, write in repros.items() if arguments.repro else ():
+    for name, write in repros.items() if arguments.repro else ():  # first, as the page may go into its empty folder
         try:
             print(write(Path(arguments.repro, name if len(repros) > 1 else "")), file=stream)
-        except InspectorError as error:  # the finding stands, and so must its exit status
+        except (InspectorError, OSError, MemoryError) as error:
             print(f"inspector: no repro for {name}. {error}", file=sys.stderr)
+    if arguments.html:
+        try:
+            write_new(Path(arguments.html), page())
+        except (InspectorError, OSError, MemoryError) as error:
+            print(f"inspector: no page. {error}", file=sys.stderr)
+            return FOUND if status == FOUND else BAD_INPUT
+        print(f"Wrote {arguments.html}.", file=stream)
+    return status

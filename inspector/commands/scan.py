@@ -10,6 +10,7 @@ from pathlib import Path
 from inspector.api.graphs import load
 from inspector.checking.without_running import why_unproved
 from inspector.errors import InspectorError
+from inspector.files import user_path
 from inspector.grouping import grouped
 from inspector.passes.catalogue import passes_of
 from inspector.passes.releases import NEWEST, spelt
@@ -23,7 +24,7 @@ from inspector.statuses import BAD_INPUT, FOUND, INCOMPLETE, NOTHING_FOUND
 from inspector.tools.choosing import chosen_passes
 from inspector.wording import count, printable
 
-_SUFFIXES = (".onnx", ".onnxtxt", ".onnxtext")
+_SUFFIXES = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")  # a .json or .textproto file is seldom a model
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def run(arguments: Namespace) -> int:
     passes = chosen_passes(arguments.passes or passes_of(arguments.release or spelt(NEWEST)))
     providers = providers_named(arguments.providers or DEFAULT_PROVIDERS)
     names, notes = [each.name for each in passes], [each.note for each in passes if each.note]
-    paths = list(dict.fromkeys(found for given in arguments.paths for found in _model_files(Path(given).expanduser())))
+    walked: set[str] = set()
+    paths = list(dict.fromkeys(found for given in arguments.paths for found in _model_files(user_path(given), walked)))
     if not paths:
         raise InspectorError(f"There is no .onnx or .onnxtxt file in {', '.join(arguments.paths)}. Check the path.")
     if not arguments.json:
@@ -70,16 +72,25 @@ def run(arguments: Namespace) -> int:
     return FOUND if affected else BAD_INPUT if bad else INCOMPLETE if undecided else NOTHING_FOUND
 
 
-def _model_files(path: Path) -> Iterator[Path]:
+def _model_files(path: Path, walked: set[str]) -> Iterator[Path]:
     """A folder that cannot be listed is passed on, to be reported like a bad file."""
     if not path.is_dir():
         yield path
         return
     closed: list[OSError] = []
-    for folder, inner, names in os.walk(path, onerror=closed.append):
-        inner.sort()
-        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+    for folder, inner, names in os.walk(path, onerror=closed.append, followlinks=True):
+        if (real := os.path.realpath(folder)) in walked:
+            inner.clear()
+            continue
+        walked.add(real)
+        inner.sort(key=lambda name: (os.path.islink(Path(folder, name)), name))  # a folder goes by its own name
+        yield from (Path(folder, name) for name in sorted(names) if _is_model_name(name))
     yield from (Path(error.filename) for error in closed)
+
+
+def _is_model_name(name: str) -> bool:
+    """macOS leaves a `._` file beside each file that it copies to a foreign disk or into an archive."""
+    return name.lower().endswith(_SUFFIXES) and not name.startswith("._")
 
 
 def _scan(path: Path, passes: list[Pass], providers: Sequence[str]) -> _Scanned:

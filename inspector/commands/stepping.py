@@ -5,7 +5,7 @@ from functools import partial
 
 from inspector.api import traces
 from inspector.commands.arguments import placed_model, verdict_keywords
-from inspector.commands.output import hand_over, refuse_existing
+from inspector.commands.output import check_destinations, hand_over
 from inspector.reports.as_json import check_json, json_text, steps_json
 from inspector.reports.html import report_page
 from inspector.reports.traces import trace_heading
@@ -24,12 +24,12 @@ def steps(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
-    refuse_existing(arguments)
+    check_destinations(arguments)
     return _checked(traces.trace(placed_model(arguments), arguments.passes), arguments)
 
 
 def diff(arguments: Namespace) -> int:
-    refuse_existing(arguments)
+    check_destinations(arguments)
     trace = traces.diff(arguments.before, arguments.after, providers=arguments.providers)
     if not arguments.json:
         print(*trace[:_MOST_STEPS_LISTED], sep="\n")
@@ -44,5 +44,4 @@ def _checked(trace: traces.Trace, arguments: Namespace) -> int:
     print(json_text(check_json(report.record)) if arguments.json else report)
     firsts = (finding.steps[0] for finding in report.record.findings)
     repros = {f"step-{index + 1}": report[index].repro for index in firsts}
-    hand_over(arguments, partial(report_page, report.record), repros)
-    return report.record.exit_status
+    return hand_over(arguments, report.record.exit_status, partial(report_page, report.record), repros)

@@ -37,7 +37,7 @@ def subgraphs_of(trial: Trial, node: Node, values: Values) -> Iterator[Trial]:
     graph = trial.graph
     runs: dict[str, list[Values]] = {}
 
-    def keep(scope: str, inner: Mapping[str, Value]) -> None:
+    def keep(scope: str, inner: Mapping[str, Value], _: object) -> None:
         if scope in node.subgraphs and graph.order(scope):
             leaving = {name: name for name in graph.model.bodies[scope].outputs}
             names = Fragment(graph, tuple(graph.order(scope)), leaving).inputs

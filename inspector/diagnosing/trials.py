@@ -36,7 +36,10 @@ class Subject:
     def run(self, samples: Sequence[Values], exposed: Sequence[str] = (), saves: bool = False) -> Observation:
         checkpoint()
         model: ModelFile = self.shelf.put(self.graph, exposed) if exposed or saves or not self.file else self.file
-        return self.runtime.session(model, samples, Use(self.is_one_of_many, saves, self.seconds))
+        seen = self.runtime.session(model, samples, Use(self.is_one_of_many, saves, self.seconds))
+        if (files := self.graph.model.files) and model == files.path:
+            files.must_be_unchanged()  # or the session has run another model than ours
+        return seen
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ def borrow(
             results = run_reference(graph, node, inputs)
     if results is None:
         results, label = _lent(graph, node, inputs, fallback, lack), str(fallback)
-    budget.count_in(results)
+    budget.count_in(node, results)
     return list(map(on_host, results)), label
 
 

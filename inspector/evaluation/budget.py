@@ -20,12 +20,13 @@ from inspector.operators.operator import operator_of
 from inspector.operators.schemas import outputs_present, schema_of
 from inspector.wording import in_bytes, quoted
 
-_SMALLEST_COUNTED = 1 << 20  # bytes
+LARGE, _SMALLEST_COUNTED, _MOST_UNASKED = 1 << 20, 1 << 14, 1 << 22  # bytes
 _LONGEST_SHAPE = 64
 _MOST_ESTIMATES = 4096
 
 
-_held: dict[int, int] = {}  # the bytes of each large result that is still alive, by its id
+_held: dict[int, int] = {}  # the bytes of each counted result that is still alive, by its id
+_unasked = 0
 _estimates: dict[Hashable, int] = {}  # by all that inference is told, as layers repeat, and so do a trace's models
 
 
@@ -33,28 +34,38 @@ def admit(graph: Graph, node: Node, names: Iterable[str], values: Collection[Any
     """Most results are no larger than their inputs' sizes multiplied, which spares small nodes the inference."""
     product, sized_by = 1, operator_of(node).sized_by
     for value in values:
-        product *= getattr(value, "size", 1) or 1
-    if product < _SMALLEST_COUNTED and not sized_by:
+        if (product := product * (getattr(value, "size", 1) or 1)) >= LARGE:
+            break
+    if product < LARGE and not sized_by:
         return
     tensors = {name: value for name, value in zip(names, values) if hasattr(value, "shape")}
     is_sized = sized_by == "values"
     small = {name: np.asarray(v) for name, v in tensors.items() if is_sized and v.size <= _LONGEST_SHAPE}
     size = _estimate(graph, node, tensors, small) or 4 * max(getattr(v, "size", 0) for v in [0, *values])
-    if size >= _SMALLEST_COUNTED:
-        if size + sum(list(_held.values())) <= limits.BYTES.value:
-            return
-        gc.collect()  # earlier errors keep their runs' values in reference cycles
-        if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
-            beside = f", beside {in_bytes(held)} in use" if held else ""
-            needs = f"would take {in_bytes(size)} of memory{beside}"
-            raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
+    if size >= LARGE:
+        make_room(node, size)
 
 
-def count_in(results: Iterable[Any]) -> None:
+def make_room(node: Node, size: int) -> None:
+    if size + sum(list(_held.values())) <= limits.BYTES.value:
+        return
+    gc.collect()  # earlier errors keep their runs' values in reference cycles
+    if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
+        beside = f", beside {in_bytes(held)} in use" if held else ""
+        needs = f"would take {in_bytes(size)} of memory{beside}"
+        raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
+
+
+def count_in(node: Node, results: Iterable[Any]) -> None:
+    """Small results are made without asking, so the budget is looked at whenever they add up."""
+    global _unasked
     for result in results:
         if type(result) is np.ndarray and result.nbytes >= _SMALLEST_COUNTED:
             owner = result if result.base is None else result.base
             if type(owner) is np.ndarray and owner.flags.writeable and id(owner) not in _held:  # a weight is read-only
+                if owner.nbytes < LARGE and (_unasked := _unasked + owner.nbytes) > _MOST_UNASKED:
+                    _unasked = 0
+                    make_room(node, owner.nbytes)
                 _held[id(owner)] = owner.nbytes
                 weakref.finalize(owner, _held.pop, id(owner), None).atexit = False
 

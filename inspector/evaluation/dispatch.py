@@ -71,7 +71,7 @@ def run_kernel(graph: Graph, node: Node, on_gpu: bool, read: Read, random: Rando
     if on_gpu:
         return _run(WGSL, graph, node, read, on_device, random)
     results, label = _run(NUMPY, graph, node, read, on_host, random)
-    budget.count_in(results)
+    budget.count_in(node, results)
     return list(map(on_host, results)), label
 
 

@@ -50,8 +50,8 @@ class Interpreter:
     graph: Graph
     on: Where = CPU
     fallback: Fallback | None = None
-    # Called after each run of a subgraph, with its scope and every value visible in it.
-    watch: Callable[[str, Values], None] | None = None
+    # Called after each run of a subgraph, with its scope, every value visible in it, and the trip.
+    watch: Callable[[str, Values, Trips], None] | None = None
     forced: Collection[str] = ()  # subgraphs to enter whatever their condition says
     kernels: dict[str, str] = field(default_factory=dict)  # whose kernel ran each node
     entered: set[str] = field(default_factory=set)  # the subgraphs that ran, those in functions too
@@ -186,7 +186,7 @@ class Interpreter:
             inner: Values = ChainMap(dict(zip(body.inputs, arguments)), values)
             self.run(self.graph.order(scope), inner, trips + trip)
             if self.watch:
-                self.watch(scope, inner)
+                self.watch(scope, inner, trips + trip)
             return [self.read(name, inner) for name in body.outputs]
 
         inputs = [self.read(name, values) if name else None for name in node.inputs]

@@ -2,20 +2,20 @@
 
 import struct
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import AttributeProto
 
+from inspector.graph.external import ModelFiles
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import ElementType
 
 _TYPE_ATTRIBUTES = frozenset({"to", "dtype", "output_dtype", "precision"})
 
 
-def decode(proto: AttributeProto, model_path: Path | None = None) -> Any:
+def decode(proto: AttributeProto, files: ModelFiles | None = None) -> Any:
     """Any attribute but a graph."""
     match proto.type:
         case AttributeProto.INT:
@@ -25,9 +25,9 @@ def decode(proto: AttributeProto, model_path: Path | None = None) -> Any:
         case AttributeProto.STRING:
             return _text(proto.s)
         case AttributeProto.TENSOR:
-            return Tensor(proto.t, model_path)
+            return Tensor(proto.t, files)
         case AttributeProto.SPARSE_TENSOR:
-            return Tensor(proto.sparse_tensor, model_path)
+            return Tensor(proto.sparse_tensor, files)
         case AttributeProto.INTS:
             return tuple(proto.ints)
         case AttributeProto.FLOATS:
@@ -35,7 +35,7 @@ def decode(proto: AttributeProto, model_path: Path | None = None) -> Any:
         case AttributeProto.STRINGS:
             return tuple(map(_text, proto.strings))
         case AttributeProto.TENSORS:
-            return tuple(Tensor(tensor, model_path) for tensor in proto.tensors)
+            return tuple(Tensor(tensor, files) for tensor in proto.tensors)
         case _:
             return proto.SerializeToString(deterministic=True)  # opaque, but comparable
 

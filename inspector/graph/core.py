@@ -12,7 +12,9 @@ import onnx
 from rpds import HashTrieMap, HashTrieSet
 
 from inspector.errors import InspectorError
+from inspector.graph.external import ModelFiles
 from inspector.graph.lazy import lazy
+from inspector.graph.meaning import mean_the_same
 from inspector.graph.nodes import MAIN, Body, Initializer, Node
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import UNKNOWN, ElementType, TensorType
@@ -27,7 +29,7 @@ class Model:
     """What no rewrite changes."""
 
     label: str
-    path: Path | None
+    files: ModelFiles | None
     proto: onnx.ModelProto = field(repr=False)
     opsets: Mapping[str, int]
     bodies: Mapping[str, Body] = field(repr=False)
@@ -37,12 +39,17 @@ class Model:
     own_kernels: tuple[Any, ...] = ()  # the user's, which stand in for ours
     flaw: str | None = None  # a sentence, if it is invalid and no node is to blame
 
+    @property
+    def path(self) -> Path | None:
+        return self.files.path if self.files else None
+
     def domains_at_other_opsets(self, other: Model) -> list[str]:
         return sorted(domain for domain, opset in self.opsets.items() if other.opsets.get(domain, opset) != opset)
 
     def defines_functions_otherwise(self, other: Model) -> bool:
         own = {(each.domain, each.name, each.overload): each for each in self.proto.functions}
-        return any(own.get((each.domain, each.name, each.overload), each) != each for each in other.proto.functions)
+        pairs = ((own.get((each.domain, each.name, each.overload), each), each) for each in other.proto.functions)
+        return not all(mean_the_same(*pair) for pair in pairs)
 
     @lazy
     def functions(self) -> frozenset[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import onnx
@@ -13,6 +12,7 @@ from inspector.errors import InspectorError
 from inspector.graph.attributes import decode
 from inspector.graph.core import Graph, Model
 from inspector.graph.cycles import without_cycles
+from inspector.graph.external import ModelFiles
 from inspector.graph.flaws import check_functions, check_text, flaw_of
 from inspector.graph.lazy import lazy
 from inspector.graph.nodes import MAIN, Body, Initializer, Node, Subgraph, Written
@@ -30,13 +30,13 @@ def read_untyped(source: Source, keeps_flaws: bool = False) -> tuple[Graph, dict
     With `keeps_flaws`, wrong wiring is no error but the `flaw` of a node or of the model: a tool's result is to be
     judged. A name that dangles, closes a cycle or is defined again gets a key of its own, and is saved as it was.
     """
-    proto, path = open_model(source)
+    proto, files = open_model(source)
     opsets = {_domain(entry.domain): entry.version for entry in proto.opset_import}
     check_functions(proto)
-    reader = _Reader(proto.graph, path, opsets, keeps_flaws)
+    reader = _Reader(proto.graph, files, opsets, keeps_flaws)
     reader.read_body(proto.graph, None, (MAIN,), ChainMap())
-    label = path.name if path else str(proto.graph.name or "model")
-    model = Model(label, path, proto, opsets, reader.bodies, reader.written_names, flaw=reader.flaw)
+    label = files.path.name if files else str(proto.graph.name or "model")
+    model = Model(label, files, proto, opsets, reader.bodies, reader.written_names, flaw=reader.flaw)
     graph = Graph.build(model, reader.nodes, reader.initializers)
     return without_cycles(graph) if keeps_flaws else graph, reader.declared
 
@@ -45,9 +45,9 @@ class _Reader:
     """Flattens nested graphs, giving every node and tensor a key of its own."""
 
     def __init__(
-        self, main: onnx.GraphProto, model_path: Path | None, opsets: Mapping[str, int], keeps_flaws: bool
+        self, main: onnx.GraphProto, files: ModelFiles | None, opsets: Mapping[str, int], keeps_flaws: bool
     ) -> None:
-        self._model_path, self._opsets, self._keeps_flaws = model_path, opsets, keeps_flaws
+        self._files, self._opsets, self._keeps_flaws = files, opsets, keeps_flaws
         self.flaw: str | None = None
         self._stray: dict[str, str] = {}  # by key, what is wrong with a node that has it
         self._defined: set[str] = set()
@@ -82,7 +82,7 @@ class _Reader:
         weights = []
         for name, stored in _weights(proto):
             weights.append(key := self._once(keys[check_text(name)], self._defined))
-            self.initializers.append(Initializer(key, Tensor(stored, self._model_path), scope, len(self.initializers)))
+            self.initializers.append(Initializer(key, Tensor(stored, self._files), scope, len(self.initializers)))
         self._defined |= listed
         for key in filter(self._stray.__contains__, [*inputs, *weights, *outputs]):
             name = quoted(self.written_names[key])
@@ -111,7 +111,7 @@ class _Reader:
                 attrs[key] = tuple(Subgraph(scope) for scope, _ in graphs)
                 inner += graphs
             else:
-                attrs[key] = decode(attribute, self._model_path)
+                attrs[key] = decode(attribute, self._files)
         own = keys.maps[0]
         inputs = tuple([own.get(t) or (t and self._resolve(t, keys, f"Node {quoted(name)}")) for t in proto.input[:]])
         outputs = tuple([tensor and own[tensor] for tensor in proto.output[:]])

@@ -1,5 +1,6 @@
 """Writes a graph to disk, whole or not at all."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,6 +9,8 @@ import onnx
 from inspector.errors import InspectorError
 from inspector.files import replacing
 from inspector.graph.core import Graph
+from inspector.graph.external import Bytes, pieces
+from inspector.graph.formats import in_format
 from inspector.graph.tensors import Tensor
 from inspector.graph.writing import external_tensors, is_foreign, to_proto_with_references
 
@@ -15,7 +18,7 @@ _PAGE = 4096  # runtimes map external data, which needs aligned offsets
 
 
 def save(graph: Graph, path: Path, overwrite: bool) -> None:
-    """Tensors that were external go to `<path>.data`."""
+    """In the format that the suffix names. Tensors that were external go to `<path>.data`."""
     proto = to_proto_with_references(graph)
     external = list(external_tensors(proto))
     foreign = {name for name, weight in graph.initializers.items() if is_foreign(graph, weight.tensor)}
@@ -27,26 +30,27 @@ def save(graph: Graph, path: Path, overwrite: bool) -> None:
             raise InspectorError(f"{target} is a file that this graph was read from. Save under another name.")
         if target.exists() and not overwrite:
             raise InspectorError(f"{target} exists. Save under another name, or pass overwrite=True.")
-    with replacing(path) as model_file:
+    with replacing(path) as model_file, ExitStack() as stack:
         if external or taken_in:
-            with replacing(data_path) as data_file:
-                for tensor in external:
-                    move_data(tensor, Tensor(tensor, graph.model.path).mapped(), data_file, data_path.name)
-                for tensor in taken_in:
-                    move_data(tensor, memoryview(tensor.raw_data), data_file, data_path.name)
-                    tensor.ClearField("raw_data")
-                    tensor.data_location = onnx.TensorProto.EXTERNAL
-        model_file.write(proto.SerializeToString())
+            data_file = stack.enter_context(replacing(data_path))
+            for tensor in external:
+                move_data(tensor, Tensor(tensor, graph.model.files).extent, data_file, data_path.name)
+            for tensor in taken_in:
+                move_data(tensor, tensor.raw_data, data_file, data_path.name)
+                tensor.ClearField("raw_data")
+                tensor.data_location = onnx.TensorProto.EXTERNAL
+        model_file.write(in_format(proto, path))
+        model_file.flush()  # a full disk shows here, before the data is put in its place
 
 
-def move_data(tensor: onnx.TensorProto, data: memoryview, file: BinaryIO, location: str) -> int:
+def move_data(tensor: onnx.TensorProto, data: Bytes, file: BinaryIO, location: str) -> int:
     """Appends the data, and points the tensor to it. Gives its offset."""
     file.write(bytes(-file.tell() % _PAGE))
     offset = file.tell()
     tensor.ClearField("external_data")
     for key, value in {"location": location, "offset": offset, "length": len(data)}.items():
         tensor.external_data.add(key=key, value=str(value))
-    file.write(data)
+    file.writelines(pieces(data))
     return offset
 
 
@@ -56,7 +60,7 @@ def _source_files(graph: Graph) -> set[Path]:
     files = {graph.model.path}
     for path, stored in [
         *own,
-        *((each.model_path, stored) for each in tensors for stored in external_tensors(each.proto)),
+        *((each.files.path, stored) for each in tensors if each.files for stored in external_tensors(each.proto)),
     ]:
         locations = (entry.value for entry in stored.external_data if entry.key == "location")
         files.update([path, *(path.parent / location for location in locations)] if path else [])

@@ -3,20 +3,21 @@
 import json
 import os
 import re
-from itertools import accumulate
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
 from inspector.errors import InspectorError
+from inspector.files import user_path
+from inspector.graph.external import ModelFiles
+from inspector.graph.formats import BINARY, ONNX_TEXT, SIGNATURE, format_named_by, format_shown_by, parsed
 
 Source = str | os.PathLike[str] | bytes | onnx.ModelProto
 
-_TEXT_SUFFIXES = frozenset({".onnxtxt", ".onnxtext", ".txt"})
-_SIGNATURE = re.compile(r"\)\s*=>\s*\(")
+_BINARY_START = b"\x08"  # every exporter writes ir_version, field 1, first
 _LARGEST_PROTOBUF = 2**31
-_DEEPEST_TEXT = 200  # brackets; onnx's parser recurses in C++
 _EXPORT = "Export it to ONNX first"
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`, or download the file itself",
@@ -30,7 +31,7 @@ _OTHER_FILES = {
 }
 
 
-def open_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
+def open_model(source: Source) -> tuple[onnx.ModelProto, ModelFiles | None]:
     """A proto of our own, which no caller can change, and the file that it came from."""
     if isinstance(source, onnx.ModelProto):
         proto = onnx.ModelProto()
@@ -38,23 +39,21 @@ def open_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
         return _whole(proto, "The ModelProto"), None
     if isinstance(source, bytes | bytearray | memoryview):
         return _from_bytes(bytes(source), "The given data"), None
-    if isinstance(source, str) and _SIGNATURE.search(source):
-        return _from_text(source, "The given text"), None
+    if isinstance(source, str) and SIGNATURE.search(source):
+        return _whole(parsed(source, ONNX_TEXT, "The given text"), "The given text"), None
     if not isinstance(source, str | os.PathLike):
         raise InspectorError(
             f"A model cannot be read from a {type(source).__name__}. Pass a path, bytes, a ModelProto or ONNX text."
         )
-    path = Path(source).expanduser()
+    path = user_path(source)
     _refuse_other_files(read_file(path, "model", most=1024), str(path))
-    data = read_file(path, "model")
-    if path.suffix.lower() in _TEXT_SUFFIXES:
-        return _from_text(decoded_text(data), str(path)), path.absolute()
-    return _from_bytes(data, str(path)), path.absolute()
+    files, named = ModelFiles(path.absolute()), ONNX_TEXT if path.suffix.lower() == ".txt" else format_named_by(path)
+    return _from_bytes(read_file(path, "model"), str(path), named), files
 
 
 def is_binary_file(path: Path) -> bool:
-    """Of a model that was read from it. Every exporter writes ir_version, field 1, first."""
-    return read_file(path, "model", most=1) == b"\x08"
+    """Of a model that was read from it."""
+    return read_file(path, "model", most=1) == _BINARY_START
 
 
 def decoded_text(data: bytes) -> str:
@@ -87,34 +86,25 @@ def _refuse_other_files(start: bytes, label: str) -> None:
         raise InspectorError(f"{label} is {kind}.")
 
 
-def _from_bytes(data: bytes, label: str) -> onnx.ModelProto:
+def _from_bytes(data: bytes, label: str, named: str = BINARY) -> onnx.ModelProto:
+    """What the data shows counts for more than the format that its name gives."""
     _refuse_other_files(data[:1024], label)
     if not data:
         raise InspectorError(f"{label} is empty, not an ONNX model. Download or export it again.")
+    if not data.startswith(_BINARY_START):
+        with suppress(DecodeError):
+            if (proto := onnx.ModelProto.FromString(data)).HasField("graph"):
+                return _whole(proto, label)
+        if (form := format_shown_by(decoded_text(data[: 1 << 16]).lstrip("\ufeff")) or named) != BINARY:
+            return _whole(parsed(decoded_text(data), form, label), label)
     try:
         return _whole(onnx.ModelProto.FromString(data), label)
     except DecodeError as error:
-        # Every exporter writes ir_version, field 1, first.
-        if data[0] == 0x08:
+        if data.startswith(_BINARY_START):
             raise InspectorError(f"{label} is a truncated or damaged ONNX model. Download it again.") from error
-        if _SIGNATURE.search(decoded_text(data[: 1 << 16])):
-            return _from_text(decoded_text(data), label)
         raise InspectorError(
             f"{label} is not an ONNX model: it starts with {data[:24]!r}. Pass an .onnx or .onnxtxt file."
         ) from error
-
-
-def _from_text(text: str, label: str) -> onnx.ModelProto:
-    if (
-        max(accumulate(1 if bracket in "{(" else -1 for bracket in re.findall("[{}()]", text)), default=0)
-        > _DEEPEST_TEXT
-    ):
-        raise InspectorError(f"{label} nests more than {_DEEPEST_TEXT} brackets. Check that each one is closed.")
-    try:
-        return _whole(onnx.parser.parse_model(re.sub("\r\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")), label)
-    except (onnx.parser.ParseError, ValueError, IndexError, RuntimeError, TypeError, DecodeError) as error:
-        detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise InspectorError(f"{label} is not valid ONNX text. Correct it here: {detail[:300]}") from error
 
 
 def _whole(proto: onnx.ModelProto, label: str) -> onnx.ModelProto:

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from onnx import numpy_helper
 
 from inspector import limits
 from inspector.errors import CannotRunError
-from inspector.graph.external import mapped_bytes
+from inspector.graph.external import Bytes, Extent, ModelFiles, extent_of, pieces
 from inspector.graph.lazy import lazy
 from inspector.graph.types import BOOL, NUMERIC, Array, ElementType, Shape, TensorType
 from inspector.wording import in_bytes
@@ -23,14 +22,16 @@ _UNPACKED = frozenset(NUMERIC) - {BOOL}  # equal values of these have equal byte
 class Tensor:
     """Decoded on first use. Two are equal when their type, shape and raw bits are."""
 
-    def __init__(self, proto: onnx.TensorProto | onnx.SparseTensorProto, model_path: Path | None = None) -> None:
+    def __init__(self, proto: onnx.TensorProto | onnx.SparseTensorProto, files: ModelFiles | None = None) -> None:
         self.proto = proto
-        self.model_path = model_path  # external data lies beside it
+        self.files = files  # where external data lies
         stored = proto.values if isinstance(proto, onnx.SparseTensorProto) else proto
         self.element = ElementType(stored.data_type)
         self.shape = tuple(proto.dims[:])
         self.type = TensorType(self.element, self.shape)
         self.is_external = stored.data_location == onnx.TensorProto.EXTERNAL
+        if self.is_external and files:
+            files.note(stored)
         self.uploaded: Any = None  # its copy on the GPU, once a run has made one
 
     @staticmethod
@@ -61,7 +62,7 @@ class Tensor:
             if isinstance(proto, onnx.SparseTensorProto):
                 array = self._dense(proto)
             elif self.is_external and self.element in NUMERIC:
-                array = np.frombuffer(self.mapped(), self.element.dtype).reshape(self.shape)
+                array = self.extent.whole().view(self.element.dtype).reshape(self.shape)
             else:
                 array = numpy_helper.to_array(self.inlined())
         except (ValueError, TypeError, KeyError, IndexError, OverflowError, MemoryError) as error:
@@ -72,11 +73,13 @@ class Tensor:
         array.flags.writeable = False
         return array
 
-    def mapped(self) -> memoryview:
+    @lazy
+    def extent(self) -> Extent:
+        """Of an external tensor."""
         assert isinstance(self.proto, onnx.TensorProto)
         if not self.element.is_known or self.element.dtype == object:
             raise CannotRunError(f"Tensor {self.proto.name!r}, of {self.element}, cannot be external. Export it again.")
-        return mapped_bytes(self.proto, self.model_path, self.element.serialised_bits)
+        return extent_of(self.proto, self.files, self.element.serialised_bits)
 
     def inlined(self) -> onnx.TensorProto:
         """With its data inside."""
@@ -85,40 +88,39 @@ class Tensor:
             return self.proto
         copy = onnx.TensorProto()
         copy.CopyFrom(self.proto)
-        copy.raw_data = bytes(self.mapped())
+        copy.raw_data = self.extent[:]
         copy.ClearField("data_location")
         copy.ClearField("external_data")
         return copy
 
     def _dense(self, proto: onnx.SparseTensorProto) -> Array:
-        values, where = (Tensor(part, self.model_path).array for part in (proto.values, proto.indices))
+        values, where = (Tensor(part, self.files).array for part in (proto.values, proto.indices))
         if (size := self.size * values.itemsize) > limits.BYTES.value:
             raise CannotRunError(f"The sparse tensor {proto.values.name!r} takes {in_bytes(size)}. {limits.BYTES.cure}")
         array = np.zeros(self.shape, values.dtype)
         array.flat[where if where.ndim == 1 else np.ravel_multi_index(tuple(where.T), self.shape)] = values
         return array
 
-    def _bits(self) -> bytes | memoryview | None:
+    def _bits(self) -> Bytes:
         proto = self.proto
-        try:
-            if isinstance(proto, onnx.TensorProto) and self.element in _UNPACKED:
-                if self.is_external:
-                    return self.mapped()
-                if proto.HasField("raw_data"):
-                    return proto.raw_data  # spares a decoded copy of every weight
-            array = self.array
-        except CannotRunError:
-            return None
+        if isinstance(proto, onnx.TensorProto) and self.element in _UNPACKED:
+            if self.is_external:
+                return self.extent
+            if proto.HasField("raw_data"):
+                return proto.raw_data  # spares a decoded copy of every weight
+        array = self.array
         return repr(array.tolist()).encode() if array.dtype == object else array.tobytes()
 
     @lazy
     def _key(self) -> tuple[int, Shape, bytes | int]:
-        """The bits themselves if they are few. Else a checksum of some, so that a mapped file stays unread."""
-        bits = self._bits()
-        if bits is None or len(bits) <= _FEW_BYTES:
-            return self.element, self.shape, id(self) if bits is None else bytes(bits)
-        starts = (0, len(bits) // 2, max(0, len(bits) - _SAMPLED_BYTES))
-        return self.element, self.shape, zlib.crc32(b"".join(bits[at : at + _SAMPLED_BYTES] for at in starts))
+        """The bits themselves if they are few. Else a checksum of some, so that a weights file stays unread."""
+        try:
+            if len(bits := self._bits()) <= _FEW_BYTES:
+                return self.element, self.shape, bits[:]
+            starts = (0, len(bits) // 2, max(0, len(bits) - _SAMPLED_BYTES))
+            return self.element, self.shape, zlib.crc32(b"".join(bits[at : at + _SAMPLED_BYTES] for at in starts))
+        except CannotRunError:
+            return self.element, self.shape, id(self)
 
     def __hash__(self) -> int:
         return hash(self._key)
@@ -128,12 +130,14 @@ class Tensor:
             return True
         if not isinstance(other, Tensor) or self.shape != other.shape or self._key != other._key:
             return False
-        return isinstance(self._key[2], bytes) or _are_equal(self._bits() or b"", other._bits() or b"")
+        try:
+            return isinstance(self._key[2], bytes) or _are_equal(self._bits(), other._bits())
+        except CannotRunError:  # its file has changed since its key was made
+            return False
 
     def __repr__(self) -> str:
         return f"Tensor({self.type})"
 
 
-def _are_equal(a: bytes | memoryview, b: bytes | memoryview, piece: int = 1 << 22) -> bool:
-    """Views compare slowly, and a copy of a whole one may be huge."""
-    return len(a) == len(b) and all(bytes(a[i : i + piece]) == bytes(b[i : i + piece]) for i in range(0, len(a), piece))
+def _are_equal(a: Bytes, b: Bytes) -> bool:
+    return a == b or (len(a) == len(b) and all(ours == theirs for ours, theirs in zip(pieces(a), pieces(b))))

@@ -44,12 +44,12 @@ def serialised(model: onnx.ModelProto) -> bytes:
 
 
 def inlined(graph: Graph, tensor: onnx.TensorProto) -> onnx.TensorProto:
-    return Tensor(tensor, graph.model.path).inlined()
+    return Tensor(tensor, graph.model.files).inlined()
 
 
 def is_foreign(graph: Graph, tensor: Tensor) -> bool:
     """Its data lies beside another model, from which a step has taken it."""
-    return tensor.is_external and tensor.model_path not in (None, graph.model.path)
+    return tensor.is_external and tensor.files not in (None, graph.model.files)
 
 
 def external_tensors(message: Message) -> Iterator[onnx.TensorProto]:

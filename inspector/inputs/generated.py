@@ -24,6 +24,8 @@ from inspector.wording import in_bytes, listed
 Fit = Callable[["InputGenerator"], Sizes]  # finds sizes on which the model runs
 
 _FIRST_IR_WITH_DEFAULTS = 4  # before it, every weight had to be listed as an input
+_BYTES_TO_DRAW = 8  # for each element, as a double
+_BYTES_TO_COMPARE = 112  # for each of the largest input: its variations, both sides, and their errors in doubles
 
 
 class InputGenerator:
@@ -135,9 +137,14 @@ class InputGenerator:
             }
 
     def _admit(self, sizes: Sizes) -> None:
-        size = sum(8 * math.prod(self.dimensions.shape(name, sizes)) for name in self.names)  # drawn as doubles
-        if size > limits.BYTES.value:
+        elements = [math.prod(self.dimensions.shape(name, sizes)) for name in self.names]
+        if (size := _BYTES_TO_DRAW * sum(elements)) > limits.BYTES.value:
             raise CannotRunError(f"Generating the inputs would take {in_bytes(size)}. {limits.BYTES.cure}")
+        # Only what compares runs asks for sizes that fit.
+        if self._fit and (size := size + _BYTES_TO_COMPARE * max(elements, default=0)) > limits.BYTES.value:
+            raise CannotRunError(
+                f"Comparing runs on such generated inputs would take about {in_bytes(size)}. {limits.BYTES.cure}"
+            )
 
 
 def tiled_edges(element: ElementType, shape: Shape, turn: int, position: int) -> Array:

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from inspector.casts.semantics import convert
 from inspector.errors import InspectorError, choices
+from inspector.files import user_path
 from inspector.graph.core import Graph
 from inspector.graph.types import NUMERIC, Array, ElementType, TensorType
 from inspector.inputs.reading import read_inputs, required_inputs
@@ -21,14 +22,15 @@ Inputs = Mapping[str, Any] | str | os.PathLike[str] | Sequence[Any] | Array
 def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
     """One sample, which may be partial. It is a copy, so that changing an array later cannot change a verdict."""
     is_path = isinstance(given, str | os.PathLike)
-    inputs = read_inputs(graph, Path(given).expanduser()) if isinstance(given, str | os.PathLike) else given
+    inputs = read_inputs(graph, user_path(given)) if isinstance(given, str | os.PathLike) else given
     if not isinstance(inputs, Mapping):
         if len(names := required_inputs(graph)) != 1:
             source = f"{given} holds one value" if is_path else f"A {type(inputs).__name__} has no names"
             raise InspectorError(f"{source}, but the model has {count(len(names), 'input')}. Give them by name.")
         inputs = {names[0]: inputs}
+    inputs, known = _by_position(graph, inputs), set(graph.inputs)
     for name in inputs:
-        if name not in graph.inputs:
+        if name not in known:
             raise InspectorError(f"The model has no input {name!r}. {choices(str(name), graph.inputs)}")
     if not inputs and (missing := required_inputs(graph)):
         noun = "input" if len(missing) == 1 else "inputs"
@@ -39,6 +41,20 @@ def checked_inputs(graph: Graph, given: Inputs) -> dict[str, Any]:
     for name, value in values.items():
         _check_shape(name, value, graph.type(name))
     return values
+
+
+def _by_position(graph: Graph, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`np.savez(path, a, b)` calls its arrays arr_0 and arr_1. They are the inputs not named, in the model's order."""
+    unnamed = list(takewhile(inputs.__contains__, (f"arr_{position}" for position in range(len(inputs)))))
+    if not unnamed or not set(unnamed).isdisjoint(graph.inputs):
+        return inputs
+    if len(unnamed) != len(names := [name for name in required_inputs(graph) if name not in inputs]):
+        raise InspectorError(
+            f"The inputs hold {count(len(unnamed), 'array')} without a name, for {count(len(names), 'input')} "
+            f"of the model. Name each, as in numpy.savez(path, {next(iter(names or graph.inputs), 'x')}=array)."
+        )
+    renamed = dict(zip(unnamed, names))
+    return {renamed.get(name, name): value for name, value in inputs.items()}
 
 
 def as_taken_by(graph: Graph, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,6 +73,8 @@ def as_declared(name: str, value: Any, element: ElementType | None) -> Array:
         array = np.array(value)
     except ValueError as error:
         raise InspectorError(f"The input {quoted(name)} is ragged. Give its rows one length.") from error
+    except (RuntimeError, TypeError) as error:  # as from a tensor of PyTorch that is on a GPU, or needs a gradient
+        raise InspectorError(f"The input {quoted(name)} gives no array: {error!s:.300} Pass a numpy array.") from error
     if array.dtype.kind in "US":
         texts = np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
         array = np.asarray(texts).astype(object)
@@ -64,6 +82,8 @@ def as_declared(name: str, value: Any, element: ElementType | None) -> Array:
         array.dtype.kind == "f" and not isinstance(value, np.ndarray) and element in NUMERIC and not element.is_floating
     ):
         array = np.array(value, object)  # large integers in a list that also has floats, or both signs
+    elif array.dtype.kind in "iu" and not isinstance(value, np.ndarray) and element and element.is_floating:
+        array = array.astype(np.float64)  # a typed 2049 is the same number as 2049.0
     elif not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     is_text = array.dtype == object and all(isinstance(each, str | bytes) for each in array.flat)

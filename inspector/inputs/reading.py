@@ -1,8 +1,6 @@
 """Reads inputs from .npz, .npy, JSON and .pb files, and from ONNX's test_data_set folders. No pickle is loaded."""
 
-import io
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from onnx import numpy_helper
 from inspector import limits
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
+from inspector.graph.external import ModelFiles
 from inspector.graph.sources import decoded_text, read_file
 from inspector.graph.tensors import Tensor
 from inspector.wording import in_bytes
@@ -31,12 +30,11 @@ def read_inputs(graph: Graph, path: Path) -> Any:
     """A dict by name, or the one value that the file holds."""
     if path.is_dir():
         return _test_data(graph, path)
-    data = read_file(path, "inputs")
-    if data.startswith((b"PK", b"\x93NUMPY")):
-        return _arrays(data, path)
+    if read_file(path, "inputs", most=6).startswith((b"PK", b"\x93NUMPY")):
+        return _arrays(path)
     if path.suffix.lower() == ".pb":
         return _stored_value(graph, next(iter(required_inputs(graph)), ""), path)[1]
-    text = decoded_text(data).lstrip("\ufeff").rstrip("\x1a")
+    text = decoded_text(_contents(path)).lstrip("\ufeff").rstrip("\x1a")
     if path.suffix.lower() != ".json" and not text.lstrip().startswith(("{", "[")):
         raise InspectorError(
             f"{path} is not an .npz, .npy, .json or .pb file. Write it with numpy.savez(path, name=array)."
@@ -47,18 +45,34 @@ def read_inputs(graph: Graph, path: Path) -> Any:
         raise InspectorError(f'{path} is not valid JSON ({error}). Write it as in {{"x": [[1, 2]]}}.') from error
 
 
-def _arrays(data: bytes, path: Path) -> Any:
+def _contents(path: Path) -> bytes:
+    read_file(path, "inputs", most=0)  # says why there is no such file
+    _admit(path, "holds", path.stat().st_size)
+    return read_file(path, "inputs")
+
+
+def _admit(path: Path, verb: str, size: int) -> None:
+    if size > limits.BYTES.value:
+        raise InspectorError(f"{path} {verb} {in_bytes(size)}. {limits.BYTES.cure}")
+
+
+def _arrays(path: Path) -> Any:
     try:
-        size = (
-            sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) if data[:2] == b"PK" else 0
-        )
-        if size > limits.BYTES.value:
-            raise InspectorError(f"{path} unpacks to {in_bytes(size)}. {limits.BYTES.cure}")
-        stored = np.load(io.BytesIO(data), allow_pickle=False)
-        return stored if isinstance(stored, np.ndarray) else dict(stored)
+        _admit(path, "holds", path.stat().st_size)
+        with path.open("rb") as file:
+            if isinstance(stored := np.load(file, allow_pickle=False), np.ndarray):
+                return stored
+            _admit(path, "unpacks to", sum(entry.file_size for entry in stored.zip.infolist()))
+            return dict(stored)
     except InspectorError:
         raise
+    except MemoryError as error:
+        raise InspectorError(f"{path} is damaged, or does not fit into the free memory. Use a smaller one.") from error
     except Exception as error:  # zipfile, zlib, and numpy's parser of headers each have their own
+        if "'<f1'" in str(error):
+            raise InspectorError(
+                f"{path} holds float8_e5m2, which numpy cannot read back. Save its view('V1')."
+            ) from error
         raise InspectorError(
             f"{path} is damaged, or not an .npz or .npy file of plain arrays. Write it with numpy.savez."
         ) from error
@@ -76,7 +90,7 @@ def _test_data(graph: Graph, folder: Path) -> dict[str, Any]:
 
 
 def _stored_value(graph: Graph, name: str, path: Path) -> tuple[str, Any]:
-    data, container = read_file(path, "inputs"), graph.type(name).container or ""
+    data, container = _contents(path), graph.type(name).container or ""
     try:
         if container.startswith("seq"):
             return name, numpy_helper.to_list(onnx.SequenceProto.FromString(data))
@@ -85,4 +99,4 @@ def _stored_value(graph: Graph, name: str, path: Path) -> tuple[str, Any]:
         proto = onnx.TensorProto.FromString(data)
     except (DecodeError, ValueError, TypeError, KeyError) as error:
         raise InspectorError(f"{path} does not hold a value of {graph.type(name)}. Write it again.") from error
-    return proto.name, Tensor(proto, path).array
+    return proto.name, Tensor(proto, ModelFiles(path)).array

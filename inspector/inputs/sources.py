@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.errors import InspectorError
+from inspector.files import user_path
 from inspector.graph.core import Graph
 from inspector.inputs.given import Inputs
 from inspector.inputs.reading import is_test_data_set, required_inputs
@@ -24,7 +25,7 @@ class SampleSource:
 
 def sample_sources(graph: Graph, inputs: Inputs) -> list[SampleSource]:
     if isinstance(inputs, str | os.PathLike):
-        return _at(Path(inputs).expanduser())
+        return _at(user_path(inputs))
     if isinstance(inputs, Iterator):
         raise InspectorError("Samples are read more than once, which an iterator cannot be. Give a list, or a folder.")
     if not isinstance(inputs, Sequence) or not _lists_samples(graph, inputs):
@@ -35,7 +36,7 @@ def sample_sources(graph: Graph, inputs: Inputs) -> list[SampleSource]:
     for number, each in enumerate(inputs, 1):
         if not isinstance(each, Mapping | str | os.PathLike):
             raise InspectorError(f"Sample {number} is of type {type(each).__name__}. Give each as a dict or a path.")
-        sources += [SampleSource(each)] if isinstance(each, Mapping) else _at(Path(each).expanduser())
+        sources += [SampleSource(each)] if isinstance(each, Mapping) else _at(user_path(each))
     return sources
 
 

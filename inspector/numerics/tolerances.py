@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
+from weakref import WeakKeyDictionary
 
 import ml_dtypes
 import numpy as np
@@ -120,12 +122,19 @@ class Tolerances:
         return _AT_OUTPUTS[_narrowest(elements)] if self.outputs is None else self.outputs
 
 
+_narrowest_behind: WeakKeyDictionary[Graph, dict[str, ElementType | None]] = WeakKeyDictionary()  # outputs share it
+
+
 def computed_in(graph: Graph, output: str) -> ElementType:
     """The narrowest float that an output is computed in. Passing through a type is not computing in it."""
-    outer = needed_in_main(graph, [output])
-    nodes = [*outer, *(inner for node in outer for scope in node.subgraphs for inner in graph.walk(scope))]
-    computed = [name for node in nodes if not operator_of(node).is_exact for name in node.outputs]
-    return _narrowest(map(graph.dtype, [output, *computed]))
+    known = _narrowest_behind.setdefault(graph, {})
+    for node in needed_in_main(graph, [output], known):
+        nodes = [node, *(inner for scope in node.subgraphs for inner in graph.walk(scope))]
+        computed = (name for each in nodes if not operator_of(each).is_exact for name in each.outputs)
+        elements = [*map(graph.dtype, computed), *map(known.get, graph.reads(node))]
+        floats = (element for element in elements if element in FLOATING)
+        known |= dict.fromkeys(filter(None, node.outputs), max(floats, key=epsilon, default=None))
+    return _narrowest([graph.dtype(output), known.get(output)])
 
 
 def narrowest_in(run: Run, name: str) -> ElementType:
@@ -207,6 +216,7 @@ def _narrowest(elements: Iterable[ElementType | None]) -> ElementType:
     return max((element for element in elements if element and element in FLOATING), key=epsilon, default=FLOAT)
 
 
+@cache
 def epsilon(element: ElementType) -> float:
     return float(ml_dtypes.finfo(element.dtype).eps)
 

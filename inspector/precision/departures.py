@@ -15,6 +15,7 @@ from inspector.backends.shelf import Shelf
 from inspector.errors import CannotRunError, InspectorError, choices
 from inspector.evaluation.live_values import LiveValues
 from inspector.evaluation.values import on_host
+from inspector.files import user_path
 from inspector.findings import Finding
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
@@ -110,7 +111,7 @@ def expected_samples(graph: Graph, given: Tensors | Sequence[Tensors]) -> list[M
         if not isinstance(given, Mapping):
             raise InspectorError(f"Expected tensors cannot be {given!r:.40}. Give a dict by name, or an .npz file.")
         return [given]
-    path = Path(given).expanduser()
+    path = user_path(given)
     if path.is_dir():
         return expected_samples(graph, [read_inputs(graph, Path(str(s.given))) for s in sample_sources(graph, path)])
     return expected_samples(graph, read_inputs(graph, path))

@@ -20,6 +20,7 @@ from inspector.operators.inference import infer_outputs
 from inspector.placement.partition import placed_alone
 from inspector.rewriting.proposals import Observed, Sweep, as_sweep
 from inspector.rewriting.rules import MOST_REWRITES_PER_NODE
+from inspector.tools.densifying import Originals, densify, restore_sparse
 
 
 class _UnclearError(Exception):
@@ -27,7 +28,7 @@ class _UnclearError(Exception):
 
 
 def sweep_ir(graph: Graph, run: Callable[[ir.Model], ir.Model], reference: Numpy) -> Sweep:
-    model = ir.from_proto(to_proto(graph))
+    model, sparse = _in_ir(graph)
     recorder = _Recorder(graph, model)
     try:
         result = run(model)
@@ -35,8 +36,16 @@ def sweep_ir(graph: Graph, run: Callable[[ir.Model], ir.Model], reference: Numpy
         yield from as_sweep(recorder.steps)
         raise
     yield from as_sweep(recorder.steps[:-1])
-    wanted = read_result(ir.to_proto(result), graph)
-    yield from as_sweep(steps_between(recorder.graph, wanted, reference, *recorder.steps[-1:]))
+    proto = ir.to_proto(result)
+    if not recorder.steps and proto == ir.to_proto(_in_ir(graph)[0]):
+        return  # what onnx-ir respells as it reads a model is not the pass's doing
+    restore_sparse(proto, sparse)
+    yield from as_sweep(steps_between(recorder.graph, read_result(proto, graph), reference, *recorder.steps[-1:]))
+
+
+def _in_ir(graph: Graph) -> tuple[ir.Model, Originals]:
+    sparse = densify(proto := to_proto(graph))
+    return ir.from_proto(proto), sparse
 
 
 class _Recorder:

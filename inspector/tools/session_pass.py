@@ -48,7 +48,7 @@ def saved_graph(seen: Observation, source: Graph, shelf: Shelf) -> Graph:
         model.opset_import.add(domain=NHWC, version=source.model.opsets[""])  # the runtime leaves that out
     graph = read_result(model, source)
     shared = {name: replace(graph.initializers[name], tensor=weight) for name, weight in weights.items()}
-    return replace(graph.patched(Patch(initializers=shared)), model=replace(graph.model, path=source.model.path))
+    return replace(graph.patched(Patch(initializers=shared)), model=replace(graph.model, files=source.model.files))
 
 
 def _sweep(runtime: Runtime, is_observed: bool, graph: Graph) -> Sweep:

@@ -133,4 +133,5 @@ def test_ctrl_c_leaves_no_process_behind(real):
         assert running.poll() is None
         time.sleep(0.1)
     os.killpg(running.pid, signal.SIGINT)
-    assert (running.communicate()[1], running.returncode, group_members(running.pid)) == (b"", 130, [])
+    said = running.communicate()[1]
+    assert (said, running.returncode, group_members(running.pid)) == (b"inspector: Interrupted.\n", 130, [])

@@ -10,6 +10,7 @@ from typing import Any
 
 from inspector.backends.ort import installed
 from inspector.errors import CannotRunError, InspectorError
+from inspector.files import user_path
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -82,7 +83,7 @@ def build_of(python: str, folder: Path | None) -> Build:
 
 def users_build(python: str | os.PathLike[str]) -> Build:
     """`python` may also be the folder of an environment. Its links are not followed, as that would leave it."""
-    path = Path(python).expanduser().absolute()
+    path = user_path(python).absolute()
     inside = (path / each for each in ("bin/python", "Scripts/python.exe", "python.exe"))
     if found := next((each for each in (path, *inside) if each.is_file() and os.access(each, os.X_OK)), None):
         return build_of(str(found), None)

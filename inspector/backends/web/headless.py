@@ -20,6 +20,7 @@ from inspector.advice import command_line, install_command
 from inspector.backends.web.browser import SECONDS_BETWEEN_LOOKS, Browser, Contents, PageLostError
 from inspector.backends.web.server import Server
 from inspector.errors import CannotRunError, InspectorError, choices
+from inspector.files import user_path
 from inspector.processes import Helper, ProcessDiedError, RequestFailedError, TimeLimitError
 
 _DRIVER = Path(__file__).with_name("driver.py")
@@ -156,7 +157,7 @@ def headless(browser: str | os.PathLike[str] | None = None) -> Headless:
     name = os.fspath(browser).strip().lower().removeprefix("ms")
     if name in _BROWSERS:
         return _headless(name)
-    if program := shutil.which(Path(browser).expanduser()):
+    if program := shutil.which(user_path(browser)):
         return _headless(Path(program).absolute())
     raise InspectorError(f"Unknown browser {os.fspath(browser)!r}. {choices(name, _BROWSERS)} Or give its path.")
 

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 
 from inspector import limits
 from inspector.errors import InspectorError
+from inspector.files import user_path
 from inspector.progress import downloading
 from inspector.versions import version_of
 
@@ -69,7 +70,7 @@ class Package:
 
 def users_package(given: str | os.PathLike[str]) -> Package:
     """It may also be `node_modules`, or the project's folder."""
-    path = Path(given).expanduser().absolute()
+    path = user_path(given).absolute()
     for folder in (path / "node_modules" / NAME, path / NAME, path):
         if (folder / "dist").is_dir() and (folder / "package.json").is_file():
             try:
