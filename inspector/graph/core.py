@@ -16,6 +16,7 @@ from inspector.graph.external import ModelFiles
 from inspector.graph.lazy import lazy
 from inspector.graph.meaning import mean_the_same
 from inspector.graph.nodes import MAIN, Body, Initializer, Node
+from inspector.graph.rewiring import redirect_between
 from inspector.graph.tensors import Tensor
 from inspector.graph.types import UNKNOWN, ElementType, TensorType
 from inspector.wording import listed
@@ -114,9 +115,6 @@ class Graph:
                 continue
             for name in old.outputs if new is None or new.outputs != old.outputs else ():
                 producers = producers.discard(name)
-            for name in old.inputs:
-                if name and (new is None or name not in new.inputs):
-                    readers = readers.insert(name, readers[name].discard(old.name))
             if new is None:
                 nodes = nodes.remove(old.name)
                 if old.scope != MAIN:
@@ -127,17 +125,30 @@ class Graph:
             nodes, next_index = nodes.insert(node.name, node), max(next_index, node.index + 1)
             for name in filter(None, node.outputs) if was is None or was.outputs != node.outputs else ():
                 producers = producers.insert(name, node.name)
-            for name in node.inputs:
-                if name and (was is None or name not in was.inputs):
-                    readers = readers.insert(name, readers.get(name, _NOBODY).insert(node.name))
             if node.scope != MAIN:
                 members = members.insert(node.scope, members.get(node.scope, _NOBODY).insert(node.name))
+        for key, old, new in zip(patch.nodes, olds, patch.nodes.values()):
+            lost, gained = self._changed_inputs(old, new)
+            for name in filter(None, lost):
+                readers = readers.insert(name, readers[name].discard(key))
+            for name in filter(None, gained):
+                readers = readers.insert(name, readers.get(name, _NOBODY).insert(key))
         weights = self.initializers
         for name, weight in patch.initializers.items():
             weights = weights.insert(name, weight) if weight else weights.discard(name)
             next_index = max(next_index, weight.index + 1 if weight else 0)
         types = self.types.update(patch.types) if patch.types else self.types
         return Graph(self.model, nodes, weights, types, next_index, producers, readers, members)
+
+    def _changed_inputs(self, old: Node | None, new: Node | None) -> tuple[Iterable[str], Iterable[str]]:
+        """The tensors that only the old version of a node reads, and at least those that only the new one does."""
+        if old is None or new is None:
+            return old.inputs if old else (), new.inputs if new else ()
+        if (redirect := redirect_between(old, new)) is None:
+            before, after = set(old.inputs), set(new.inputs)
+            return before - after, after - before
+        lost = [name for name in redirect if self.is_read_by(name, old)]
+        return lost, map(redirect.__getitem__, lost)
 
     def with_nodes(self, nodes: Iterable[Node]) -> Graph:
         """The same wiring, with these nodes in place of their namesakes."""
@@ -190,6 +201,9 @@ class Graph:
 
     def reader_count(self, tensor: str) -> int:
         return len(self._readers.get(tensor, _NOBODY))
+
+    def is_read_by(self, tensor: str, node: Node) -> bool:
+        return node.name in self._readers.get(tensor, _NOBODY)
 
     def constant(self, tensor: str) -> Tensor | None:
         """The value of a Constant, or of an initializer that no input can override."""

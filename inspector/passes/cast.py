@@ -1,10 +1,11 @@
 """ONNX Runtime's RemoveDuplicateCast, faults included: one sweep over the Casts, in index order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Node
 from inspector.graph.ort_order import ort_producer
+from inspector.graph.rewiring import redirected
 from inspector.graph.types import BOOL, FLOATING, NUMERIC, SIGNED, UNSIGNED, ElementType
 from inspector.passes.releases import Release
 from inspector.placement.providers import provider_of
@@ -41,7 +42,7 @@ def remove_duplicate_casts(graph: Graph, rules: CastRules) -> Sweep:
             continue
         droppable = len(children) == len(readers) and not graph.is_output(cast.outputs[0])
         returning = [child for child in children if _to(child) == source and not graph.is_output(child.outputs[0])]
-        remaining = [child for child in children if child not in returning]
+        remaining = sorted(set(children).difference(returning), key=by_index)
         if returning:
             graph = yield _cancel(graph, source, cast, returning, drop_first=droppable and not remaining)
         if droppable and remaining:
@@ -112,12 +113,12 @@ def _cancel(graph: Graph, source: ElementType, cast: Node, children: list[Node],
     origin = cast.inputs[0]
     gone = [cast, *children] if drop_first else children
     changes: dict[Node, Node | None] = dict.fromkeys(gone)
-    results = {child.outputs[0] for child in children}
+    redirect = {child.outputs[0]: origin for child in children}
     # ORT renames a subgraph's reads only along an edge, and no edge starts at an input or a constant.
     reaches_subgraphs = ort_producer(graph, origin, cast.scope) is not None
-    for reader in (reader for child in children for reader in graph.readers(child.outputs[0])):
+    for reader in dict.fromkeys(reader for result in redirect for reader in graph.readers(result)):
         if reader.scope == cast.scope or reaches_subgraphs:
-            changes[reader] = replace(reader, inputs=tuple(origin if n in results else n for n in reader.inputs))
+            changes[reader] = redirected(reader, redirect)
     why = f"Removed {listed(node.name for node in gone)}: {_chain(source, cast, children[0])} is a round trip."
     return Rewrite(changes, why, kind="round trips", prune=False)
 

@@ -11,6 +11,7 @@ from inspector.graph.attributes import normalised
 from inspector.graph.collector import without_cycle_collection
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node, Reason
+from inspector.graph.rewiring import redirect_between, redirected
 from inspector.graph.types import UNKNOWN, TensorType
 from inspector.operators.inference import infer_outputs
 from inspector.progress import checkpoint
@@ -102,10 +103,10 @@ def _cause(raised: BaseException, maker: Pass) -> str:
 
 def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
     nodes = _replacements(graph, rewrite)
-    for tensor in rewrite.redirect:
-        for reader in graph.readers(tensor):
-            if node := nodes.get(reader.name, reader):
-                nodes[node.name] = node.but(inputs=tuple(map(rewrite.redirect.get, node.inputs, node.inputs)))
+    readers = {reader.name: reader for tensor in rewrite.redirect for reader in graph.readers(tensor)}
+    for name, reader in readers.items():
+        if node := nodes.get(name, reader):
+            nodes[name] = redirected(node, rewrite.redirect)
     dropped = dict.fromkeys(rewrite.drop_initializers)
     patch = Patch(nodes, dropped, types := dict(rewrite.types))  # both dicts are added to below
     after = _with_new_types(graph, graph.patched(patch), nodes, types)
@@ -125,7 +126,7 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
         if nodes.get(new.name, graph.nodes.get(new.name)):
             raise InspectorError(f"A rewrite adds a second node {quoted(new.name)}. Name it with graph.unused_name().")
         was = graph.nodes.get(new.name)
-        if was is None or was.attrs is not new.attrs or not (type(new.inputs) is type(new.outputs) is tuple):
+        if was is None or was.attrs is not new.attrs or not _has_tuples(was, new):
             attrs = {name: normalised(name, value) for name, value in new.attrs.items()}
             new = replace(new, inputs=tuple(new.inputs), outputs=tuple(new.outputs), attrs=attrs)
         if new.written and (was is None or (was.op, was.domain) != (new.op, new.domain)):  # made from another node
@@ -137,15 +138,26 @@ def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
     return nodes
 
 
+def _has_tuples(was: Node, new: Node) -> bool:
+    """A rule may have given lists."""
+    return redirect_between(was, new) is not None or type(new.inputs) is type(new.outputs) is tuple
+
+
 def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None], types: dict[str, TensorType]) -> Graph:
     """Adds to `types` the outputs of the nodes that now give another type."""
 
     def keeps_its_types(node: Node) -> bool:
         old = before.nodes.get(node.name)
-        if not old or (old.op, old.outputs, len(old.inputs)) != (node.op, node.outputs, len(node.inputs)):
+        if not old or old.op != node.op or old.outputs != node.outputs or old.attrs is not node.attrs:
             return False
-        pairs = ((a, b) for a, b in zip(old.inputs, node.inputs) if a != b or b in types)
-        return old.attrs is node.attrs and all(before.dtype(a) == after.dtype(b) for a, b in pairs)
+        if (redirect := redirect_between(old, node)) is not None:
+            retyped = {name: name for name in types} | dict(redirect)
+            pairs = [(a, b) for a, b in retyped.items() if before.is_read_by(a, old)]
+        elif len(old.inputs) == len(node.inputs):
+            pairs = [(a, b) for a, b in zip(old.inputs, node.inputs) if a != b or b in types]
+        else:
+            return False
+        return all(before.dtype(a) == after.dtype(b) for a, b in pairs)
 
     present = list(filter(None, nodes.values()))
     for node in [] if all(map(keeps_its_types, present)) else _producers_first(present):

@@ -8,6 +8,7 @@ from functools import partial
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
+from inspector.graph.rewiring import is_wide
 from inspector.graph.types import Array, ElementType
 from inspector.placement.kernel_tables import missing_kernel
 from inspector.rewriting.proposals import Pass, Refusal, Rewrite, Sweep, callers_line
@@ -74,13 +75,14 @@ def rule(*ops: str, name: str | None = None) -> Callable[[Rule], Pass]:
 
     def make_pass(function: Rule) -> Pass:
         label = name or getattr(function, "__name__", "rule")
-        sweep = partial(_until_done, function=function, ops=ops)
+        sweep = partial(until_done, function=function, ops=ops)
         return Pass(label, sweep, provenance=f"made by the rule {label}", is_users=True, ops=ops, source=source)
 
     return make_pass
 
 
-def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
+def until_done(graph: Graph, function: Rule, ops: tuple[str, ...], sees_siblings: bool = True) -> Sweep:
+    """A rule that never looks at its readers' other inputs is spared a new try on all those of a wide node."""
     waiting = sorted((node.index, node.name) for node in graph.nodes.values())
     queued = {name for _, name in waiting}
     refusals: dict[str, Refusal] = {}  # only a node's last answer counts
@@ -99,7 +101,7 @@ def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
                 if (rewrites_left := rewrites_left - 1) < 0:
                     raise InspectorError(f"It never ends: it still rewrites {quoted(name)}. Return None when done.")
                 before, graph = graph, (yield rewrite)
-                for near in _neighbours(before, graph, node, rewrite):
+                for near in _neighbours(before, graph, node, rewrite, sees_siblings):
                     if near.name not in queued:
                         queued.add(near.name)
                         heapq.heappush(waiting, (near.index, near.name))
@@ -112,9 +114,12 @@ def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
             yield refusal
 
 
-def _neighbours(before: Graph, after: Graph, matched: Node, rewrite: Rewrite) -> Iterator[Node]:
-    rewired = (reader for tensor in rewrite.redirect for reader in before.readers(tensor))
-    changed = [matched, *rewrite.replace, *filter(None, rewrite.replace.values()), *rewrite.add, *rewired]
+def _neighbours(before: Graph, after: Graph, matched: Node, rewrite: Rewrite, sees_siblings: bool) -> Iterator[Node]:
+    named = [matched, *rewrite.replace, *filter(None, rewrite.replace.values()), *rewrite.add]
+    rewired = [reader for tensor in rewrite.redirect for reader in before.readers(tensor)]
+    in_full = {node.name for node in named} | {node.name for node in rewired if sees_siblings or not is_wide(node)}
+    changed, redirected = [*named, *rewired], [*rewrite.redirect, *rewrite.redirect.values()]
     for node in [*changed, *filter(None, (after.nodes.get(each.name) for each in changed))]:
-        yield from filter(None, [after.nodes.get(node.name), *map(after.producer, node.inputs)])
+        inputs = node.inputs if node.name in in_full else redirected
+        yield from filter(None, [after.nodes.get(node.name), *map(after.producer, inputs)])
         yield from (reader for name in node.outputs if name for reader in after.readers(name))
