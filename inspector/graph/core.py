@@ -90,12 +90,12 @@ class Graph:
         named = {node.name: node for node in nodes}
         weights = {initializer.name: initializer for initializer in initializers}
         readers: dict[str, list[str]] = {}
-        members: dict[str, list[str]] = {}
+        members: dict[str, list[Node]] = {}
         for node in named.values():
             for name in filter(None, node.inputs):
                 readers.setdefault(name, []).append(node.name)
-            if node.scope != MAIN:
-                members.setdefault(node.scope, []).append(node.name)
+            members.setdefault(node.scope, []).append(node)
+        inner = {scope: HashTrieSet([n.name for n in found]) for scope, found in members.items() if scope != MAIN}
         return Graph(
             model,
             HashTrieMap(named),
@@ -104,35 +104,37 @@ class Graph:
             len(named) + len(weights),
             HashTrieMap({name: node.name for node in named.values() for name in node.outputs if name}),
             HashTrieMap({name: HashTrieSet(keys) for name, keys in readers.items()}),
-            HashTrieMap({scope: HashTrieSet(keys) for scope, keys in members.items()}),
-        )
+            HashTrieMap(inner),
+        ).knowing({("members", scope): sorted(found, key=by_index) for scope, found in members.items()})
 
     def patched(self, patch: Patch) -> Graph:
         nodes, producers, readers, members = self.nodes, self._producers, self._readers, self._members
-        next_index, olds = self.next_index, list(map(nodes.get, patch.nodes))
-        for old, new in zip(olds, patch.nodes.values()):
-            if old is None:
-                continue
-            for name in old.outputs if new is None or new.outputs != old.outputs else ():
-                producers = producers.discard(name)
-            if new is None:
-                nodes = nodes.remove(old.name)
-                if old.scope != MAIN:
-                    members = members.insert(old.scope, members[old.scope].discard(old.name))
-        for was, node in zip(olds, patch.nodes.values()):
-            if node is None:
-                continue
-            nodes, next_index = nodes.insert(node.name, node), max(next_index, node.index + 1)
-            for name in filter(None, node.outputs) if was is None or was.outputs != node.outputs else ():
-                producers = producers.insert(name, node.name)
-            if node.scope != MAIN:
-                members = members.insert(node.scope, members.get(node.scope, _NOBODY).insert(node.name))
-        for key, old, new in zip(patch.nodes, olds, patch.nodes.values()):
+        next_index = self.next_index
+        made: list[tuple[str, str]] = []  # entered last, as a tensor may pass from one node to another
+        for key, new in patch.nodes.items():
+            old = nodes.get(key)
             lost, gained = self._changed_inputs(old, new)
-            for name in filter(None, lost):
-                readers = readers.insert(name, readers[name].discard(key))
-            for name in filter(None, gained):
-                readers = readers.insert(name, readers.get(name, _NOBODY).insert(key))
+            for name in lost:
+                if name:
+                    readers = readers.insert(name, readers[name].discard(key))
+            for name in gained:
+                if name:
+                    readers = readers.insert(name, readers.get(name, _NOBODY).insert(key))
+            if not (old and new and old.outputs == new.outputs):
+                for name in old.outputs if old else ():
+                    producers = producers.discard(name)
+                if new:
+                    made += ((name, key) for name in new.outputs if name)
+            if new:
+                nodes, next_index = nodes.insert(key, new), max(next_index, new.index + 1)
+                if new.scope != MAIN:
+                    members = members.insert(new.scope, members.get(new.scope, _NOBODY).insert(key))
+            elif old:
+                nodes = nodes.remove(key)
+                if old.scope != MAIN:
+                    members = members.insert(old.scope, members[old.scope].discard(key))
+        for name, key in made:
+            producers = producers.insert(name, key)
         weights = self.initializers
         for name, weight in patch.initializers.items():
             weights = weights.insert(name, weight) if weight else weights.discard(name)
@@ -158,6 +160,10 @@ class Graph:
 
     def with_types(self, types: Mapping[str, TensorType]) -> Graph:
         return replace(self, types=self.types.update(types)).knowing(self._lists)
+
+    def with_providers(self, providers: tuple[str, ...]) -> Graph:
+        """For a prediction. The nodes are yet to be placed."""
+        return replace(self, model=replace(self.model, providers=providers, placed_by=None)).knowing(self._lists)
 
     def with_own_kernels(self, kernels: tuple[Any, ...]) -> Graph:
         return replace(self, model=replace(self.model, own_kernels=kernels))
@@ -189,7 +195,7 @@ class Graph:
         return self.types.get(tensor, UNKNOWN)
 
     def dtype(self, tensor: str) -> ElementType | None:
-        return self.type(tensor).element
+        return self.types.get(tensor, UNKNOWN).element
 
     def producer(self, tensor: str) -> Node | None:
         name = self._producers.get(tensor)
@@ -276,7 +282,7 @@ class Graph:
     def _are_sorted(self, nodes: list[Node]) -> bool:
         later = {name for node in nodes for name in node.outputs if name}
         for node in nodes:
-            if not later.isdisjoint(self.reads(node)):
+            if not later.isdisjoint(self.reads(node) if node.subgraphs else node.inputs):
                 return False
             later.difference_update(node.outputs)
         return True

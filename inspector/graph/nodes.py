@@ -30,6 +30,9 @@ class Subgraph:
     scope: str
 
 
+_MAY_HOLD_SUBGRAPHS = frozenset({Subgraph, tuple})
+
+
 @dataclass(frozen=True, eq=False)
 class Written:
     """A node as the file has it, so that saving loses nothing."""
@@ -81,7 +84,7 @@ class Node:
     def but(self, **changes: Any) -> "Node":
         """A quick `dataclasses.replace`, for any field but `op` and `domain`. `attrs` may only be an equal copy."""
         node = object.__new__(Node)
-        node.__dict__.update(self.__dict__, **changes)
+        object.__setattr__(node, "__dict__", self.__dict__ | changes)
         return node
 
     def is_op(self, *ops: str) -> bool:
@@ -104,7 +107,7 @@ class Node:
 
     @lazy
     def subgraphs(self) -> tuple[str, ...]:
-        if not any([type(value) in (Subgraph, tuple) for value in self.attrs.values()]):  # noqa: C419 - quicker
+        if _MAY_HOLD_SUBGRAPHS.isdisjoint(map(type, self.attrs.values())):
             return ()
         parts = (part for value in self.attrs.values() for part in (value if isinstance(value, tuple) else [value]))
         return tuple(part.scope for part in parts if isinstance(part, Subgraph))

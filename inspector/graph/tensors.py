@@ -12,7 +12,7 @@ from inspector import limits
 from inspector.errors import CannotRunError
 from inspector.graph.external import Bytes, Extent, ModelFiles, extent_of, pieces
 from inspector.graph.lazy import lazy
-from inspector.graph.types import BOOL, NUMERIC, Array, ElementType, Shape, TensorType
+from inspector.graph.types import BOOL, NUMERIC, Array, ElementType, Shape, constant_type
 from inspector.wording import in_bytes
 
 _FEW_BYTES, _SAMPLED_BYTES = 256, 4096
@@ -28,7 +28,7 @@ class Tensor:
         stored = proto.values if isinstance(proto, onnx.SparseTensorProto) else proto
         self.element = ElementType(stored.data_type)
         self.shape = tuple(proto.dims[:])
-        self.type = TensorType(self.element, self.shape)
+        self.type = constant_type(self.element, self.shape)
         self.is_external = stored.data_location == onnx.TensorProto.EXTERNAL
         if self.is_external and files:
             files.note(stored)

@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import DTypeLike, NDArray
 
 from inspector.errors import CannotRunError, InspectorError, choices
+from inspector.graph.lazy import lazy
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -98,11 +99,21 @@ class TensorType:
         return _type_of(proto.SerializeToString())
 
     def __str__(self) -> str:
+        return self._text
+
+    @lazy
+    def _text(self) -> str:
         dims = "" if self.shape is None else f"[{','.join('?' if d is None else str(d) for d in self.shape)}]"
         return self.container or f"{self.element or '?'}{dims}"
 
 
 UNKNOWN = TensorType()
+
+
+@lru_cache(4096)
+def constant_type(code: int, shape: Shape) -> TensorType:
+    """Shared, as a model has thousands of constants of a few types."""
+    return TensorType(ElementType(code), shape)
 
 
 @lru_cache(4096)

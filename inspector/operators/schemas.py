@@ -33,8 +33,17 @@ def attrs_with_defaults(graph: Graph, node: Node) -> Mapping[str, Any]:
 
 def computation(graph: Graph, node: Node) -> Hashable:
     """Equal for two nodes that apply the same function to their inputs."""
-    attrs = attrs_with_defaults(graph, node)
-    return node.domain, node.op, node.overload, frozenset(zip(attrs, map(by_bits, attrs.values())))
+    attrs = _by_bits(attrs_with_defaults(graph, node)) if node.attrs else _defaults_by_bits(schema_of(graph, node))
+    return node.domain, node.op, node.overload, attrs
+
+
+def _by_bits(attrs: Mapping[str, Any]) -> Hashable:
+    return frozenset(zip(attrs, map(by_bits, attrs.values())))
+
+
+@cache
+def _defaults_by_bits(schema: OpSchema | None) -> Hashable:
+    return _by_bits(_defaults(schema))
 
 
 def outputs_present(node: Node) -> tuple[bool, ...]:

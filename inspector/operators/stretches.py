@@ -46,7 +46,9 @@ class _Inference:
         self._calls = calls  # the types in each body that has been inferred, as nested calls multiply
         self._types = {name: declared[name] for name in graph.inputs if name in declared}
         # One domain without an opset would stop onnx's inference for the whole model.
-        self._opsets = {node.domain: 1 for node in graph.nodes.values()} | dict(graph.model.opsets)
+        self._opsets = {node.domain: 1 for scope in graph.scopes() for node in graph.members(scope)} | dict(
+            graph.model.opsets
+        )
 
     def of_model(self) -> Types:
         if any(map(self._is_beyond_onnx, self._graph.order())):

@@ -1,7 +1,7 @@
 """Sound common subexpression elimination, by value numbering in one sweep."""
 
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
@@ -11,7 +11,8 @@ from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
 from inspector.wording import quoted
 
 
-class _Definition(NamedTuple):
+@dataclass(slots=True)  # not frozen, which is slower to make
+class _Definition:
     """A node or an initializer, by name: the node itself is replaced whenever its inputs merge."""
 
     name: str
@@ -32,10 +33,13 @@ def eliminate_common_subexpressions(graph: Graph) -> Sweep:
             alike: Hashable = part.tensor
             besides: Hashable = graph.is_input(part.name) and part.name
         else:
-            node = graph.nodes[part.name]
+            node = graph.nodes[part.name] if part.inputs else part  # its inputs may have merged
             this = _Definition(node.name, node.scope, node.outputs, node)
             alike, besides = _keys(graph, node, numbers)
-        loose = kinds.setdefault(alike, len(kinds))
+        loose = kinds.setdefault(alike, unused := len(kinds))
+        if loose == unused:  # the first of its kind
+            survivors[this.scope, (loose, besides)] = lookalikes[this.scope, loose] = this
+            continue
         strict, survivor, lookalike = (loose, besides), None, None
         for scope in graph.model.bodies[this.scope].path:  # the innermost wins
             survivor, lookalike = survivors.get((scope, strict), survivor), lookalikes.get((scope, loose), lookalike)

@@ -52,13 +52,20 @@ def missing_kernel(graph: Graph, node: Node, provider: str, retyped: Retyped | N
 
 
 def why_declined(node: Node, provider: str) -> Reason | None:
-    known = provider_of(provider)
-    if not (forms := known.declined_table and table_named(known.declined_table).get(qualified(node))):
+    if not (forms := _declined_forms(provider, qualified(node))):
         return None
     sides = [(node.inputs, forms["inputs"]), (node.outputs, forms["outputs"])]
     found = [said[str(slot)] for names, said in sides for slot, name in enumerate(names) if name and str(slot) in said]
     found += [said for name, said in forms["attributes"].items() if node.attrs.get(name)]
-    return Reason("operator", f"ORT's {known.label} declines {node.op} with {found[0]}") if found else None
+    return (
+        Reason("operator", f"ORT's {provider_of(provider).label} declines {node.op} with {found[0]}") if found else None
+    )
+
+
+@cache
+def _declined_forms(provider: str, operator: str) -> Any:
+    table = provider_of(provider).declined_table
+    return table and table_named(table).get(operator)
 
 
 def qualified(node: Node) -> str:
@@ -71,9 +78,12 @@ def table_named(file: str) -> dict[str, Any]:
 
 
 def signature_of(graph: Graph, node: Node) -> Signature:
-    inputs = tuple([known.container or known.element for known in map(graph.type, node.inputs)])
-    outputs = tuple([known.container or known.element for known in map(graph.type, node.outputs)])
+    inputs, outputs = _types_of(graph, node.inputs), _types_of(graph, node.outputs)
     return Signature(node.domain, node.op, graph.model.opsets.get(node.domain, 1), inputs, outputs)
+
+
+def _types_of(graph: Graph, tensors: tuple[str, ...]) -> _Types:
+    return tuple([(known.container or known.element) if known else None for known in map(graph.types.get, tensors)])
 
 
 @cache

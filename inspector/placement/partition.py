@@ -64,7 +64,7 @@ class _Partition:
         return _Partition(providers, bool(graph.model.functions), {})
 
     def placed(self, graph: Graph, forced: Mapping[str, str]) -> Graph:
-        graph = replace(graph, model=replace(graph.model, providers=self.providers, placed_by=None))
+        graph = graph.with_providers(self.providers)
         return graph.with_nodes(node for scope in graph.scopes() for node in self._in_scope(graph, scope, forced))
 
     def _in_scope(self, graph: Graph, scope: str, forced: Mapping[str, str]) -> Iterator[Node]:

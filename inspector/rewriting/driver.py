@@ -109,18 +109,29 @@ def apply(graph: Graph, rewrite: Rewrite) -> tuple[Graph, Patch]:
             nodes[name] = redirected(node, rewrite.redirect)
     dropped = dict.fromkeys(rewrite.drop_initializers)
     patch = Patch(nodes, dropped, types := dict(rewrite.types))  # both dicts are added to below
-    after = _with_new_types(graph, graph.patched(patch), nodes, types)
-    for dead in _left_behind(graph, after, nodes, rewrite.prune):
-        nodes[dead.name] = None
-        after = after.patched(Patch({dead.name: None}))
+    after = graph.patched(patch)
+    if _may_change_types(graph, rewrite):
+        after = _with_new_types(graph, after, nodes, types)
+    if rewrite.prune or len(graph.model.bodies) > 1:
+        for dead in _left_behind(graph, after, nodes, rewrite.prune):
+            nodes[dead.name] = None
+            after = after.patched(Patch({dead.name: None}))
     return after, patch
 
 
+def _may_change_types(graph: Graph, rewrite: Rewrite) -> bool:
+    """Most rewrites only remove a node, and send its readers to a tensor of the same type."""
+    if rewrite.add or rewrite.types or any(rewrite.replace.values()):
+        return True
+    return list(map(graph.dtype, rewrite.redirect)) != list(map(graph.dtype, rewrite.redirect.values()))
+
+
 def _replacements(graph: Graph, rewrite: Rewrite) -> dict[str, Node | None]:
+    nodes: dict[str, Node | None] = {}
     for old in rewrite.replace:
         if graph.nodes.get(old.name) is not old:
             raise InspectorError(f"A rewrite replaces {quoted(old.name)} of another graph. Use the graph it is given.")
-    nodes: dict[str, Node | None] = {old.name: None for old in rewrite.replace}
+        nodes[old.name] = None
     indices = count(graph.next_index)
     for new in filter(None, [*rewrite.replace.values(), *rewrite.add]):
         if nodes.get(new.name, graph.nodes.get(new.name)):
