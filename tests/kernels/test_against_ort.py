@@ -55,7 +55,7 @@ def test_three_implementations_agree(gpu, op):
 
 
 PAGE_BYTES = 8192
-WIDEST_GRID = 3  # a full page takes 8, 16 or 32 workgroups, so the last row of its grid reaches past the page
+WIDEST_GRID = 3  # a full page takes 8, 16 or 32 workgroups, so its last piece falls short
 
 
 @dataclass
@@ -143,14 +143,14 @@ def test_pages_and_a_narrow_grid_change_nothing(cramped, name):
     assert_close(inspector.run(model, inputs, "webgpu"), inspector.run(model, inputs), name)
     assert cramped.pages_read >= 3 and cramped.pages_written >= 3
     assert max(width for width, _ in cramped.grids) <= WIDEST_GRID
-    assert any(width == WIDEST_GRID and rows >= 3 for width, rows in cramped.grids)
+    assert cramped.grids.count((WIDEST_GRID, 1)) >= 3
 
 
 def test_a_tiled_product_reads_pages_and_takes_a_narrow_grid(cramped):
     """Only a result of one page is tiled."""
     model, inputs = one_node("MatMul", [Draw(0).tensor((105, 67)), Draw(1).tensor((67, 9))])
     assert_close(inspector.run(model, inputs, "webgpu"), inspector.run(model, inputs), "")
-    assert (cramped.pages_read, cramped.pages_written, cramped.grids) == (4, 1, [(3, 3)])
+    assert (cramped.pages_read, cramped.pages_written, cramped.grids) == (4, 1, [(3, 1), (3, 1), (1, 1)])
 
 
 def test_a_tensor_of_more_pages_than_bindings_is_refused(gpu, cramped):

@@ -38,6 +38,18 @@ def test_a_kernel_stands_in_for_one_run_and_is_named(gpu):
         assert inspector.run(graph, INPUTS, on)["y"].tolist() == [-2, 0, 3]
 
 
+def test_a_shader_beyond_the_budget_and_one_dimension_still_runs_whole(gpu, monkeypatch):
+    monkeypatch.setattr(gpu, "steps_per_submission", 1)
+    monkeypatch.setattr(gpu, "widest_grid", 3)
+    source = SHADER.replace("id.x", "i").replace(
+        "id: vec3u) {", "id: vec3u, @builtin(num_workgroups) grid: vec3u) { let i = id.y * grid.x * 64u + id.x;"
+    )
+    x, before = np.arange(500, dtype=np.float32), gpu.dispatches
+    one = model("(float[500] x) => (float[500] y) { y = LeakyRelu<alpha=0.5>(x) }")
+    assert inspector.run(one, {"x": x}, "webgpu", kernels=[shader(source)])["y"].tolist() == (x / 2).tolist()
+    assert gpu.dispatches - before == 1
+
+
 def test_compare_names_the_node_and_keeps_the_evidence(gpu):
     for own in (shader(nodes="two"), inspector.kernel("LeakyRelu", nodes=["two"])(in_place.function)):
         result = inspector.compare(LEAKY, INPUTS, kernels=[own])

@@ -84,14 +84,14 @@ def _weights(
     shaders, run = [*FLOAT_MATH, "attention_scores"], partial(launch, params=params, walk=walk, glue=glue)
 
     shape = (*walk.shape, chunks, 4)
-    sums = run(shaders, "chunk_sums(i / 4u)", FLOAT, shape, inputs, entry=BY_FOUR)
+    sums = run(shaders, "chunk_sums(i / 4u)", FLOAT, shape, inputs, entry=BY_FOUR, steps=2 * min(keys, _CHUNK))
     with_sums = {**inputs, "sums": sums, "sinks": sinks or products}
-    weights = run([*shaders, "attention_weights"], "weight(i)", FLOAT, products.shape, with_sums)
+    weights = run([*shaders, "attention_weights"], "weight(i)", FLOAT, products.shape, with_sums, steps=2 * chunks)
     if scoring.shown is None:
         return (weights,)
     if scoring.shown == Stage.WEIGHTS:
         return weights, weights
-    return weights, run(shaders, _SCORE_AT[scoring.shown], FLOAT, products.shape, inputs)
+    return weights, run(shaders, _SCORE_AT[scoring.shown], FLOAT, products.shape, inputs, steps=0)
 
 
 def _by_groups(left: Heads, right: Heads, turned: bool) -> DeviceTensor:

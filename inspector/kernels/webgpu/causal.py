@@ -36,8 +36,8 @@ def causal_conv_with_state(
     params |= {"channels": plan.channels, "taps": plan.taps, "dilation": plan.dilation}
     params["lines"] = plan.batch * plan.channels
     shaders, convolved = [*FLOAT_MATH, "causal_convolution"], "silu(convolved(i))" if plan.has_silu else "convolved(i)"
-    y = launch(shaders, convolved, x.element, x.shape, inputs, params=params)
-    return y, launch(shaders, "carried(i)", x.element, plan.state_shape, inputs, params=params)
+    y = launch(shaders, convolved, x.element, x.shape, inputs, params=params, steps=plan.taps)
+    return y, launch(shaders, "carried(i)", x.element, plan.state_shape, inputs, params=params, steps=0)
 
 
 @kernel("EngramGate", since=1, domain=MICROSOFT)
@@ -96,7 +96,8 @@ def ngram_hash_mapping(
         "segments": segments or _zeros(ids.shape, ids),
     }
     params = {"steps": steps, "remembered": remembered, "resets": int(bool(reset_on_eos and eos))}
-    mixes = launch(["ngram_mix"], "mix_of(i)", ids.element, (batch, steps, remembered, 1), inputs, params=params)
+    shape = (batch, steps, remembered, 1)
+    mixes = launch(["ngram_mix"], "mix_of(i)", ids.element, shape, inputs, params=params, steps=remembered)
     hashes = binary("mod", mixes, vocab_sizes.reshape((remembered, n_head_per_ngram)))
     hashes = hashes.reshape((batch, steps, vocab_sizes.size))
     return binary("add", hashes, offsets) if offsets else hashes, slice_(history, [steps], [steps + remembered], [1])

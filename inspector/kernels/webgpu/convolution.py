@@ -69,7 +69,7 @@ def conv_transpose(
         sizes = tuple(later.size for later in axes[done:])
         params = vars(axis) | {"between": math.prod(positions), "inner": math.prod(sizes[1:])}
         shape = (x.shape[0], w.shape[1] * group, *taps, *positions, *sizes)
-        y = launch(["overlap"], "overlap(i)", FLOAT, shape, {"parts": y}, params=params)
+        y = launch(["overlap"], "overlap(i)", FLOAT, shape, {"parts": y}, params=params, steps=axis.taps)
     return _with_bias(y, b, x.element)
 
 

@@ -1,6 +1,7 @@
 """A WebGPU device: reused buffers, cached pipelines and batched dispatches."""
 
 import re
+import struct
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,13 +10,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inspector.advice import inspector_command
 from inspector.errors import CannotRunError
 from inspector.kernels.registry import UnsupportedError
+from inspector.kernels.webgpu.work import STEPS_PER_SUBMISSION
 
 WORKGROUP_SIZE = 64
 _DISPATCHES_PER_SUBMISSION = 32
@@ -56,6 +58,13 @@ class Adapter:
         return f"{self.name}, {self.backend}{' (software)' if self.is_software else ''}"
 
 
+class _Dispatch(NamedTuple):
+    pipeline: Any
+    bindings: Any
+    grid: tuple[int, int]
+    steps: int
+
+
 @cache
 def shader_file(name: str) -> str:
     return (files("inspector.kernels.webgpu") / "shaders" / f"{name}.wgsl").read_text("utf-8")
@@ -81,9 +90,10 @@ class Device:
         *sizes, self.most_bindings = (self._device.limits[name] for name in wanted)
         self.page_bytes = 1 << min(*sizes, _LARGEST_PAGE).bit_length() - 1  # a larger tensor takes several buffers
         self.widest_grid = self._device.limits["max-compute-workgroups-per-dimension"]
+        self.steps_per_submission = STEPS_PER_SUBMISSION
         self.dispatches, self.is_lost = 0, False
         self._pipelines: dict[Hashable, tuple[Any, Any]] = {}
-        self._waiting: list[tuple[Any, Any, tuple[int, int]]] = []
+        self._waiting: list[_Dispatch] = []
         self._released: deque[Buffer] = deque()
         self._spare: dict[int, list[Buffer]] = {}
         self._spare_bytes = self._bytes_in_flight = 0
@@ -134,44 +144,46 @@ class Device:
         params: bytes,
         buffers: Sequence[Buffer],
         invocations: int,
-        output: int = 0,
+        steps: int,
     ) -> None:
-        """Binding 0 is `params`. The buffers follow, and only `buffers[output]` is written."""
-        if len(buffers) > self.most_bindings:
-            raise UnsupportedError(f"it needs {len(buffers)} bindings, and the adapter has {self.most_bindings}")
-        if (sources := _recording.get()) is not None:
-            sources.append(source())
+        """Each invocation takes at most `steps`, and what is too much for one submission runs in pieces.
+
+        Binding 0 is the number of a piece's first workgroup, and then `params`. The buffers follow, and only the
+        first is written.
+        """
+        groups, group_steps = -(-invocations // WORKGROUP_SIZE), steps * WORKGROUP_SIZE
+        at_once = max(1, min(self.steps_per_submission // group_steps, self.widest_grid))
         with self._calling():
-            if (compiled := self._pipelines.get((key, len(buffers)))) is None:
-                compiled = self._pipelines[key, len(buffers)] = self._compile(source(), len(buffers), output)
-            bound = [self._uniform(params), *buffers]
-            entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(bound)]
-            groups = -(-invocations // WORKGROUP_SIZE)
-            rows = -(-groups // self.widest_grid)
-            bindings = self._device.create_bind_group(layout=compiled[1], entries=entries)
-            self._waiting.append((compiled[0], bindings, (-(-groups // rows), rows)))
-            self.dispatches += 1
-            self._bytes_in_flight += buffers[output].size
-            if self._bytes_in_flight > _BYTES_IN_FLIGHT:
-                self.download(buffers[output], 4)
-            elif len(self._waiting) >= _DISPATCHES_PER_SUBMISSION:
-                self._submit()
+            pipeline, layout = self._pipeline(key, source, len(buffers), output=0)
+            for first in range(0, groups, at_once):
+                width = min(at_once, groups - first)
+                bindings = self._bind(layout, struct.pack("<I", first) + params, buffers)
+                self._enqueue(_Dispatch(pipeline, bindings, (width, 1), width * group_steps))
+            self._count_in_flight(buffers[0])
 
     def dispatch_alone(self, source: str, params: bytes, buffers: Sequence[Buffer], invocations: int) -> None:
-        """For a shader that writes its last buffer and may be refused, which would lose a whole batch."""
+        """For a shader that writes its last buffer and may be refused, which would lose a whole batch.
+
+        We do not know its work, and it takes no first workgroup, so it runs whole, in a submission of its own.
+        """
+        groups = -(-invocations // WORKGROUP_SIZE)
+        rows = -(-groups // self.widest_grid)
         with self._calling():
             self._submit()
+            pipeline, layout = self._pipeline(source, lambda: source, len(buffers), output=len(buffers) - 1)
+            bindings = self._bind(layout, params, buffers)
             try:
-                self.dispatch(source, lambda: source, params, buffers, invocations, output=len(buffers) - 1)
+                self._enqueue(_Dispatch(pipeline, bindings, (-(-groups // rows), rows), self.steps_per_submission))
                 self._submit()
             finally:
                 self._waiting = []
+            self._count_in_flight(buffers[-1])
 
     @cached_property
     def loop_limit(self) -> int | None:
         """How many iterations an invocation gets before the driver cuts it short, if it does."""
         result = self.allocate(4, zeroed=True)
-        self.dispatch("probe", lambda: shader_file("loop_probe"), np.uint32(_PROBED_LOOP).tobytes(), [result], 1)
+        self.dispatch_alone(shader_file("loop_probe"), np.uint32(_PROBED_LOOP).tobytes(), [result], 1)
         done = int(np.frombuffer(self.download(result, 4), np.uint32)[0])
         return None if done == _PROBED_LOOP else done
 
@@ -204,6 +216,20 @@ class Device:
     def _new_uniform(self, params: bytes) -> Buffer:
         return self._device.create_buffer_with_data(data=params + bytes(16 - len(params) % 16), usage="UNIFORM")
 
+    def _bind(self, layout: Any, params: bytes, buffers: Sequence[Buffer]) -> Any:
+        bound = [self._uniform(params), *buffers]
+        entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(bound)]
+        return self._device.create_bind_group(layout=layout, entries=entries)
+
+    def _pipeline(self, key: Hashable, source: Callable[[], str], buffers: int, output: int) -> tuple[Any, Any]:
+        if buffers > self.most_bindings:
+            raise UnsupportedError(f"it needs {buffers} bindings, and the adapter has {self.most_bindings}")
+        if (sources := _recording.get()) is not None:
+            sources.append(source())
+        if (compiled := self._pipelines.get((key, buffers))) is None:
+            compiled = self._pipelines[key, buffers] = self._compile(source(), buffers, output)
+        return compiled
+
     def _compile(self, source: str, buffers: int, output: int) -> tuple[Any, Any]:
         kinds = ["uniform", *("storage" if i == output else "read-only-storage" for i in range(buffers))]
         entries = [{"binding": i, "visibility": "COMPUTE", "buffer": {"type": kind}} for i, kind in enumerate(kinds)]
@@ -214,12 +240,25 @@ class Device:
         )
         return pipeline, layout
 
+    def _enqueue(self, dispatch: _Dispatch) -> None:
+        if sum(each.steps for each in self._waiting) + dispatch.steps > self.steps_per_submission:
+            self._submit()
+        self._waiting.append(dispatch)
+        self.dispatches += 1
+        if len(self._waiting) >= _DISPATCHES_PER_SUBMISSION:
+            self._submit()
+
+    def _count_in_flight(self, written: Buffer) -> None:
+        self._bytes_in_flight += written.size
+        if self._bytes_in_flight > _BYTES_IN_FLIGHT:
+            self.download(written, 4)
+
     def _submit(self) -> None:
         if not self._waiting:
             return
         encoder = self._device.create_command_encoder()
         compute = encoder.begin_compute_pass()
-        for pipeline, bindings, grid in self._waiting:
+        for pipeline, bindings, grid, _ in self._waiting:
             compute.set_pipeline(pipeline)
             compute.set_bind_group(0, bindings)
             compute.dispatch_workgroups(*grid)

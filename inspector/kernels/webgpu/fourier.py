@@ -49,9 +49,10 @@ def _transformed(lines: DeviceTensor, sign: int) -> DeviceTensor:
     if math.prod(radices) != length:
         return _by_convolution(lines, sign)
     twiddles, done = _on_device(np.exp(sign * 2j * np.pi * np.arange(length) / length)), 1
+    shaders = ["complex", "fourier_pass"]
     for radix in radices or [1]:  # a lone sample takes a pass too, which spreads a NaN to both parts
         inputs, params = {"x": lines, "factors": twiddles}, {"length": length, "radix": radix, "done": done}
-        lines = launch(["complex", "fourier_pass"], "butterfly(i)", FLOAT, lines.shape, inputs, params=params)
+        lines = launch(shaders, "butterfly(i)", FLOAT, lines.shape, inputs, params=params, steps=radix)
         done *= radix
     return lines
 

@@ -47,4 +47,5 @@ def grid_sample(
         params={**params, "farthest": sampling.FARTHEST_PIXEL},
         glue=f"fn padded(index: i32, size: i32) -> i32 {{ return with_{padding_mode}(index, size); }}",
         raw=mode == "nearest",
+        steps=params["corners"] * (rank + 1),
     )

@@ -68,4 +68,4 @@ def rows_of(indices: DeviceTensor, sizes: Shape, batch_dims: int) -> DeviceTenso
     check_indices(indices, sizes)
     params = {"depth": len(sizes), "per_batch": math.prod(indices.shape[batch_dims:-1])}
     inputs = {"indices": indices, "sizes": DeviceTensor.of(np.array(sizes, np.uint32))}
-    return launch(["flat_index"], "flat_index(i)", _UINT32, indices.shape[:-1], inputs, params=params)
+    return launch(["flat_index"], "flat_index(i)", _UINT32, indices.shape[:-1], inputs, params=params, steps=len(sizes))

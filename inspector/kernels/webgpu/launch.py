@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from inspector.kernels.webgpu.adapter import device
 from inspector.kernels.webgpu.program import BY_FOUR, BY_WORD, Program
 from inspector.kernels.webgpu.tensors import DeviceTensor, stored_bits
 from inspector.kernels.webgpu.walks import Walk
+from inspector.kernels.webgpu.work import STEPS_PER_ELEMENT, uncounted_loops
 
 kernel = WGSL.add
 
@@ -38,10 +40,12 @@ def launch(
     entry: str = BY_WORD,
     invocations: int | None = None,
     zeroed: bool = False,
+    steps: int | None = None,
 ) -> DeviceTensor:
     """`expression` gives output element `i`, and `glue` is more WGSL.
 
     An `entry` with its own number of `invocations` takes no expression, and writes an output of one page itself.
+    Shaders with a loop must say how many `steps` the expression, or an invocation of such an entry, takes at most.
     """
     count = math.prod(shape)
     if count == 0:
@@ -66,13 +70,17 @@ def launch(
         raw,
         gpu.page_bytes // 4,
     )
+    if steps is None:
+        _refuse_loops(program)
     result = DeviceTensor.allocated(shape, output, zeroed)
     read = [page for tensor in inputs.values() for page in tensor.pages]
     per_invocation = 4 if entry == BY_FOUR else max(1, 32 // bits)
+    expressions = per_invocation if entry == BY_WORD else 1
+    work = per_invocation * STEPS_PER_ELEMENT + expressions * (steps or 0)
     for start, page in zip(range(0, count, per_page), result.pages):
         on_page = min(per_page, count - start)
         words = as_words(list((uniforms | {"page_start": start, "count": on_page}).values()))
-        gpu.dispatch(program, program.source, words, [page, *read], invocations or -(-on_page // per_invocation))
+        gpu.dispatch(program, program.source, words, [page, *read], invocations or -(-on_page // per_invocation), work)
     return result
 
 
@@ -114,6 +122,12 @@ def same_type(first: DeviceTensor, *others: DeviceTensor) -> None:
 def scalar(value: object, element: ElementType) -> DeviceTensor:
     """An attribute or an input of one element, as a tensor of rank 0."""
     return (value if isinstance(value, DeviceTensor) else DeviceTensor.of(np.array(value, element.dtype))).reshape(())
+
+
+@cache
+def _refuse_loops(program: Program) -> None:
+    if loops := uncounted_loops(program.source()):
+        raise AssertionError(f"`launch` needs `steps=` for this loop: {loops[0]}")
 
 
 def _with_walk(uniforms: dict[str, int | float], walk: Walk | None) -> tuple[dict[str, int | float], int]:

@@ -119,4 +119,5 @@ def local_response_normalization(
         raise UnsupportedError(f"its window is longer than {LONGEST_LOOP:,}")
     window = {"channels": x.shape[1], "inner": math.prod(x.shape[2:]), "back": (size - 1) // 2, "ahead": size // 2}
     params = window | {"share": alpha / size, "beta": float(beta), "bias": float(bias)}
-    return launch([*FLOAT_MATH, "local_response"], "local_response(i)", x.element, x.shape, {"x": x}, params=params)
+    shaders = [*FLOAT_MATH, "local_response"]
+    return launch(shaders, "local_response(i)", x.element, x.shape, {"x": x}, params=params, steps=size)

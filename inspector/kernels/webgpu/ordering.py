@@ -44,6 +44,7 @@ def sorting_order(x: DeviceTensor, count: int, descending: bool = False) -> Devi
         params = {"length": length, "inner": inner, "descending": int(descending)}
         params |= {"runs": runs, "kept": kept, "pairs": pairs, "merged": merged}
         inputs = {"a": x, "order": order}
-        order = launch(shaders, "merge(i)", _UINT32, (lines, pairs, merged), inputs, params=params, glue=glue)
+        shape, steps = (lines, pairs, merged), 2 * kept.bit_length()  # a bisection, with four loads a turn
+        order = launch(shaders, "merge(i)", _UINT32, shape, inputs, params=params, glue=glue, steps=steps)
         runs, kept = pairs, merged
     return order.reshape((lines, count))

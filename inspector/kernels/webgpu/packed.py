@@ -120,7 +120,7 @@ def summed(parts: DeviceTensor) -> DeviceTensor:
 def _multiplied(a: DeviceTensor, matrix: PackedMatrix, inputs: dict[str, DeviceTensor]) -> DeviceTensor:
     check_count((matrix.columns, matrix.blocks, matrix.block_size))
     rows, chunks = math.prod(a.shape[:-1]), max(1, -(-matrix.depth // LONGEST_LOOP))
-    shape = (chunks, rows, matrix.columns)
+    shape, turns = (chunks, rows, matrix.columns), min(matrix.depth, LONGEST_LOOP)
     params = {"rows": rows, "depth": matrix.depth, "columns": matrix.columns, "chunk": LONGEST_LOOP}
     params |= {"blocks": matrix.blocks, "block_size": matrix.block_size}
     zero_point = f"{1 << matrix.bits - 1}.0"
@@ -135,8 +135,8 @@ def _multiplied(a: DeviceTensor, matrix: PackedMatrix, inputs: dict[str, DeviceT
     if not is_regular or 4 * math.prod(shape) > device().page_bytes:
         block = "groups(k).x" if "groups" in inputs else "k / params.block_size"
         glue += f"fn block_of(k: u32) -> u32 {{ return {block}; }}"
-        shaders = ["packed_weight", "packed_product"]
-        return summed(launch(shaders, "product(i)", FLOAT, shape, {"a": a, **inputs}, params=params, glue=glue))
+        shaders, inputs = ["packed_weight", "packed_product"], {"a": a, **inputs}
+        return summed(launch(shaders, "product(i)", FLOAT, shape, inputs, params=params, glue=glue, steps=2 * turns))
     tile_rows = TILE_ROWS if rows > 2 else 1
     down, across = -(-rows // tile_rows), -(-matrix.columns // (TILE_COLUMNS * WORKGROUP_SIZE))
     parts = launch(
@@ -145,10 +145,11 @@ def _multiplied(a: DeviceTensor, matrix: PackedMatrix, inputs: dict[str, DeviceT
         FLOAT,
         shape,
         {"a": converted(a, FLOAT), **inputs},
-        params={**params, "down": down, "across": across, "groups": chunks * down * across},
+        params={**params, "down": down, "across": across},
         glue=f"{glue} const ROWS = {tile_rows}u;",
         entry="packed_product_tiled",
         invocations=chunks * down * across * WORKGROUP_SIZE,
+        steps=turns + TILE_COLUMNS * tile_rows,  # a word of each column serves four turns or more
     )
     return summed(parts)
 

@@ -41,25 +41,28 @@ def product(
     chunks, count = max(1, -(-depth // LONGEST_LOOP)), math.prod(batches.shape)
     shape = (chunks, *batches.shape, rows, columns)
     params = {**params, "rows": rows, "depth": depth, "columns": columns, "batches": count, "chunk": LONGEST_LOOP}
-    glue = _FLOAT_GLUE if factor.is_floating else _INTEGER_GLUE
+    glue, turns = _FLOAT_GLUE if factor.is_floating else _INTEGER_GLUE, min(depth, LONGEST_LOOP)
     if is_worth_tiling(rows, columns) and output.bits == 32 and 4 * math.prod(shape) <= device().page_bytes:
         tile_rows = 2 * TILE_ROWS if rows > TILE_ROWS else TILE_ROWS
         down, across = -(-rows // tile_rows), -(-columns // (TILE_COLUMNS * WORKGROUP_SIZE))
-        groups = chunks * count * down * across
         parts = launch(
             [layout],
             "",
             output,
             shape,
             inputs,
-            params={**params, "down": down, "across": across, "groups": groups},
+            params={**params, "down": down, "across": across},
             walk=batches,
             glue=f"{glue}\nconst ROWS = {tile_rows}u;",
             entry="product_tiled",
-            invocations=groups * WORKGROUP_SIZE,
+            invocations=chunks * count * down * across * WORKGROUP_SIZE,
+            steps=TILE_COLUMNS * (turns + tile_rows),  # a column loads once a turn, and stores once a row
         )
     else:
-        parts = launch([layout, "product"], "product(i)", output, shape, inputs, params=params, walk=batches, glue=glue)
+        shaders = [layout, "product"]
+        parts = launch(
+            shaders, "product(i)", output, shape, inputs, params=params, walk=batches, glue=glue, steps=turns
+        )
     return (parts if chunks == 1 else fold("add", parts, (0,), output)).reshape(shape[1:])
 
 

@@ -3,6 +3,7 @@
 For an input named `x` the program gets `x(i)`, which loads element `i` as an `X`. Floats load as `f32`.
 Integers and bool load as `Wide`, 64 bits, and so do the untouched bits of floats in a `raw` program.
 Nothing of a model but numbers reaches a shader, and those arrive as uniforms, so one pipeline serves every shape.
+An entry point adds `params.first_group` to the number of its workgroup, as heavy work is dispatched in pieces.
 """
 
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ class Program(NamedTuple):
     def source(self) -> str:
         fields = ", ".join(f"{name}: {'f32' if is_float else 'u32'}" for name, is_float in self.params)
         lines = [
-            f"struct Params {{ {fields} }}",
+            f"struct Params {{ first_group: u32, {fields} }}",
             "@group(0) @binding(0) var<uniform> params: Params;",
             *self._result(),
             *self._loaders(),

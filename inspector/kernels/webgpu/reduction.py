@@ -60,6 +60,7 @@ def fold(
             {"a": rows},
             params=uniforms | {"length": length, "chunks": chunks},
             glue="\n".join(glue),
+            steps=min(length, _CHUNK),
         )
         if chunks == 1:
             return rows.reshape(shape)

@@ -77,4 +77,4 @@ def _filtered(x: DeviceTensor, sampling: Sampling) -> DeviceTensor:
     inputs = {"x": x, "indices": DeviceTensor.of(sampling.indices), "weights": weights}
     params = {"length": x.shape[axis], "resized": resized, "taps": taps, "inner": math.prod(x.shape[axis + 1 :])}
     shape = (*x.shape[:axis], resized, *x.shape[axis + 1 :])
-    return launch(["interpolate"], "interpolate(i)", FLOAT, shape, inputs, params=params)
+    return launch(["interpolate"], "interpolate(i)", FLOAT, shape, inputs, params=params, steps=taps)

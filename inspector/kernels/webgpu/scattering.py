@@ -99,7 +99,7 @@ def _reduced(table: DeviceTensor, rows: DeviceTensor, updates: DeviceTensor, red
     order = sorting_order(rows.reshape((1, rows.size, 1)), rows.size)
     partial = FLOAT if is_float else _INT64 if reduction == "mean" else table.element
 
-    def one_pass(total: DeviceTensor, expression: str, done: int = 0) -> DeviceTensor:
+    def one_pass(total: DeviceTensor, expression: str, done: int = 0, turns: int = 0) -> DeviceTensor:
         return launch(
             [*shaders, "scatter_reduce"],
             expression,
@@ -108,10 +108,11 @@ def _reduced(table: DeviceTensor, rows: DeviceTensor, updates: DeviceTensor, red
             {"a": total, "b": updates, "rows": rows, "order": order},
             params={"inner": table.shape[1], "updates": rows.size, "done": done, "chunk": LONGEST_LOOP},
             glue=f"fn combine(total: A, v: A, terms: u32) -> A {{ return {combined}; }}",
+            steps=turns + 4 * rows.size.bit_length(),  # and up to four bisections
         )
 
     total = one_pass(table, "float_div(a(i), f32(terms_of(i)))") if reduction == "mean" and is_float else table
-    most = rows.size if rows.size <= LONGEST_LOOP else int(np.bincount(np.asarray(rows).ravel()).max())
+    most = int(np.bincount(np.asarray(rows).ravel()).max())
     for done in range(0, most, LONGEST_LOOP):
-        total = one_pass(total, "reduced(i)", done)
+        total = one_pass(total, "reduced(i)", done, min(most - done, LONGEST_LOOP))
     return one_pass(total, _FLOOR_OF_MEAN) if reduction == "mean" and not is_float else total

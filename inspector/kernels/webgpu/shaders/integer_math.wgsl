@@ -44,7 +44,7 @@ fn integer_pow(base: Wide, exponent: Wide, is_signed: bool) -> Wide {
     if is_signed && wide_is_negative(exponent) && any(integer_abs(base) != ONE) { return ZERO; }
     var total = ONE;
     var square = base;
-    for (var left = exponent; !wide_is_zero(left); left = wide_right(left, 1u)) {
+    for (var left = exponent; !wide_is_zero(left); left = wide_right(left, 1u)) {  // short: 64 turns
         if (left.x & 1u) == 1u { total = wide_mul(total, square); }
         square = wide_mul(square, square);
     }
@@ -60,7 +60,7 @@ fn integer_div(u: Wide, v: Wide) -> Wide {
     if (rest.y | divisor.y) == 0u {
         quotient.x = rest.x / divisor.x;
     } else if !wide_is_zero(rest) {
-        for (var bit = wide_top(rest) - wide_top(divisor); bit >= 0; bit--) {
+        for (var bit = wide_top(rest) - wide_top(divisor); bit >= 0; bit--) {  // short: 64 turns
             let part = wide_left(divisor, u32(bit));
             if !wide_below(rest, part) {
                 rest = integer_sub(rest, part);

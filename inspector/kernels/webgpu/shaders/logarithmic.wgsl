@@ -12,7 +12,7 @@ fn float_expm1(v: f32) -> f32 {
     if is_nan(v) || is_negligible(v) { return v; }
     if abs(v) >= 1.0 { return float_exp(v) - 1.0; }
     var series = 1.0;
-    for (var k = 11; k > 1; k--) { series = 1.0 + series * v / f32(k); }
+    for (var k = 11; k > 1; k--) { series = 1.0 + series * v / f32(k); }  // short: 10 turns
     return v * series;
 }
 

@@ -7,9 +7,8 @@ const LANE_BITS = min(OUTPUT_BITS, 32u);
 const LANES = 32u / LANE_BITS;
 
 @compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
-    // Two dimensions, because one is limited to 65,535 workgroups.
-    let slot = id.y * grid.x * 64u + id.x;
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let slot = params.first_group * 64u + id.x;
     let first = slot * LANES;
     if first >= params.count { return; }
     if LANES == 1u {
@@ -23,7 +22,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid:
         return;
     }
     var word = 0u;
-    for (var lane = 0u; lane < LANES && first + lane < params.count; lane++) {
+    for (var lane = 0u; lane < LANES && first + lane < params.count; lane++) {  // short: a turn for each element
         word = insertBits(word, encoded(result(params.page_start + first + lane)).x, lane * LANE_BITS, LANE_BITS);
     }
     output_words[slot] = word;

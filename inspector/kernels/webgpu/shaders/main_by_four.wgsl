@@ -4,8 +4,8 @@
 @group(0) @binding(1) var<storage, read_write> output_words: array<u32>;
 
 @compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grid: vec3u) {
-    let first = 4u * (id.y * grid.x * 64u + id.x);
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let first = 4u * (params.first_group * 64u + id.x);
     if first >= params.count { return; }
     let four = result(params.page_start + first);
     let bits = vec4u(encoded(four.x).x, encoded(four.y).x, encoded(four.z).x, encoded(four.w).x);

@@ -49,14 +49,12 @@ fn store(chunk: u32, row: u32, column: u32, total: vec4f) {
 }
 
 @compute @workgroup_size(64)
-fn main(
-    @builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32
-) {
-    let group = id.y * grid.x + id.x;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = params.first_group + id.x;
     let row = group % params.down * ROWS;
     let column = (group / params.down % params.across * 64u + lane) * 4u;
     let chunk = group / params.down / params.across;
-    if group >= params.groups || column >= params.columns { return; }
+    if column >= params.columns { return; }
 
     let c = min(column + vec4u(0u, 1u, 2u, 3u), vec4u(params.columns - 1u));
     let first_words = c * params.blocks * (params.block_size / PER_WORD);

@@ -37,14 +37,12 @@ fn store_block(matrix: u32, row: u32, column: u32, totals: Block) {
 }
 
 @compute @workgroup_size(64)
-fn main(
-    @builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32
-) {
-    let group = id.y * grid.x + id.x;
+fn main(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let group = params.first_group + id.x;
     let row = group % params.down * ROWS;
     let column = (group / params.down % params.across * 64u + lane) * 4u;
     let matrix = group / params.down / params.across;
-    if group >= params.groups || column >= params.columns { return; }
+    if column >= params.columns { return; }
 
     let batch = matrix % params.batches;
     let rows = array(

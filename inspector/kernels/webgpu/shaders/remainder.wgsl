@@ -11,7 +11,7 @@ fn float_fmod(u: f32, v: f32) -> f32 {
 
     let exponent = max(bottom >> 23u, 1u);
     var rest = digits_of(top) % digits_of(bottom);
-    for (var left = i32(max(top >> 23u, 1u) - exponent); left > 0; left -= 8) {
+    for (var left = i32(max(top >> 23u, 1u) - exponent); left > 0; left -= 8) {  // short: 32 turns
         rest = (rest << u32(min(left, 8))) % digits_of(bottom);
     }
     if rest == 0u { return with_bits(sign_bit(u)); }

@@ -116,7 +116,7 @@ fn float_pow(base: f32, exponent: f32) -> f32 {
         result = select(0.0, with_bits(INFINITY), (size > 1.0) == (sign_bit(exponent) == 0u));
     } else if is_whole && abs(exponent) <= 16.0 {
         var square = select(size, float_div(1.0, size), exponent < 0.0);
-        for (var left = u32(abs(exponent)); left != 0u; left >>= 1u) {
+        for (var left = u32(abs(exponent)); left != 0u; left >>= 1u) {  // short: 5 turns
             if (left & 1u) == 1u { result *= square; }
             square *= square;
         }
