@@ -1,5 +1,6 @@
 """A WebGPU device: reused buffers, cached pipelines and batched dispatches."""
 
+import ctypes
 import re
 import struct
 import threading
@@ -189,6 +190,7 @@ class Device:
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
+        """wgpu raises a loss only from calls that create or write. A submission or a wait that meets it aborts."""
         with self._lock:
             if self.is_lost:
                 raise DeviceLostError
@@ -198,11 +200,16 @@ class Device:
                 from wgpu import GPUError
 
                 if isinstance(error, GPUError | RuntimeError) and re.search(r"device (is|was) lost", str(error), re.I):
-                    self.is_lost = True
+                    self._abandon()
                     raise DeviceLostError from error
                 if isinstance(error, GPUError):
                     raise DeviceError(str(error)) from error
                 raise
+
+    def _abandon(self) -> None:
+        """wgpu polls a device as it frees it, and a poll that fails aborts. So a lost one is kept, even at exit."""
+        self.is_lost = True
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._device))
 
     def _collect(self) -> None:
         while self._released:

@@ -29,6 +29,7 @@ def dispatch(
     source, element, shape = kernel.wgsl or "", ElementType.of(dtype), tuple(map(int, shape))
     if math.prod(shape) == 0:
         return DeviceTensor.of(np.empty(shape, element.dtype))
+    gpu = device()  # before the buffers, so that it is never newer than they are
     tensors = [each if isinstance(each, DeviceTensor) else DeviceTensor.of(np.asarray(each)) for each in inputs]
     result = DeviceTensor.allocated(shape, element, zeroed=True)
     buffers = [page for tensor in [*tensors, result] for page in tensor.pages]
@@ -38,7 +39,7 @@ def dispatch(
     try:
         count = max(1, result.size if invocations is None else int(invocations))
         # On its own, so that a fault of its bindings is laid to it and spoils no other dispatch.
-        device().dispatch_alone(source, words, buffers, count)
+        gpu.dispatch_alone(source, words, buffers, count)
     except DeviceError as error:
         raise OwnKernelError(_explained(kernel, source, error.detail)) from error
     return result
