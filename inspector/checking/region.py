@@ -8,6 +8,7 @@ from typing import Literal
 from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
+from inspector.graph.rewiring import redirect_between
 from inspector.graph.types import FLOATING, SIGNED
 from inspector.graph.walking import needed_for
 from inspector.operators.operator import operator_of
@@ -114,8 +115,22 @@ def is_same_but_for_inputs(before: Graph, after: Graph, name: str) -> bool:
     return same_node and slots[0] == slots[1]
 
 
+def swaps_in_wide_node(step: Step, name: str) -> list[tuple[str, str]] | None:
+    """If all that changes for it is that it reads some tensors for others of their type. Its inputs are not walked."""
+    before, after = step.before, step.after
+    if (redirect := redirect_between(old := before.nodes.get(name), after.nodes.get(name))) is None or old is None:
+        return None
+    touched = {tensor: tensor for tensor in step.patch.types} | dict(redirect)
+    pairs = [(a, b) for a, b in touched.items() if before.is_read_by(a, old)]
+    if all(b and before.type(a) == after.type(b) for a, b in pairs):
+        return [(a, b) for a, b in pairs if a != b]
+    return None
+
+
 def _changed_nodes(step: Step) -> Iterator[str]:
-    yield from (name for name in step.patch.nodes if not is_same_but_for_inputs(step.before, step.after, name))
+    for name in step.patch.nodes:
+        if swaps_in_wide_node(step, name) is None and not is_same_but_for_inputs(step.before, step.after, name):
+            yield name
     for name in step.patch.types:
         if step.before.dtype(name) not in (None, step.after.dtype(name)):
             yield from (reader.name for reader in step.after.readers(name))
@@ -125,7 +140,9 @@ def _exits(step: Step, inside: Collection[str]) -> dict[str, tuple[str, str]]:
     pairs: list[tuple[str, str]] = []
     for name, new in step.patch.nodes.items():
         if new and name not in inside:
-            pairs += ((a, b) for a, b in zip(step.before.nodes[name].inputs, new.inputs) if a != b)
+            if (swaps := swaps_in_wide_node(step, name)) is None:
+                swaps = [(a, b) for a, b in zip(step.before.nodes[name].inputs, new.inputs) if a != b]
+            pairs += swaps
     old_nodes = sorted(filter(None, map(step.before.nodes.get, inside)), key=lambda node: node.index)
     for name in [*(name for node in old_nodes for name in node.outputs if name), *step.patch.initializers]:
         if (scope := step.before.scope_of(name)) is None:

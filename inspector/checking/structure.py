@@ -5,7 +5,7 @@ from itertools import product
 
 from inspector.checking.interface import Narrowing, broken_calls, narrowing_of
 from inspector.checking.proofs import is_proved
-from inspector.checking.region import Region, region_of
+from inspector.checking.region import Region, region_of, swaps_in_wide_node
 from inspector.checking.validity import made_invalid
 from inspector.errors import InspectorError
 from inspector.operators.schemas import is_random
@@ -56,6 +56,8 @@ def _without_kernel(step: Step) -> str | None:
     if step.is_observed:  # a tool's result is placed afresh, so no node is held to a provider
         return None
     for node in filter(None, step.patch.nodes.values()):
+        if swaps_in_wide_node(step, node.name) is not None:
+            continue
         if node.provider and (missing := missing_kernel(step.after, node, node.provider)):
             old = step.before.nodes.get(node.name)
             if not (old and old.provider == node.provider and missing_kernel(step.before, old, node.provider)):

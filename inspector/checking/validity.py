@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from inspector.backends.ort.runtimes import ORT_CPU
 from inspector.backends.runtime import OFF, Use
+from inspector.checking.region import swaps_in_wide_node
 from inspector.errors import InspectorError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
@@ -58,7 +59,7 @@ def _malformed(step: Step) -> str | None:
 
 def _against_operator(step: Step) -> str | None:
     """A reader that is only rewired is left to the run, which names the tensor whose shape has changed."""
-    touched = list(_touched(step, step.after))
+    touched = [node for node in _touched(step, step.after) if swaps_in_wide_node(step, node.name) is None]
     written = [node for node in touched if not _is_only_rewired(step, node)]
     return _newly_invalid(step, touched) or _newly_invalid(step, written, why_shapes_clash)
 
@@ -102,9 +103,9 @@ def _dangling(step: Step) -> str | None:
             if after.is_output(name) and before.scope_of(name) in after.scopes():
                 return f"The output {quoted(name)} is a dangling name that nothing defines."
     for node in filter(None, step.patch.nodes.values()):
-        known = before.nodes[node.name].inputs if node.name in before.nodes else ()
-        for name in node.inputs:
-            if name and name not in known and not after.is_visible(name, node.scope):
+        swaps = swaps_in_wide_node(step, node.name)
+        for name in node.inputs if swaps is None else [new for _, new in swaps]:
+            if name and not before.is_read_by(name, node) and not after.is_visible(name, node.scope):
                 return f"{quoted(node.name)} reads {quoted(name)}, a dangling name that nothing in its scope defines."
     return None
 

@@ -57,7 +57,8 @@ class Interface:
 
     def _dropped_outputs(self) -> Iterator[Observed]:
         ports, target = _outputs(self.graph), self._target
-        kept = {*target.outputs} | {key for key, value in ports if value.name in named_outputs(target)}
+        named = named_outputs(target)
+        kept = {*target.outputs} | {key for key, value in ports if value.name in named}
         if dropped := [port for port in ports if port[0] not in kept]:
             self._list(outputs=[port for port in ports if port[0] in kept])
             yield self._step("outputs", f"Took {_names(dropped)} off the outputs.")

@@ -1,5 +1,6 @@
 """What a damaged file can get wrong. A flawed node is drawn, but is not rewritten and cannot run."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
@@ -61,23 +62,36 @@ def schema_at(domain: str, op: str, opset: int) -> OpSchema | None:
 
 def operators_in(nodes: Iterable[onnx.NodeProto]) -> set[OperatorKey]:
     """Those of their subgraphs too."""
+    return set(_operator_counts(nodes))
+
+
+def _operator_counts(nodes: Iterable[onnx.NodeProto]) -> Counter[OperatorKey]:
     found = list(nodes)
     for node in found:  # it grows
         found += (inner for each in node.attribute for graph in [each.g, *each.graphs] for inner in graph.node)
-    return {(node.domain, node.op_type, node.overload) for node in found}
+    return Counter((node.domain, node.op_type, node.overload) for node in found)
 
 
 def check_functions(model: onnx.ModelProto) -> None:
     """onnx's inference and inliner recurse through calls, in C++."""
     defined = {(each.domain, each.name, each.overload): each for each in model.functions}
-    callees = {key: operators_in(each.node) & defined.keys() for key, each in defined.items()}
+    counts = {key: _operator_counts(each.node) for key, each in defined.items()}
+    callees = {key: {callee for callee in found if callee in defined} for key, found in counts.items()}
     depths: dict[OperatorKey, int] = {}
+    sizes: dict[OperatorKey, int] = {}
+
+    def spelt_out(found: Counter[OperatorKey]) -> int:
+        return sum(number * sizes.get(key, 1) for key, number in found.items())
+
     try:
         for key in TopologicalSorter(callees).static_order():
             depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)
+            sizes[key] = max(1, spelt_out(counts[key]))
     except CycleError as error:
         ring = listed(str(name) for _, name, _ in error.args[1][1:])
         calling = f"function {ring} calls itself" if len(error.args[1]) == 2 else f"functions {ring} call each other"
         raise InspectorError(f"The {calling}, which ONNX forbids. Use Loop to iterate.") from error
     if max(depths.values(), default=0) > limits.NESTING.value:
         raise InspectorError(f"The model's functions call each other too deeply. {limits.NESTING.cure}")
+    if defined and (size := spelt_out(_operator_counts(model.graph.node))) > limits.NODES.value:
+        raise InspectorError(f"With its functions spelt out, the model has {size:,} nodes. {limits.NODES.cure}")

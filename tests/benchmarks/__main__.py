@@ -10,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is not compiled anew on every import
 
 from inspector.kernels.webgpu.adapter import adapter_name
-from tests.benchmarks import diagnosing, kernels, repairing, screen, tracing
+from tests.benchmarks import diagnosing, growth, kernels, repairing, screen, tracing
 from tests.support import real_models
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "memory": kernels.memory_of_compare,
     "tracing": tracing.against_onnx_ir,
     "scale": tracing.at_64000_nodes,
+    "growth": growth.at_ten_times_the_size,
     "repro": tracing.finding_and_reducing,
     "check": tracing.check_against_first_release,
     "diagnose": diagnosing.against_one_session,

@@ -1,8 +1,8 @@
 """Ten times the size costs about ten times the work, however the model grows."""
 
-import sys
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -12,6 +12,7 @@ from inspector.graph.core import Patch, by_index
 from inspector.progress import supervisor
 from tests.support import wide_models
 from tests.support.models import model
+from tests.support.work import lines_run
 
 SMALL, MOST_GROWTH = 80, 13
 GROWING = [
@@ -27,24 +28,7 @@ GROWING = [
 ]
 
 
-def lines_run(graph, passes):
-    lines = 0
-
-    def count(*_):
-        nonlocal lines
-        lines += 1
-        return count
-
-    earlier = sys.gettrace()
-    sys.settrace(count)
-    try:
-        inspector.trace(graph, passes)
-    finally:
-        sys.settrace(earlier)
-    return lines
-
-
-def bytes_taken(graph, passes):
+def bytes_taken(job):
     """The sum of each step's peak, so that a copy counts even if it is made in C and dropped at once."""
     total = held = 0
 
@@ -57,7 +41,7 @@ def bytes_taken(graph, passes):
     token = supervisor.set(add_peak)
     tracemalloc.start()
     try:
-        inspector.trace(graph, passes)
+        job()
         add_peak()
     finally:
         tracemalloc.stop()
@@ -70,7 +54,8 @@ def test_the_work_and_the_memory_grow_as_the_model_does(make, passes):
     small, large = (inspector.load(make(size), "cpu") for size in (SMALL, 10 * SMALL))
     assert len(inspector.trace(small, passes)) >= SMALL - 1
     for cost in (lines_run, bytes_taken):
-        assert cost(large, passes) <= MOST_GROWTH * cost(small, passes), cost.__name__
+        less, more = (cost(partial(inspector.trace, graph, passes)) for graph in (small, large))
+        assert more <= MOST_GROWTH * less, cost.__name__
 
 
 def wiring(graph, tensors):

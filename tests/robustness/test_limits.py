@@ -85,6 +85,16 @@ def test_a_function_that_calls_itself_and_text_that_never_closes_are_refused():
             inspector.load(source)
 
 
+def test_functions_count_with_all_that_they_call():
+    proto = model("(float[1] x) => (float[1] y) { y = custom.F20(x) }")
+    for level in range(21):
+        call = f"custom.F{level - 1}" if level else "Neg"
+        text = f'<domain: "custom", opset_import: ["": 21, "custom": 1]> F{level} (p) => (r)'
+        proto.functions.append(onnx.parser.parse_function(f"{text} {{ q = {call}(p) r = {call}(q) }}"))
+    with pytest.raises(inspector.InspectorError, match=f"has {2**21:,} nodes.*INSPECTOR_MAX_NODES"):
+        inspector.load(proto)
+
+
 @pytest.mark.slow
 def test_a_chain_of_100000_nodes_works():
     nodes = [helper.make_node("Neg", [f"t{i}"], [f"t{i + 1}"]) for i in range(100_000)]

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from tests.support.models import model
+from tests.support.wide_models import duplicates
 
 X = {"x": np.float32([0.1, 0.2, 0.3, 0.4])}
 
@@ -54,8 +55,7 @@ def outputs(number):
 
 def inputs_of_a_node(number):
     """All are duplicates."""
-    twins, names = " ".join(f"t{i} = Neg(x)" for i in range(number)), ", ".join(f"t{i}" for i in range(number))
-    return model(f"(float[4] x) => (float[{4 * number}] y) {{ {twins} y = Concat<axis=0>({names}) }}"), ["cse"], X
+    return duplicates(number), ["cse"], {"x": X["x"][:1]}
 
 
 def samples(number):
