@@ -55,5 +55,5 @@ def _lack(case: Case) -> str | None:
     if case.runtime is None and installed.version() is None:
         return "ONNX Runtime"
     if case.runtime is None and case.provider == WEBGPU and not installed.has_plugin():
-        return "ONNX Runtime's WebGPU plugin"
+        return f"ONNX Runtime {installed.FIRST_WITH_PLUGIN} or later with its WebGPU plugin"
     return None

@@ -12,23 +12,23 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from inspector.backends.ort.installed import CORE, PLUGIN, is_too_old_for_plugin
 from inspector.errors import InspectorError
 from inspector.placement.providers import CPU, WEBGPU
 from inspector.progress import downloading
 from inspector.versions import Version, version_of
 
-_CORE, PLUGIN = "onnxruntime", "onnxruntime-ep-webgpu"
 DISTRIBUTIONS = {
-    CPU: _CORE,
+    CPU: CORE,
     WEBGPU: "onnxruntime-webgpu",
     "openvino": "onnxruntime-openvino",
     "cuda": "onnxruntime-gpu",
     "tensorrt": "onnxruntime-gpu",
     "dml": "onnxruntime-directml",
     "qnn": "onnxruntime-qnn",
-    "coreml": _CORE,
+    "coreml": CORE,
 }
-_FIRST_WITH_PLUGIN, _FIRST_WITH_NUMPY_2 = (1, 24, 4), (1, 19)
+_FIRST_WITH_NUMPY_2 = (1, 19)
 _PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-input", "--retries", "2"]
 
 
@@ -38,7 +38,7 @@ def published(provider: str) -> list[str]:
         raise InspectorError(f"We know of no published build for {provider}. There are: {', '.join(DISTRIBUTIONS)}.")
     found = set(_listed(DISTRIBUTIONS[provider]))
     if provider == WEBGPU:
-        found |= {each for each in _listed(_CORE) if version_of(each) >= _FIRST_WITH_PLUGIN}
+        found |= {each for each in _listed(CORE) if not is_too_old_for_plugin(each)}
     return sorted(found, key=version_of)
 
 
@@ -72,7 +72,7 @@ def _folder(provider: str, release: str) -> Path:
 
 def _requirements(provider: str, release: str) -> list[str]:
     own = DISTRIBUTIONS[provider]
-    packages = [f"{own}=={release}"] if release in _listed(own) else [f"{_CORE}=={release}", PLUGIN]
+    packages = [f"{own}=={release}"] if release in _listed(own) else [f"{CORE}=={release}", PLUGIN]
     return [*packages, "numpy<2"] if needs_numpy_1(version_of(release)) else packages
 
 
@@ -84,7 +84,7 @@ def needs_numpy_1(version: Version) -> bool:
 def _listed(distribution: str) -> list[str]:
     command = [*_PIP, "index", "versions", "--json", "--only-binary", ":all:", distribution]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode and distribution != _CORE and _listed(_CORE):  # the index answers, and has none of these
+    if done.returncode and distribution != CORE and _listed(CORE):  # the index answers, and has none of these
         return []
     if done.returncode:
         raise InspectorError(f"Could not list the releases of {distribution}: {_last(done.stderr)} Check the network.")

@@ -1,5 +1,6 @@
 """Native ONNX Runtime as a back end: one provider of one build."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from inspector.advice import inspector_command
 from inspector.backends.columns import Outcome
 from inspector.backends.ort import installed, releases
 from inspector.backends.ort.builds import INSTALLED, Build, build_of
@@ -26,6 +28,9 @@ from inspector.wording import number
 PREFIX = "ort-"
 
 _NOT_FOR_NUMPY = "No corresponding Numpy type"
+_NO_ADAPTER = re.compile("Failed to get a WebGPU adapter|plugin found no adapter")
+_PLUGIN_REFUSED = "invalid ort_version_supported"  # 1.26.0 takes no plugin that was built against a later release
+_FIRST_PLUGIN_FOR_SOFTWARE = "0.4.0"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,6 +104,7 @@ class Ort(Runtime):
                 return loaded
             raise self._refusal(f"its Python interface takes no {error}") from error
         except RequestFailedError as error:
+            self._require_started(str(error))
             raise self._refusal(error_text(str(error))) from error
         except ProcessDiedError as error:
             return self._lost("crash", str(error), model, samples, use)
@@ -134,7 +140,7 @@ class Ort(Runtime):
         builds = dict.fromkeys([releases.DISTRIBUTIONS.get(self.provider), *releases.DISTRIBUTIONS.values()])
         core = next((name for name in builds if name in have), None)
         pins = [f"{core}=={have[core]}" if core else f"onnxruntime=={facts.version}"]
-        pins += [f"{releases.PLUGIN}=={facts.plugin}"] if self._uses_plugin else []
+        pins += [f"{installed.PLUGIN}=={facts.plugin}"] if self._uses_plugin else []
         return [*pins, f"numpy=={have['numpy']}"] if releases.needs_numpy_1(version_of(facts.version)) else pins
 
     def launcher(self) -> tuple[str, Mapping[str, str]]:
@@ -148,21 +154,47 @@ class Ort(Runtime):
         return self.provider == WEBGPU and self.build.facts.plugin is not None
 
     def _full_name(self) -> str:
-        offered = {provider_of(name).name: name for name in self.build.facts.providers}
+        facts = self.build.facts
+        offered = {provider_of(name).name: name for name in facts.providers}
+        if facts.plugin and installed.is_too_old_for_plugin(facts.version):
+            del offered[WEBGPU]
         if self.provider in offered:
             return offered[self.provider]
-        names = [PREFIX + name for name in offered if name != "azure"]  # that one only calls a service
+        said = self._why_not_offered([PREFIX + name for name in offered if name != "azure"])  # it only calls a service
+        if self.build is INSTALLED and not self.is_optional:
+            self.build.forget()  # so that it is found once it is installed
+        raise CannotRunError(said)
+
+    def _why_not_offered(self, offered: list[str]) -> str:
+        version = self.build.facts.version
+        if self.provider == WEBGPU and installed.is_too_old_for_plugin(version):
+            need = f"which takes {installed.FIRST_WITH_PLUGIN} or later"
+            return f"ONNX Runtime {version} is too old for its WebGPU plugin, {need}. {self._how_to_upgrade()}"
         cure = "For another build, give its `python`."
         if self.build is INSTALLED and self.provider == WEBGPU and not installed.has_plugin():
             cure = f"Its WebGPU plugin is not installed. {installed.how_to_install()}"
         elif self.provider in releases.DISTRIBUTIONS:
             cure = f"To fetch a build that has it, add a release, as in {PREFIX}{self.provider}@1.24. {cure}"
-        lack = f"ONNX Runtime {self.version} has no provider {self.provider!r}."
-        if self.build is INSTALLED and not self.is_optional:
-            self.build.forget()  # so that it is found once it is installed
-        raise CannotRunError(f"{lack} It has: {', '.join(names)}. {cure}")
+        return f"ONNX Runtime {version} has no provider {self.provider!r}. It has: {', '.join(offered)}. {cure}"
+
+    def _how_to_upgrade(self) -> str:
+        return installed.how_to_upgrade() if self.build is INSTALLED else "Choose a later release."
+
+    def _require_started(self, error: str) -> None:
+        """A provider that cannot start fails on every model, so that is no fault of the one at hand."""
+        facts = self.build.facts
+        if facts.plugin and _PLUGIN_REFUSED in error:
+            raise CannotRunError(
+                f"ONNX Runtime {facts.version} refuses its WebGPU plugin {facts.plugin}. {self._how_to_upgrade()}"
+            )
+        if _NO_ADAPTER.search(error):
+            cure = f"To get one, run: {inspector_command('doctor', '--install-software-gpu')}"
+            if facts.plugin and version_of(facts.plugin) < version_of(_FIRST_PLUGIN_FOR_SOFTWARE):
+                cure = f"A software one takes the plugin {_FIRST_PLUGIN_FOR_SOFTWARE}. {self._how_to_upgrade()}"
+            raise CannotRunError(f"ONNX Runtime {facts.version} found no WebGPU adapter. {cure}")
 
     def _observation(self, reply: Mapping[str, Any]) -> Observation:
+        self._require_started(reply["error"] or "")
         text = error_text(reply["error"] or "")
         if _NOT_FOR_NUMPY in text:
             raise self._refusal(text)
