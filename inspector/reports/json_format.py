@@ -276,6 +276,7 @@ class DoctorJson(TypedDict):
     backend: str | None
     browsers: list[BrowserJson]
     checks: dict[str, bool]
+    failures: dict[str, str]
     notes: list[str]
 
 

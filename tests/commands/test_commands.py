@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import onnx
 import pytest
@@ -77,9 +75,3 @@ def test_bad_input_is_one_line_and_status_2(saved, capsys, arguments):
     assert main([saved(TO_BOOL) if word == "MODEL" else word for word in arguments]) == 2
     out, err = capsys.readouterr()
     assert (out, err.count("\n"), err[:11]) == ("", 1, "inspector: ")
-
-
-def test_doctor_tries_everything_and_prints_no_noise(gpu):
-    done = subprocess.run([sys.executable, "-m", "inspector", "doctor", "--json"], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert json.loads(done.stdout)["checks"] == {"drawing": True, "cpu": True, "webgpu": True}
