@@ -27,14 +27,21 @@ class Kernel:
 
     @cached_property
     def parameters(self) -> frozenset[str]:
-        return frozenset(inspect.signature(self.function).parameters)
+        return frozenset(each.name for each in self._declared)
 
     def uncovered(self, attributes: Iterable[str]) -> list[str]:
         return [] if self._takes_any else sorted(set(attributes) - self.parameters)
 
     @cached_property
     def _takes_any(self) -> bool:
-        return any(each.kind == each.VAR_KEYWORD for each in inspect.signature(self.function).parameters.values())
+        return any(each.kind == each.VAR_KEYWORD for each in self._declared)
+
+    @property
+    def _declared(self) -> list[inspect.Parameter]:
+        try:
+            return list(inspect.signature(self.function).parameters.values())
+        except ValueError:  # a ufunc has no signature in numpy 2.0
+            return []
 
 
 @dataclass(frozen=True)
