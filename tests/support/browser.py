@@ -102,7 +102,7 @@ def lab_in(folder):
 
 
 @contextmanager
-def server_in(folder):
+def server_in(folder, python=sys.executable):
     """Starts `inspector lab` as a user would, with Jupyter's folders under `folder`. Gives its address and token."""
     port = free_port()
     token, base, home = secrets.token_hex(16), f"http://127.0.0.1:{port}", folder / "jupyter"
@@ -113,7 +113,7 @@ def server_in(folder):
     (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(names, str(home)) | {"JUPYTER_TOKEN": token}
-    start = [sys.executable, "-m", "inspector", "lab", "--no-browser", f"--port={port}"]
+    start = [python, "-m", "inspector", "lab", "--no-browser", f"--port={port}"]
     with (home / "log").open("w") as log:
         server = subprocess.Popen(start, cwd=folder, env=environment, stdout=log, stderr=log)
     try:
