@@ -54,6 +54,11 @@ assert [verdict.status for verdict in trace.check()] == ["same"]
 assert inspector.run(twice, [1, 4], kernels=inspector.kernel("Neg")(numpy.sqrt))["y"].tolist() == [2, 4]
 assert rattler.solve and rattler.install and rattler.VirtualPackage.detect()
 """
+CRASH_DURING_A_LOOK = """
+from inspector.backends.web.headless import headless
+with headless()._page():
+    headless()._look("'x'.repeat(2 ** 28).split('')")  # V8 ends the process at an array of that size
+"""
 
 
 class Environment:
@@ -146,6 +151,10 @@ def test_diagnose_runs_on_the_lowest_versions(gpu, lowest, runtime):
 def test_passes_and_kernels_of_ones_own_run_on_the_lowest_versions(lowest):
     done = lowest.run("python", "-c", USE_THE_LIBRARIES)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_lowest_playwright_tells_a_crashed_tab_from_a_hang(lowest):
+    assert "PageLostError: its tab crashed" in lowest.run("python", "-c", CRASH_DURING_A_LOOK).stderr
 
 
 def test_the_widget_draws_and_steps_in_the_lowest_jupyterlab(gpu, lowest):
