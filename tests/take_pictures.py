@@ -11,10 +11,11 @@ ASSETS = Path(__file__).parent.parent / "assets"
 
 
 @contextmanager
-def pictured(lab, picture, model, passes=None, down_to=None, reference=None, **window):
+def pictured(lab, picture, model, passes=None, down_to=None, reference=None, on=None, **window):
     path = fetch(model, lab.folder)
     given = f"{path.name!r}, {path.with_suffix('.npz').name!r}"
     subject = f"inspector.compare({given}, reference={reference!r})" if reference else f"{given}, {passes!r}"
+    subject = f"inspector.diagnose({given}, on={on!r})" if on else subject
     code = f"import inspector\ninspector.show({subject})"
     with lab.running(lab.write(f"{picture}.ipynb", code), height=1800, **window) as page:
         widget = page.locator(".onnx-inspector")
@@ -28,6 +29,8 @@ def pictured(lab, picture, model, passes=None, down_to=None, reference=None, **w
 
 
 with tempfile.TemporaryDirectory() as folder, lab_in(Path(folder)) as lab:
+    with pictured(lab, "diagnosis", "minilm_pairs", on="ort-cpu", down_to=".oi-details") as widget:
+        wait_for(widget, verdict="changed")
     with pictured(lab, "step", "minilm_gated", "cse,cast@1.25", down_to=".oi-details") as widget:
         press(widget, "next finding")
         wait_for(widget, verdict="changed")

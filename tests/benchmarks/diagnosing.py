@@ -10,7 +10,7 @@ import onnx
 
 import inspector
 from tests.benchmarks.measuring import cpu_seconds, medians, python_with
-from tests.support.real_models import GATED_TENSOR, with_inserted
+from tests.support.real_models import with_two_pairs
 
 INSPECTOR = [sys.executable, "-m", "inspector"]
 ONE_SESSION = """
@@ -22,10 +22,6 @@ import sys, pathlib, numpy
 from tests.support.web import outputs_of_page
 outputs_of_page(sys.argv[1], dict(numpy.load(sys.argv[2])), *map(pathlib.Path, sys.argv[3:]))
 """
-# ONNX Runtime merges the two pairs, and so loses the coarse rounding.
-TWO_PAIRS = f"""pairs () => () <float coarse = {{1}}, float fine = {{0.0625}}, uint8 middle = {{128}}> {{
-    [q1] q1 = QuantizeLinear("{GATED_TENSOR}", coarse, middle) [d1] d1 = DequantizeLinear(q1, coarse, middle)
-    [q2] q2 = QuantizeLinear(d1, fine, middle) [d2] d2 = DequantizeLinear(q2, fine, middle) }}"""
 # What Polygraphy asks of each smaller model: does optimisation change its outputs?
 CHECK = """
 import sys, numpy as np, onnxruntime as ort
@@ -88,7 +84,7 @@ def against_polygraphy(real):
     """Polygraphy gets an environment of its own. The values that its check needs are made before it is timed."""
     source = real("minilm")
     (folder := source.parent / "reducing").mkdir()
-    onnx.save(with_inserted(onnx.load(source), TWO_PAIRS), folder / "model.onnx")
+    onnx.save(with_two_pairs(onnx.load(source)), folder / "model.onnx")
     np.savez(folder / "inputs.npz", **np.load(source.with_suffix(".npz")))
     python = python_with(["polygraphy", "onnx-graphsurgeon", "onnxruntime", "sympy"], folder)
     subprocess.run([python, "-c", EVERY_VALUE], cwd=folder, check=True, capture_output=True)

@@ -31,7 +31,8 @@ def fetch(name, folder):
     elif name == "t5":
         onnx.save(t5_notebook()["encoder"](), path)
     else:
-        derive = {"minilm_f16": in_mixed_precision, "minilm_gated": with_gate, "t5_f16": to_float16}[name]
+        variants = {"minilm_f16": in_mixed_precision, "minilm_gated": with_gate, "minilm_pairs": with_two_pairs}
+        derive = (variants | {"t5_f16": to_float16})[name]
         onnx.save(derive(onnx.load(fetch(name.partition("_")[0], folder))), path)
     np.savez(path.with_suffix(".npz"), **inputs_of(name))
     return path
@@ -58,6 +59,14 @@ def with_gate(model):
             ["gate/Cast_1"] gate_open = Cast<to = 9>(gate_narrow)
             ["gate/Where"] gate_output = Where(gate_open, "{GATED_TENSOR}", gate_zero)
         }}"""
+    return with_inserted(model, text)
+
+
+def with_two_pairs(model):
+    """ONNX Runtime merges them, and so loses the coarse rounding."""
+    text = f"""pairs () => () <float coarse = {{1}}, float fine = {{0.0625}}, uint8 middle = {{128}}> {{
+        [q1] q1 = QuantizeLinear("{GATED_TENSOR}", coarse, middle) [d1] d1 = DequantizeLinear(q1, coarse, middle)
+        [q2] q2 = QuantizeLinear(d1, fine, middle) [d2] d2 = DequantizeLinear(q2, fine, middle) }}"""
     return with_inserted(model, text)
 
 
