@@ -26,6 +26,10 @@ class NoKernelError(CannotRunError):
     """Neither we nor a lender have a kernel for it, whatever its inputs."""
 
 
+class LimitError(CannotRunError):
+    """It would take more memory, trips or time than the limits allow."""
+
+
 class AdapterLacksError(CannotRunError):
     """Another adapter would run it."""
 

@@ -15,6 +15,7 @@ from inspector.operators.operator import operator_of
 from inspector.rewriting.records import Step
 
 Row = Literal["before", "after"]
+Swaps = list[tuple[str, str]]  # tensors that a node read, each with the one that it reads now
 
 _SHORT_REACH, _LONGEST_BRIDGE, _MOST_READERS_OF_SIZES = 4, 32, 64  # nodes
 
@@ -60,9 +61,22 @@ class Region:
 
 def region_of(step: Step, readers: Collection[str] = ()) -> Region:
     """`readers` are unchanged nodes that it is to hold too."""
-    before, after = step.before, step.after
     inside = {*_changed_nodes(step), *readers}
-    exits = _exits(step, inside)
+    region = _region(step, inside, _exits(step, inside))
+    if region.scope is not None:
+        return region
+    # It spans subgraphs that never run together, so their Ifs and Loops are run whole.
+    inside |= {
+        graph.lifted(graph.nodes[name], MAIN).name
+        for graph in (step.before, step.after)
+        for name in step.patch.nodes
+        if name in graph.nodes and graph.nodes[name].scope != MAIN
+    }
+    return _region(step, inside, _exits(step, inside, only_of_main=True))
+
+
+def _region(step: Step, inside: set[str], exits: Mapping[str, tuple[str, str]]) -> Region:
+    before, after = step.before, step.after
     while True:
         region = Region(
             _side(before, inside, {name: old for name, (old, _) in exits.items()}),
@@ -71,7 +85,7 @@ def region_of(step: Step, readers: Collection[str] = ()) -> Region:
         bridges = {node.name for node in _bridges(region)} - inside
         if not bridges:
             return region
-        inside |= bridges
+        inside = inside | bridges
 
 
 def through_readers_of_sizes(step: Step, region: Region) -> Region | None:
@@ -105,22 +119,30 @@ def _leads_to_sizes(graph: Graph, node: Node, reach: int = _SHORT_REACH) -> bool
     )
 
 
-def is_same_but_for_inputs(before: Graph, after: Graph, name: str) -> bool:
-    """Such a reader lies beyond the region: what it reads, before and after, is what gets compared."""
+def rewiring_of(before: Graph, after: Graph, name: str, retyped: Collection[str]) -> Swaps | None:
+    """If the node only reads some tensors in place of others of their type.
+
+    Such a reader lies beyond the region: what it reads, before and after, is what gets compared.
+    """
+    if (swaps := _swaps_if_wide(before, after, name, retyped)) is not None:
+        return swaps
     old, new = before.nodes.get(name), after.nodes.get(name)
     if old is None or new is None or old.attrs is not new.attrs:
-        return False
+        return None
     same_node = (old.op, old.domain, old.outputs, old.provider) == (new.op, new.domain, new.outputs, new.provider)
     slots = [[(bool(n), graph.dtype(n)) for n in node.inputs] for graph, node in [(before, old), (after, new)]]
-    return same_node and slots[0] == slots[1]
+    return [(a, b) for a, b in zip(old.inputs, new.inputs) if a != b] if same_node and slots[0] == slots[1] else None
 
 
-def swaps_in_wide_node(step: Step, name: str) -> list[tuple[str, str]] | None:
-    """If all that changes for it is that it reads some tensors for others of their type. Its inputs are not walked."""
-    before, after = step.before, step.after
+def swaps_in_wide_node(step: Step, name: str) -> Swaps | None:
+    """As `rewiring_of`, where that can be told without a walk through the node's inputs. Shapes stay as they are."""
+    return _swaps_if_wide(step.before, step.after, name, step.patch.types)
+
+
+def _swaps_if_wide(before: Graph, after: Graph, name: str, retyped: Collection[str]) -> Swaps | None:
     if (redirect := redirect_between(old := before.nodes.get(name), after.nodes.get(name))) is None or old is None:
         return None
-    touched = {tensor: tensor for tensor in step.patch.types} | dict(redirect)
+    touched = {tensor: tensor for tensor in retyped} | dict(redirect)
     pairs = [(a, b) for a, b in touched.items() if before.is_read_by(a, old)]
     if all(b and before.type(a) == after.type(b) for a, b in pairs):
         return [(a, b) for a, b in pairs if a != b]
@@ -128,28 +150,24 @@ def swaps_in_wide_node(step: Step, name: str) -> list[tuple[str, str]] | None:
 
 
 def _changed_nodes(step: Step) -> Iterator[str]:
-    for name in step.patch.nodes:
-        if swaps_in_wide_node(step, name) is None and not is_same_but_for_inputs(step.before, step.after, name):
-            yield name
+    yield from (n for n in step.patch.nodes if rewiring_of(step.before, step.after, n, step.patch.types) is None)
     for name in step.patch.types:
         if step.before.dtype(name) not in (None, step.after.dtype(name)):
             yield from (reader.name for reader in step.after.readers(name))
 
 
-def _exits(step: Step, inside: Collection[str]) -> dict[str, tuple[str, str]]:
+def _exits(step: Step, inside: Collection[str], only_of_main: bool = False) -> dict[str, tuple[str, str]]:
     pairs: list[tuple[str, str]] = []
     for name, new in step.patch.nodes.items():
-        if new and name not in inside:
-            if (swaps := swaps_in_wide_node(step, name)) is None:
-                swaps = [(a, b) for a, b in zip(step.before.nodes[name].inputs, new.inputs) if a != b]
-            pairs += swaps
+        if new and name not in inside and not (only_of_main and new.scope != MAIN):
+            pairs += rewiring_of(step.before, step.after, name, step.patch.types) or ()
     old_nodes = sorted(filter(None, map(step.before.nodes.get, inside)), key=lambda node: node.index)
     for name in [*(name for node in old_nodes for name in node.outputs if name), *step.patch.initializers]:
         if (scope := step.before.scope_of(name)) is None:
             continue  # a new initializer
         owner = step.before.model.bodies[scope].owner
-        if owner is not None and owner not in step.after.nodes:
-            continue  # it went with its subgraph, whose owner is compared instead
+        if owner is not None and (only_of_main or owner not in step.after.nodes):
+            continue  # its subgraph's owner is compared instead
         if step.after.is_output(name) or any(reader.name not in inside for reader in step.after.readers(name)):
             pairs.append((name, name))
     exits: dict[str, tuple[str, str]] = {}

@@ -8,7 +8,7 @@ from inspector.backends.experiment import Experiment
 from inspector.checking.budgets import budget_for
 from inspector.checking.conversions import as_repair, by_outputs
 from inspector.checking.coverage import leaving_out, unentered_scopes
-from inspector.checking.region import Region, through_readers_of_sizes
+from inspector.checking.region import Region, region_of, through_readers_of_sizes
 from inspector.checking.sentences import explain, why_it_breaks
 from inspector.checking.structure import Structure, structure_of
 from inspector.checking.trips import Trips, run_trips
@@ -17,6 +17,7 @@ from inspector.checking.verdict import Verdict
 from inspector.checking.whole_models import WholeModels
 from inspector.checking.witnesses import find_witness
 from inspector.evaluation.borrowing import REFERENCE
+from inspector.graph.nodes import MAIN
 from inspector.operators.schemas import recorded_schema
 from inspector.rewriting.records import Step, Trace
 from inspector.statuses import BROKEN, CHANGED, NOT_RUN, ROUNDING, SAME
@@ -42,10 +43,20 @@ class SampleCheck:
             experiment = experiment.with_column_of_fallback()
         run = partial(run_trips, step, region, structure.proved, self.values, experiment)
         trips = run()
+        if trips.worst.status == NOT_RUN and structure.short_of_rewritten:
+            region = structure.short_of_rewritten
+            trips = (run := partial(run_trips, step, region, structure.proved, self.values, experiment))()
         if trips.worst.status == CHANGED and (wider := through_readers_of_sizes(step, region)):
             run_wider = partial(run_trips, step, wider, structure.proved, self.values, experiment)
             if (further := run_wider()).worst.status in (SAME, ROUNDING):
                 region, run, trips = wider, run_wider, further
+        if trips.worst.status == CHANGED and step.maker.is_users and step.is_observed:
+            # Another tool's pass may have changed a node's inputs because that node makes up for it.
+            wider = region_of(step, [name for name, node in step.patch.nodes.items() if node])
+            if len(wider.after.nodes) > len(region.after.nodes):
+                run_wider = partial(run_trips, step, wider, structure.proved, self.values, experiment)
+                if (further := run_wider()).worst.status == SAME:
+                    region, run, trips = wider, run_wider, further
         result = trips.worst
         status, why = explain(region, result)
         verdict = Verdict(
@@ -95,12 +106,21 @@ def _worst_of(run: Callable[[], Trips]) -> TwoByTwo:
 
 def _with_coverage(verdict: Verdict, trips: Trips) -> Verdict:
     if verdict.status in (CHANGED, BROKEN) and trips.count > 1:
-        return replace(verdict, why=f"{verdict.why} That is on trip {trips.worst_trip + 1:,} of {trips.count:,}.")
+        which = " that enter this branch" if _lies_in_a_branch(verdict) else ""
+        return replace(
+            verdict, why=f"{verdict.why} That is on trip {trips.worst_trip + 1:,} of {trips.count:,}{which}."
+        )
     if trips.worst.untested and (verdict.status == NOT_RUN or not verdict.proved):
         return replace(verdict, status=NOT_RUN, why=f"It was not tested. {trips.worst.untested}", is_unreached=True)
     if verdict.status in (SAME, ROUNDING) and verdict.region and not verdict.proved:
         return leaving_out(verdict, unentered_scopes(verdict.region, trips.entered))
     return verdict
+
+
+def _lies_in_a_branch(verdict: Verdict) -> bool:
+    graph = verdict.step.before
+    owner = graph.model.bodies[verdict.region.scope or MAIN].owner if verdict.region else None
+    return owner is not None and graph.nodes[owner].is_op("If")
 
 
 def _with_structure(verdict: Verdict, structure: Structure) -> Verdict:

@@ -23,6 +23,7 @@ class Structure:
     proved: bool = False
     lacks_kernel: bool = False  # that is why it is broken
     narrowing: Narrowing | None = None  # the calls that the model no longer takes
+    short_of_rewritten: Region | None = None  # it ends at their inputs, for when they cannot be run
 
 
 def structure_of(step: Step) -> Structure:
@@ -33,8 +34,14 @@ def structure_of(step: Step) -> Structure:
     broken, changed = why_broken(step), merged_draws(region) or broken_calls(step)
     narrowing = narrowing_of(step)
     proved = not (broken or changed or narrowing) and is_proved(region)
+    short = region if step.rewritten and not (proved or broken) else None
+    if short:
+        # A rule that gives Add its operands the other way round does not claim that they are equal.
+        region = region_of(step, step.rewritten)
+        changed = changed or merged_draws(region)
+        proved = not (changed or narrowing) and is_proved(region)
     lacks_kernel = broken is not None and broken == _without_kernel(step)
-    return Structure(region, broken, changed, proved, lacks_kernel, narrowing)
+    return Structure(region, broken, changed, proved, lacks_kernel, narrowing, short)
 
 
 def why_broken(step: Step) -> str | None:

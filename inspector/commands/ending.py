@@ -75,6 +75,8 @@ def status_after(error: BaseException) -> int:
         _say("The machine ran out of memory. Use smaller inputs, or lower INSPECTOR_MAX_BYTES to be refused sooner.")
     elif isinstance(error, OSError) and error.errno in NO_ROOM:
         _say(f"A temporary file cannot be written: {error.strerror}. Make room, or set TMPDIR to another folder.")
+    elif isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
+        _say("No temporary folder can be written. Make room, or set TMPDIR to another folder.")
     else:  # Python's own status, 1, would read as a finding
         sys.excepthook(type(error), error, error.__traceback__)
         return _OUR_FAULT

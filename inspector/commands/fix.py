@@ -2,10 +2,10 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from inspector.api.precision import fix
 from inspector.commands.arguments import shipped_runtime
+from inspector.commands.output import must_be_new_file
 from inspector.errors import InspectorError
 from inspector.files import must_be_new
 from inspector.precision.fixing import TARGET
@@ -14,7 +14,7 @@ from inspector.reports.precision_json import fix_json
 
 
 def run(arguments: Namespace) -> int:
-    path = must_be_new(Path(arguments.output))
+    path = must_be_new_file(arguments.output)
     must_be_new(path.with_name(f"{path.name}.data"))
     target = TARGET if arguments.min_cosine is None else arguments.min_cosine
     settings = (arguments.level, arguments.option, arguments.provider_option, arguments.python, arguments.package)

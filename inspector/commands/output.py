@@ -1,5 +1,6 @@
 """What the commands' output has in common."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
@@ -12,10 +13,20 @@ from inspector.statuses import BAD_INPUT, FOUND
 
 def check_destinations(arguments: Namespace) -> None:
     """Before the work, and not after it."""
+    if "" in (arguments.html, arguments.repro):
+        raise InspectorError("An empty name is given for --html or --repro. Give one, or leave the flag out.")
     if arguments.html:
-        must_be_new(Path(arguments.html))
+        must_be_new_file(arguments.html)
+        if arguments.repro and os.path.abspath(arguments.html) == os.path.abspath(arguments.repro):
+            raise InspectorError(f"{arguments.html} is named for both --html and --repro. Give each its own name.")
     if arguments.repro:
         must_be_new(Path(arguments.repro), may_be_empty_folder=True)
+
+
+def must_be_new_file(name: str) -> Path:
+    if name.endswith(("/", os.sep)):
+        raise InspectorError(f"{name} is the name of a folder. Give that of a new file.")
+    return must_be_new(Path(name))
 
 
 def hand_over(

@@ -9,7 +9,7 @@ import numpy as np
 from inspector.backends.experiment import Experiment
 from inspector.comparing.interpreters import InFloat32
 from inspector.diagnosing.distances import Values, distance, is_destroyed
-from inspector.errors import CannotRunError
+from inspector.errors import CannotRunError, LimitError
 from inspector.evaluation.interpreter import plan_of
 from inspector.evaluation.runs import Trips
 from inspector.evaluation.values import on_host
@@ -54,9 +54,17 @@ class Expectation:
         self.obstacles: list[str] = []  # why outputs cannot be compared
         self._numpy = experiment.reference.interpreter(graph)
         self.kernels = self._numpy.kernels
-        self.written = outputs_by(graph, inputs, self._numpy.results, self.obstacles)
+        self.limit: LimitError | None = None  # that the graph as written ran into
+        self.written = outputs_by(graph, inputs, self._as_written, self.obstacles)
         self._random: list[str] | None = None  # to know takes more runs, so it is asked only once a session differs
         self._tolerance = cache(lambda name: plain_tolerance(graph, name, self.outputs[name], experiment.tolerances))
+
+    def _as_written(self, node: Node, values: dict[str, Value]) -> Mapping[str, Value]:
+        try:
+            return self._numpy.results(node, values)
+        except LimitError as error:
+            self.limit = error
+            raise
 
     @lazy
     def outputs(self) -> Values:

@@ -80,7 +80,10 @@ class _Rounds:
 
     def _expectation(self, index: int) -> Expectation:
         experiment = self._experiment.on_sample(index)
-        return Expectation(self._found.graph, experiment.inputs.required(), experiment)
+        expectation = Expectation(self._found.graph, experiment.inputs.required(), experiment)
+        if expectation.limit:  # a session has no such limit, and would hang or take the machine's memory
+            raise expectation.limit
+        return expectation
 
     def _trials(self, start: int) -> Iterator[Trial]:
         """Samples share a session, as they do for the user: a fault may need an earlier run."""

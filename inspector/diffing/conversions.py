@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from inspector.checking.region import rewiring_of
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Node
 from inspector.operators.schemas import computation
@@ -30,6 +31,8 @@ def _sides(before: Graph, patch: Patch) -> tuple[list[Node], list[Node]]:
 
 def _converts(before: Graph, step: Observed) -> bool:
     olds, news = _sides(before, step.patch)
+    if all(rewiring_of(before, step.after, node.name, step.patch.types) is not None for node in news):
+        return False  # which spares a walk through the inputs of a wide one
     return converts(before, olds, step.after, news)
 
 

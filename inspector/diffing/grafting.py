@@ -1,13 +1,14 @@
 """Moves parts of one graph into another that has the same keys, and removes what that leaves unread."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from inspector.checking.region import is_same_but_for_inputs
+from inspector.checking.region import rewiring_of
 from inspector.graph.core import Graph, Patch
 from inspector.graph.nodes import Initializer, Node
+from inspector.graph.rewiring import redirect_between
 from inspector.operators.schemas import formal_names
 from inspector.rewriting.proposals import Observed
 from inspector.wording import listed, printable, quoted
@@ -46,7 +47,9 @@ def graft(
             nodes[part.name] = replace(part, index=was.index if (was := graph.nodes.get(part.name)) else next(indices))
     types = {name: target.type(name) for name in defined if target.type(name) != graph.type(name)}
     after = graph.patched(Patch(nodes, weights, types))
-    suspects = [*unread, *(name for node in filter(None, map(graph.nodes.get, nodes)) for name in node.inputs if name)]
+    suspects = list(unread)
+    for old in filter(None, map(graph.nodes.get, nodes)):
+        suspects += filter(None, redirect_between(old, nodes[old.name]) or old.inputs)
     suspects += (name for node in filter(None, nodes.values()) for name in outputs_of(node))
     while suspects:
         suspect = definer(after, suspects.pop())
@@ -61,7 +64,8 @@ def graft(
 
 def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
     """Says in a sentence what the patch does."""
-    rewired = {n for n, new in patch.nodes.items() if new and is_same_but_for_inputs(before, after, n)}
+    swaps = {name: rewiring_of(before, after, name, patch.types) for name in patch.nodes}
+    rewired = {name: pairs for name, pairs in swaps.items() if pairs is not None}
     sides: list[list[Part]] = [
         [
             *(node for name in patch.nodes if name not in rewired and (node := graph.nodes.get(name))),
@@ -75,7 +79,7 @@ def observed(before: Graph, after: Graph, patch: Patch) -> Observed:
         return Observed(after, patch, kind, f"Replaced {_named(olds)} by {_named(news)}{altered}.")
     if news:
         return Observed(after, patch, f"{_ops(news)} added", f"Added {_named(news)}.")
-    redirects = _redirects(before, {name: after.nodes[name] for name in sorted(rewired)})
+    redirects = [pair for name in sorted(rewired) for pair in rewired[name]]
     reading = f" Readers of {quoted(redirects[0][0])} now read {quoted(redirects[0][1])}." if redirects else ""
     if olds:
         return Observed(after, patch, f"{_ops(olds)} removed", f"Removed {_named(olds)}.{reading}")
@@ -99,11 +103,6 @@ def _spare_name(name: str, graph: Graph, target: Graph) -> str:
     while target.scope_of(spare) is not None:
         spare = graph.unused_name(f"{spare}'")
     return spare
-
-
-def _redirects(before: Graph, rewired: Mapping[str, Node]) -> list[tuple[str, str]]:
-    pairs = (pair for name, node in rewired.items() for pair in zip(before.nodes[name].inputs, node.inputs))
-    return [(old, new) for old, new in pairs if old != new]
 
 
 def _ops(parts: Sequence[Part]) -> str:

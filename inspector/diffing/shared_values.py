@@ -24,7 +24,7 @@ from inspector.inputs.variations import with_padded_masks
 from inspector.numerics.differences import compare
 from inspector.numerics.tolerances import Tolerance
 from inspector.rewriting.records import Trace
-from inspector.statuses import CHANGED
+from inspector.statuses import CHANGED, SAME
 
 _FARTHEST = 64  # nodes through which a difference is followed
 _MOST_JOINS = 4  # at which it is followed anew, with the branch that comes in there
@@ -65,9 +65,10 @@ class SharedValues:
         return self.is_shared(tensor) and None not in (old, new) and old != new
 
     def are_equal(self, old: str, new: str) -> bool:
-        """False if that cannot be told."""
+        """False if that cannot be told. Two tensors that both models have may be close by chance."""
         try:
-            return self._agrees(old, self._in_target([new], {})[new])
+            are_both_shared = self.is_shared(old) and self.is_shared(new)
+            return self._agrees(old, self._in_target([new], {})[new], is_exact=are_both_shared)
         except InspectorError:
             return False
 
@@ -130,9 +131,10 @@ class SharedValues:
             raise CannotRunError("Tensors inside subgraphs are not run.")
         return self._values.at(0, tensors)
 
-    def _agrees(self, old: str, value: Value) -> bool:
+    def _agrees(self, old: str, value: Value, is_exact: bool = False) -> bool:
         before = on_host(self._in_source([old])[old])
-        return compare(old, before, on_host(value), lambda _: self._tolerance).status != CHANGED
+        status = compare(old, before, on_host(value), lambda _: self._tolerance).status
+        return status == SAME if is_exact else status != CHANGED
 
     def _in_target(self, tensors: list[str], known: Mapping[str, Value], anew: bool = False) -> dict[str, Value]:
         """Computed from the nearest shared tensors. With `anew`, a shared tensor is not taken for itself."""

@@ -13,6 +13,7 @@ from inspector.diffing.matching import contents_first, function_of, needs, scope
 from inspector.diffing.shared_values import SharedValues
 from inspector.graph.core import Graph, by_index
 from inspector.graph.nodes import Initializer, Node
+from inspector.graph.rewiring import is_wide, redirected
 from inspector.operators.schemas import given_inputs, is_random
 from inspector.rewriting.proposals import Observed
 
@@ -73,12 +74,17 @@ class Splitter:
 
     def _settle(self, part: Part) -> Iterator[Observed]:
         if isinstance(part, Node) and self._reads_others(part) and self._has_twin(part):
+            first = self.graph.nodes[part.name]
             for slot, new in enumerate(given_inputs(part)):
-                if (old := self.graph.nodes[part.name].inputs[slot]) != new and self._are_twins(old, new):
+                reader = first if is_wide(first) else self.graph.nodes[part.name]  # building its inputs anew is slow
+                if (old := reader.inputs[slot]) != new and self._are_twins(old, new):
                     yield from self._merges(old, new)
-            pairs = [(old, new) for old, new in zip(self.graph.nodes[part.name].inputs, part.inputs) if old != new]
+            slots = dict.fromkeys(zip(self.graph.nodes[part.name].inputs, part.inputs))
+            pairs = [(old, new) for old, new in slots if old != new]
             if all(self._are_twins(*pair) or self._shared.are_equal(*pair) for pair in pairs):
-                yield from (self._redirect(*pair) for pair in dict.fromkeys(pairs))
+                # It may swap each old tensor in all its slots at once, if no tensor has two roles.
+                is_plain = len(dict(slots.keys())) == len(slots) and dict(pairs).keys().isdisjoint(part.inputs)
+                yield from (self._redirect(*pair, whole_in=part.name if is_plain else None) for pair in pairs)
         if parts := self._unsettled([part]):
             yield self._take(self._with_dependants(parts))
 
@@ -165,7 +171,7 @@ class Splitter:
                     for node in self.graph.readers(name)
                     if self.graph.is_visible(new, node.scope)
                 }
-                rewired = [_reading(node, slots) for node in sorted(readers, key=by_index)]
+                rewired = [redirected(node, slots) for node in sorted(readers, key=by_index)]
                 yield from [self._take([], rewired)] if rewired else []
                 continue
             pending.append((old, new, True))
@@ -173,11 +179,13 @@ class Splitter:
                 pairs = zip(duplicate.inputs, survivor.inputs)
                 pending += ((a, b, False) for a, b in pairs if a != b and self._are_twins(a, b))
 
-    def _redirect(self, old: str, new: str) -> Observed:
+    def _redirect(self, old: str, new: str, whole_in: str | None) -> Observed:
         rewired = []
         for reader in self.graph.readers(old):
             wanted = self._target.nodes.get(reader.name)
-            if wanted and self._has_twin(wanted) and (old, new) in zip(reader.inputs, wanted.inputs):
+            if reader.name == whole_in:
+                rewired.append(redirected(reader, {old: new}))
+            elif wanted and self._has_twin(wanted) and (old, new) in zip(reader.inputs, wanted.inputs):
                 slots = zip(reader.inputs, (*wanted.inputs, *[""] * len(reader.inputs)))
                 rewired.append(replace(reader, inputs=tuple(b if (a, b) == (old, new) else a for a, b in slots)))
         return self._take(self._unsettled(filter(None, [definer(self._target, new)])), rewired)
@@ -234,7 +242,3 @@ class Splitter:
                     olds += (reader for reader in self._readers(self.graph, name, self._target) if reader not in seen)
                     seen.update(olds)
         return found
-
-
-def _reading(node: Node, redirect: dict[str, str]) -> Node:
-    return node.but(inputs=tuple(map(redirect.get, node.inputs, node.inputs)))

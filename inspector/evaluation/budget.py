@@ -11,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from inspector import limits
-from inspector.errors import CannotRunError
+from inspector.errors import LimitError
 from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import ElementType, TensorType
@@ -53,7 +53,7 @@ def make_room(node: Node, size: int) -> None:
     if size + (held := sum(list(_held.values()))) > limits.BYTES.value:
         beside = f", beside {in_bytes(held)} in use" if held else ""
         needs = f"would take {in_bytes(size)} of memory{beside}"
-        raise CannotRunError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
+        raise LimitError(f"Node {quoted(node.name)} ({node.op}) {needs}. {limits.BYTES.cure}")
 
 
 def count_in(node: Node, results: Iterable[Any]) -> None:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from inspector.errors import CannotRunError, InspectorError, NoKernelError
 from inspector.evaluation.interpreter import Interpreter
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.evaluation.runs import Fallback
 from inspector.graph.core import Graph
 from inspector.graph.walking import needed_in_main
@@ -37,6 +38,7 @@ def _fitted(generator: InputGenerator, fallback: Fallback | None) -> Sizes:
     return known[key]
 
 
+@wary_of_endless_loops()
 def _search(generator: InputGenerator, fallback: Fallback | None) -> Sizes:
     """The first sizes on which the whole model runs. Failing that, those on which most of it does."""
     plain, candidates = generator.dimensions.plain(generator.stage), generator.dimensions.candidates(generator.stage)

@@ -44,6 +44,7 @@ class ModelFiles:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._stamps: dict[str, _Stamp] = {}
+        self._found: dict[str, Path] = {}
         self._note(path.name)
 
     def note(self, tensor: onnx.TensorProto) -> None:
@@ -61,8 +62,11 @@ class ModelFiles:
         location, size = _location(tensor), -(-math.prod(tensor.dims) * bits // 8)
         where = _where(tensor.name, location)
         try:
-            path, offset = file_of(tensor.name, location, self.path), int(entries.get("offset", 0))
-            stamp = self._stamps.setdefault(location, _Stamp.of(path.stat()))
+            if (path := self._found.get(location)) is None:
+                path = file_of(tensor.name, location, self.path)
+                self._stamps.setdefault(location, _Stamp.of(path.stat()))
+                self._found[location] = path
+            stamp, offset = self._stamps[location], int(entries.get("offset", 0))
             if not 0 <= offset <= stamp.size - size or int(entries.get("length") or size) != size:
                 raise CannotRunError(f"{where}, which is too short or does not fit it. Download both files again.")
         except (OSError, ValueError, TypeError, RuntimeError) as error:

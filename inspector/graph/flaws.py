@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 import onnx
@@ -72,26 +72,31 @@ def _operator_counts(nodes: Iterable[onnx.NodeProto]) -> Counter[OperatorKey]:
     return Counter((node.domain, node.op_type, node.overload) for node in found)
 
 
+def nodes_spelt_out(model: onnx.ModelProto) -> int:
+    """With each call replaced by the nodes of its function."""
+    defined = {(each.domain, each.name, each.overload): each for each in model.functions}
+
+    def size_of(nodes: Iterable[onnx.NodeProto]) -> int:
+        return sum(number * of_operator(key) for key, number in _operator_counts(nodes).items())
+
+    @cache
+    def of_operator(key: OperatorKey) -> int:
+        return max(1, size_of(defined[key].node)) if key in defined else 1
+
+    return size_of(model.graph.node)
+
+
 def check_functions(model: onnx.ModelProto) -> None:
     """onnx's inference and inliner recurse through calls, in C++."""
     defined = {(each.domain, each.name, each.overload): each for each in model.functions}
-    counts = {key: _operator_counts(each.node) for key, each in defined.items()}
-    callees = {key: {callee for callee in found if callee in defined} for key, found in counts.items()}
+    callees = {key: operators_in(each.node) & defined.keys() for key, each in defined.items()}
     depths: dict[OperatorKey, int] = {}
-    sizes: dict[OperatorKey, int] = {}
-
-    def spelt_out(found: Counter[OperatorKey]) -> int:
-        return sum(number * sizes.get(key, 1) for key, number in found.items())
-
     try:
         for key in TopologicalSorter(callees).static_order():
             depths[key] = 1 + max(map(depths.__getitem__, callees[key]), default=0)
-            sizes[key] = max(1, spelt_out(counts[key]))
     except CycleError as error:
         ring = listed(str(name) for _, name, _ in error.args[1][1:])
         calling = f"function {ring} calls itself" if len(error.args[1]) == 2 else f"functions {ring} call each other"
         raise InspectorError(f"The {calling}, which ONNX forbids. Use Loop to iterate.") from error
     if max(depths.values(), default=0) > limits.NESTING.value:
         raise InspectorError(f"The model's functions call each other too deeply. {limits.NESTING.cure}")
-    if defined and (size := spelt_out(_operator_counts(model.graph.node))) > limits.NODES.value:
-        raise InspectorError(f"With its functions spelt out, the model has {size:,} nodes. {limits.NODES.cure}")

@@ -74,7 +74,8 @@ def _arrays(path: Path) -> Any:
                 f"{path} holds float8_e5m2, which numpy cannot read back. Save its view('V1')."
             ) from error
         raise InspectorError(
-            f"{path} is damaged, or not an .npz or .npy file of plain arrays. Write it with numpy.savez."
+            f"{path} is damaged, or not an .npz or .npy file of plain arrays. "
+            "Write it with numpy.savez(path, name=array), or numpy.savez(path, **arrays) for a dict."
         ) from error
 
 

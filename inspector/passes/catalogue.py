@@ -18,7 +18,7 @@ from inspector.rewriting.proposals import Pass, Sweep
 
 DEFAULT_PASSES = ("cse", "insert-cast", "cast")
 
-_OURS = {"cse": eliminate_common_subexpressions, "cast@exact": remove_needless_casts}
+_OURS = {"cse": eliminate_common_subexpressions, "cast@exact": remove_needless_casts.sweep}
 _FAMILIES = ("cse", "insert-cast", "cast", "cast-chain-elimination")
 _ORTS_NAMES = {"commonsubexpressionelimination": "cse", "removeduplicatecast": "cast", "insertcast": "insert-cast"}
 _ORTS_NAMES |= {"castfloat16": "insert-cast", "castchainelimination": "cast-chain-elimination"}

@@ -4,20 +4,16 @@ from dataclasses import replace
 
 from inspector.casts.chains import decide
 from inspector.casts.proofs import prove_chain
-from inspector.graph.core import Graph
 from inspector.graph.nodes import Node
 from inspector.graph.types import NUMERIC, ElementType
 from inspector.placement.providers import provider_of
-from inspector.rewriting.proposals import Refusal, Rewrite, Sweep
-from inspector.rewriting.rules import GraphReader, until_done
+from inspector.rewriting.proposals import Refusal, Rewrite
+from inspector.rewriting.rules import GraphReader, rule
 from inspector.wording import quoted
 
 
-def remove_needless_casts(graph: Graph) -> Sweep:
-    return until_done(graph, _if_needless, ("Cast",), sees_siblings=False)
-
-
-def _if_needless(graph: GraphReader, cast: Node) -> Rewrite | Refusal | None:
+@rule("Cast")
+def remove_needless_casts(graph: GraphReader, cast: Node) -> Rewrite | Refusal | None:
     if cast.domain:
         return None
     if not graph.readers(cast.outputs[0]) and not graph.is_output(cast.outputs[0]):

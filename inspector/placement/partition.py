@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from inspector import limits
 from inspector.errors import InspectorError, choices
 from inspector.graph.core import Graph
+from inspector.graph.flaws import nodes_spelt_out
 from inspector.graph.nodes import Node, Parts, Reason, Source
 from inspector.operators.functions import as_inlined, is_inlined
 from inspector.operators.schemas import computation
@@ -22,6 +24,8 @@ _SHAPE_ARITHMETIC = Reason(
 
 def place(graph: Graph, providers: Iterable[str] | str, overrides: Mapping[str, str] | None = None) -> Graph:
     """`overrides` maps node names or operators to providers or to "none"; a name outranks an operator."""
+    if graph.model.functions and (size := nodes_spelt_out(graph.model.proto)) > limits.NODES.value:  # each is placed
+        raise InspectorError(f"With its functions spelt out, the model has {size:,} nodes. {limits.NODES.cure}")
     return _Partition.of_model(graph, providers_named(providers)).placed(graph, _checked(graph, overrides or {}))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspector.backends.experiment import Experiment
 from inspector.backends.runtime import Runtime
 from inspector.backends.shelf import Shelf
-from inspector.errors import CannotRunError, NodeFailedError
+from inspector.errors import CannotRunError, InspectorError, LimitError, NodeFailedError
 from inspector.graph.core import Graph
 from inspector.graph.types import Value
 from inspector.inputs.given import as_taken_by
@@ -74,6 +74,8 @@ class Bench:
     def score(self, graph: Graph, samples: Sequence[int] | None = None) -> Score:
         samples = self.samples if samples is None else samples
         if missing := [sample for sample in samples if sample not in self._expected]:
+            if self.runtime and not self._expected:
+                self._must_be_within_limits(missing[0])
             found = self.outputs(self.original, missing)
             if isinstance(found, str):
                 raise CannotRunError(f"The original {found}. Correct that first: `diagnose` looks for the cause.")
@@ -88,6 +90,15 @@ class Bench:
         for sample, actual in zip(samples, renamed):
             outputs += of_outputs(self._expected[sample], actual, sample, self._lengths, self.budgets)
         return Score(outputs, idle=self._idle)
+
+    def _must_be_within_limits(self, sample: int) -> None:
+        """A session has none, and would hang or take the machine's memory."""
+        try:
+            self.numpy.outputs(self.original, self.inputs(sample))
+        except LimitError:
+            raise
+        except InspectorError:
+            pass
 
     def outputs(self, graph: Graph, samples: Sequence[int]) -> list[Values] | str:
         """Or why there are none."""

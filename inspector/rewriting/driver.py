@@ -65,13 +65,18 @@ def _run_pass(graph: Graph, maker: Pass, steps: list[Step], refusals: list[Refus
             else:
                 (after, patch), source, name = _applied(graph, proposal, maker), proposal.source, maker.name
             kind, why, is_observed = proposal.kind, proposal.why, isinstance(proposal, Observed)
-            steps.append(Step(len(steps), maker, name, kind, why, graph, after, patch, source, is_observed))
+            rewritten = _rewritten(proposal) if maker.is_users and isinstance(proposal, Rewrite) else ()
+            steps.append(Step(len(steps), maker, name, kind, why, graph, after, patch, source, is_observed, rewritten))
             graph = after
         try:
             proposal = sweep.send(graph)
         except StopIteration:
             break
     return graph
+
+
+def _rewritten(rewrite: Rewrite) -> tuple[str, ...]:
+    return tuple(old.name for old, new in rewrite.replace.items() if new and new.name == old.name)
 
 
 def _applied(graph: Graph, rewrite: Rewrite, maker: Pass) -> tuple[Graph, Patch]:
@@ -203,7 +208,7 @@ def _left_behind(before: Graph, after: Graph, nodes: dict[str, Node | None], pru
         old = pending.pop()
         kept = after.nodes.get(old.name) if old.name not in gone else None
         dead = [n for s in old.subgraphs if not kept or s not in kept.subgraphs for n in after.members(s)]
-        feeders = filter(None, map(after.producer, old.inputs)) if prune else ()
+        feeders = filter(None, map(after.producer, redirect_between(old, kept) or old.inputs)) if prune else ()
         dead += [feeder for feeder in feeders if not any(_is_read(after, n, gone) for n in feeder.outputs if n)]
         for node in dead:
             if node.name not in gone:

@@ -21,6 +21,7 @@ class Step:
     patch: Patch
     source: SourceLine | None = None  # where the rule proposed it
     is_observed: bool = False  # another tool made it
+    rewritten: tuple[str, ...] = ()  # the nodes for which a user's rule gave another of the same name
 
     @property
     def is_conversion(self) -> bool:

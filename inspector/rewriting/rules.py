@@ -1,7 +1,7 @@
 """A rule looks at one node and proposes a rewrite, refuses, or has nothing to say. `rule` makes a pass of it."""
 
 import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -75,19 +75,31 @@ def rule(*ops: str, name: str | None = None) -> Callable[[Rule], Pass]:
 
     def make_pass(function: Rule) -> Pass:
         label = name or getattr(function, "__name__", "rule")
-        sweep = partial(until_done, function=function, ops=ops)
+        sweep = partial(_until_done, function=function, ops=ops)
         return Pass(label, sweep, provenance=f"made by the rule {label}", is_users=True, ops=ops, source=source)
 
     return make_pass
 
 
-def until_done(graph: Graph, function: Rule, ops: tuple[str, ...], sees_siblings: bool = True) -> Sweep:
-    """A rule that never looks at its readers' other inputs is spared a new try on all those of a wide node."""
+def _until_done(graph: Graph, function: Rule, ops: tuple[str, ...]) -> Sweep:
     waiting = sorted((node.index, node.name) for node in graph.nodes.values())
     queued = {name for _, name in waiting}
     refusals: dict[str, Refusal] = {}  # only a node's last answer counts
     rewrites_left = MOST_REWRITES_PER_NODE * len(waiting)
-    while waiting:
+    wide: set[str] = set()  # what feeds these is tried again at the end, and not after each of their many rewrites
+
+    def enqueue(nodes: Iterable[Node | None]) -> None:
+        for near in nodes:
+            if near and near.name not in queued:
+                queued.add(near.name)
+                heapq.heappush(waiting, (near.index, near.name))
+
+    while waiting or wide:
+        if not waiting:
+            reader = graph.nodes.get(first := min(wide))
+            wide.remove(first)
+            enqueue(map(graph.producer, reader.inputs if reader else ()))
+            continue
         _, name = heapq.heappop(waiting)
         queued.remove(name)
         node = graph.nodes.get(name)
@@ -101,10 +113,7 @@ def until_done(graph: Graph, function: Rule, ops: tuple[str, ...], sees_siblings
                 if (rewrites_left := rewrites_left - 1) < 0:
                     raise InspectorError(f"It never ends: it still rewrites {quoted(name)}. Return None when done.")
                 before, graph = graph, (yield rewrite)
-                for near in _neighbours(before, graph, node, rewrite, sees_siblings):
-                    if near.name not in queued:
-                        queued.add(near.name)
-                        heapq.heappush(waiting, (near.index, near.name))
+                enqueue(_neighbours(before, graph, node, rewrite, wide))
             case None:
                 pass
             case other:
@@ -114,12 +123,14 @@ def until_done(graph: Graph, function: Rule, ops: tuple[str, ...], sees_siblings
             yield refusal
 
 
-def _neighbours(before: Graph, after: Graph, matched: Node, rewrite: Rewrite, sees_siblings: bool) -> Iterator[Node]:
+def _neighbours(before: Graph, after: Graph, matched: Node, rewrite: Rewrite, wide: set[str]) -> Iterator[Node]:
+    """A wide node that is only rewired is added to `wide`, and its other inputs are left out."""
     named = [matched, *rewrite.replace, *filter(None, rewrite.replace.values()), *rewrite.add]
     rewired = [reader for tensor in rewrite.redirect for reader in before.readers(tensor)]
-    in_full = {node.name for node in named} | {node.name for node in rewired if sees_siblings or not is_wide(node)}
+    left_out = {node.name for node in rewired if is_wide(node)} - {node.name for node in named}
+    wide |= left_out
     changed, redirected = [*named, *rewired], [*rewrite.redirect, *rewrite.redirect.values()]
     for node in [*changed, *filter(None, (after.nodes.get(each.name) for each in changed))]:
-        inputs = node.inputs if node.name in in_full else redirected
+        inputs = redirected if node.name in left_out else node.inputs
         yield from filter(None, [after.nodes.get(node.name), *map(after.producer, inputs)])
         yield from (reader for name in node.outputs if name for reader in after.readers(name))

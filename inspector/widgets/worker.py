@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextvars import ContextVar
 
+from inspector.evaluation.loop_limits import wary_of_endless_loops
 from inspector.progress import supervisor
 
 PICTURE, VALUES, BACKGROUND = range(3)  # by urgency
@@ -131,7 +132,8 @@ class Worker:
         while job := self._next_job():
             try:
                 self._supervise()
-                job()
+                with wary_of_endless_loops():
+                    job()
             except _Cancelled:
                 pass
             except Exception as error:

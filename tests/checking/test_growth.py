@@ -31,6 +31,26 @@ def test_so_does_that_of_a_diff_with_many_outputs():
     assert work(400) <= 13 * work(40)
 
 
+@inspector.rule("Identity")
+def drop_identity(_, node):
+    return inspector.Rewrite({node: None}, "It changes nothing.", redirect={node.outputs[0]: node.inputs[0]})
+
+
+@pytest.mark.parametrize("made", ["x{next} = Neg(x{i}) t{i} = Identity(x{i})", "t{i} = Neg(x0)"])
+def test_and_that_of_a_rule_and_of_a_diff_before_a_wide_node(no_adapter, made):
+    def work(size):
+        body = " ".join(made.format(i=i, next=i + 1) for i in range(size))
+        source = model(f"(float[1] x0) => (float[1] y) {{ {body} y = Sum({','.join(f't{i}' for i in range(size))}) }}")
+
+        def job():
+            report = inspector.diff(source, inspector.trace(source, [drop_identity, "cse"]).result).check([1])
+            assert len(report) >= size - 1 and report.exit_status == 0
+
+        return lines_run(job)
+
+    assert work(400) <= 13 * work(40)
+
+
 @pytest.mark.parametrize(("target", "status"), [("twin", "same"), ("other", "changed"), ("wide", "broken")])
 def test_a_swap_in_a_wide_node_is_judged(target, status):
     graph = model(f"""(float[1] x) => (float[1] y) {{ [n] a = Neg(x) twin = Neg(x) other = Abs(x)

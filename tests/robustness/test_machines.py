@@ -14,7 +14,6 @@ from inspector.cli import main
 from tests.support.models import TO_BOOL, model
 
 FINDING, CLEAR = (["check", "m.onnx", "--passes", passes] for passes in ("cast@1.25", "cse"))
-NO_ADAPTER = dict.fromkeys(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"], "/nonexistent")
 
 
 @pytest.fixture(autouse=True)
@@ -38,13 +37,22 @@ def test_a_destination_is_tried_before_the_model_is_read(capsys, name, flags):
     assert said.startswith(f"inspector: Cannot write {flags[1]}")
 
 
+@pytest.mark.parametrize("flags", [["--html", ""], ["--repro", ""], ["--html", "new/"], ["--html=a", "--repro=./a"]])
+def test_so_is_a_name_that_cannot_be_meant(flags):
+    assert (main([*FINDING, *flags]), os.listdir()) == (2, ["m.onnx"])
+
+
+def test_no_temporary_folder_is_one_line():
+    got, said = command(["diagnose", "m.onnx"], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert (got, len(said)) == (2, 1) and "TMPDIR" in said[0]
+
+
 @pytest.mark.parametrize(("words", "status"), [(FINDING, 1), (CLEAR, 2)])
 def test_a_disk_that_fills_up_loses_no_finding_and_leaves_no_part(words, status):
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    env = os.environ | NO_ADAPTER | {"XDG_CACHE_HOME": "/nonexistent"}  # Mesa does not survive that limit
-    got, said = command([*words, "--html", "p.html", "--repro", "r"], preexec_fn=fill, env=env, stdout=subprocess.PIPE)
+    got, said = command([*words, "--html", "p.html", "--repro", "r"], preexec_fn=fill, stdout=subprocess.PIPE)
     assert (got, os.listdir()) == (status, ["m.onnx"])
     assert len(said) == 1 + (status == 1) and all("Make room" in line for line in said)
 

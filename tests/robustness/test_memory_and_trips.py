@@ -93,10 +93,21 @@ def test_a_loop_that_never_ends_is_run_to_the_limit_once(gpu, trips, monkeypatch
 
 
 @pytest.mark.parametrize("count", ['""', "most"])
-def test_one_whose_condition_cannot_change_is_given_up_at_once(trips, count):
+@pytest.mark.parametrize("condition", ["d = Identity(c)", "d = Constant<value = bool {1}>()"])
+def test_one_whose_condition_cannot_change_is_given_up_at_once(trips, count, condition):
     with pytest.raises(inspector.InspectorError, match="does not end after 100,000 trips"):
-        inspector.run(endless("d = Identity(c)", count))
+        inspector.run(endless(condition, count))
     assert len(trips) < 100
+
+
+def test_no_session_is_left_to_a_model_that_is_past_a_limit(peak_of, monkeypatch):
+    monkeypatch.setattr("inspector.backends.ort.runtimes.Ort.session", lambda *_: pytest.fail("A session ran."))
+    piling_up = model(PILING_UP["scan outputs"].replace("[N]", "[25000]"))
+    for proto, limit in [(endless("d = Identity(c)"), "LOOP_TRIPS"), (piling_up, "BYTES")]:
+        result = inspector.diagnose(proto)
+        assert (result.status, result.exit_status) == ("not-run", 3) and f"INSPECTOR_MAX_{limit}" in str(result)
+    with pytest.raises(inspector.InspectorError, match="INSPECTOR_MAX_LOOP_TRIPS"):
+        inspector.fix(endless("d = Identity(c)"), reference=endless("d = Identity(c)"), on="ort-cpu")
 
 
 def test_a_later_call_has_the_whole_limit_again(monkeypatch):

@@ -32,13 +32,15 @@ def export(folder, size, value, last=None):
 @pytest.mark.parametrize("size", [100_000, 9_000_000], ids=["in memory", "mapped"])
 def test_weights_that_were_used_stay_whole(tmp_path, size):
     code = f"""
-import inspector
+import inspector, os
 from tests.robustness.test_rewritten_files import export
 graph = inspector.load(export(".", {size}, 1))
 for size in [{size}, {size}, 10]:
     print(inspector.run(graph, [0])["y"][0], end=" ")
     export(".", size, 2)
+os.remove("m.data")
 graph.save("old.onnx")
+export(".", 10, 2)
 print(*(inspector.run(each, [0])["y"][0] for each in [graph, "old.onnx", "m.onnx"]))"""
     command = [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT)!r}){code}"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True).split() == ["1.0"] * 5 + ["2.0"]
