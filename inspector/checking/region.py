@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from inspector.errors import InspectorError
 from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
@@ -104,7 +105,18 @@ def through_readers_of_sizes(step: Step, region: Region) -> Region | None:
                 elif _leads_to_sizes(graph, reader):
                     readers.add(reader.name)
                     pending += filter(None, reader.outputs)
-    return region_of(step, readers) if readers else None
+    return region_of(step, [*readers, *step.rewritten]) if readers else None
+
+
+def through_rewired(step: Step, region: Region) -> Region | None:
+    """Another tool's pass may have given a node other inputs because that node makes up for it, as Abs does for Neg."""
+    if not (step.maker.is_users and step.is_observed):
+        return None
+    try:
+        wider = region_of(step, [name for name, node in step.patch.nodes.items() if node])
+    except InspectorError:  # a cycle
+        return None
+    return wider if len(wider.after.nodes) > len(region.after.nodes) else None
 
 
 def _leads_to_sizes(graph: Graph, node: Node, reach: int = _SHORT_REACH) -> bool:

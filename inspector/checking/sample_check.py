@@ -8,7 +8,7 @@ from inspector.backends.experiment import Experiment
 from inspector.checking.budgets import budget_for
 from inspector.checking.conversions import as_repair, by_outputs
 from inspector.checking.coverage import leaving_out, unentered_scopes
-from inspector.checking.region import Region, region_of, through_readers_of_sizes
+from inspector.checking.region import Region, through_readers_of_sizes, through_rewired
 from inspector.checking.sentences import explain, why_it_breaks
 from inspector.checking.structure import Structure, structure_of
 from inspector.checking.trips import Trips, run_trips
@@ -41,22 +41,8 @@ class SampleCheck:
             return Verdict(step, experiment, self.values, None, BROKEN, structure.broken or "")
         if on_backends and step.maker.tool == "ort" and _brings_operators_of_ort(region):
             experiment = experiment.with_column_of_fallback()
-        run = partial(run_trips, step, region, structure.proved, self.values, experiment)
-        trips = run()
-        if trips.worst.status == NOT_RUN and structure.short_of_rewritten:
-            region = structure.short_of_rewritten
-            trips = (run := partial(run_trips, step, region, structure.proved, self.values, experiment))()
-        if trips.worst.status == CHANGED and (wider := through_readers_of_sizes(step, region)):
-            run_wider = partial(run_trips, step, wider, structure.proved, self.values, experiment)
-            if (further := run_wider()).worst.status in (SAME, ROUNDING):
-                region, run, trips = wider, run_wider, further
-        if trips.worst.status == CHANGED and step.maker.is_users and step.is_observed:
-            # Another tool's pass may have changed a node's inputs because that node makes up for it.
-            wider = region_of(step, [name for name, node in step.patch.nodes.items() if node])
-            if len(wider.after.nodes) > len(region.after.nodes):
-                run_wider = partial(run_trips, step, wider, structure.proved, self.values, experiment)
-                if (further := run_wider()).worst.status == SAME:
-                    region, run, trips = wider, run_wider, further
+        run = partial(run_trips, step, is_proved=structure.proved, live=self.values, experiment=experiment)
+        region, trips = _telling_region(step, region, structure, run)
         result = trips.worst
         status, why = explain(region, result)
         verdict = Verdict(
@@ -67,7 +53,7 @@ class SampleCheck:
             status,
             why,
             proved=structure.proved,
-            values=(lambda: result) if result.nbytes <= _LARGEST_KEPT else partial(_worst_of, run),
+            values=(lambda: result) if result.nbytes <= _LARGEST_KEPT else partial(_worst_of, run, region),
             columns=trips.columns,
             reference_nodes=tuple(name for name, kernel in result.kernels.items() if kernel == REFERENCE),
             own_kernels=result.own_kernels,
@@ -100,8 +86,22 @@ def _brings_operators_of_ort(region: Region) -> bool:
     return bool(new - old)
 
 
-def _worst_of(run: Callable[[], Trips]) -> TwoByTwo:
-    return run().worst
+def _telling_region(
+    step: Step, region: Region, structure: Structure, run: Callable[[Region], Trips]
+) -> tuple[Region, Trips]:
+    """The region that gives the verdict. What seems changed may be made up for by its readers."""
+    trips = run(region)
+    if trips.worst.status == NOT_RUN and structure.short_of_rewritten:
+        region, trips = structure.short_of_rewritten, run(structure.short_of_rewritten)
+    for widen, clearing in [(through_readers_of_sizes, (SAME, ROUNDING)), (through_rewired, (SAME,))]:
+        wider = widen(step, region) if trips.worst.status == CHANGED else None
+        if wider and (further := run(wider)).worst.status in clearing:
+            return wider, further
+    return region, trips
+
+
+def _worst_of(run: Callable[[Region], Trips], region: Region) -> TwoByTwo:
+    return run(region).worst
 
 
 def _with_coverage(verdict: Verdict, trips: Trips) -> Verdict:

@@ -29,6 +29,7 @@ class Structure:
 def structure_of(step: Step) -> Structure:
     try:
         region = region_of(step)
+        with_rewritten = region_of(step, step.rewritten) if step.rewritten else region
     except InspectorError as error:
         return Structure(None, str(error))
     broken, changed = why_broken(step), merged_draws(region) or broken_calls(step)
@@ -37,7 +38,7 @@ def structure_of(step: Step) -> Structure:
     short = region if step.rewritten and not (proved or broken) else None
     if short:
         # A rule that gives Add its operands the other way round does not claim that they are equal.
-        region = region_of(step, step.rewritten)
+        region = with_rewritten
         changed = changed or merged_draws(region)
         proved = not (changed or narrowing) and is_proved(region)
     lacks_kernel = broken is not None and broken == _without_kernel(step)

@@ -30,6 +30,7 @@ def reading(*inputs):
         ("a = Neg(x) [last] y = Abs(a)", "x", "same"),
         ("a = Relu(x) [last] y = Relu(a)", "x", "same"),
         ("a = Neg(x) [last] y = Relu(a)", "x", "changed"),
+        ("a = Neg(x) [last] y = Abs(a)", "y", "broken"),
         ("a = Mul(x, near) [last] y = Less(x, a)", "xx", "changed"),
     ],
 )
@@ -37,8 +38,8 @@ def reading(*inputs):
 def test_a_node_that_a_rule_replaces_is_judged_by_its_outputs(body, inputs, status, given):
     proto = model(f"(float[4] x) => (y) <float near = {{1.0000001}}> {{ {body} }}")
     (verdict,) = inspector.trace(proto, reading(*inputs)).check(given)
-    assert (verdict.status, verdict.is_finding) == (status, status == "changed")
-    assert status == "changed" or verdict.witness is None
+    assert (verdict.status, verdict.is_finding) == (status, status != "same")
+    assert status != "same" or verdict.witness is None
 
 
 @pytest.mark.parametrize(("op", "status"), [("Abs", "same"), ("Relu", "changed")])
