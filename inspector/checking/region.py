@@ -9,7 +9,6 @@ from inspector.errors import InspectorError
 from inspector.evaluation.runs import Fragment
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Node
-from inspector.graph.rewiring import redirect_between
 from inspector.graph.types import FLOATING, SIGNED
 from inspector.graph.walking import needed_for
 from inspector.operators.operator import operator_of
@@ -152,12 +151,9 @@ def swaps_in_wide_node(step: Step, name: str) -> Swaps | None:
 
 
 def _swaps_if_wide(before: Graph, after: Graph, name: str, retyped: Collection[str]) -> Swaps | None:
-    if (redirect := redirect_between(old := before.nodes.get(name), after.nodes.get(name))) is None or old is None:
-        return None
-    touched = {tensor: tensor for tensor in retyped} | dict(redirect)
-    pairs = [(a, b) for a, b in touched.items() if before.is_read_by(a, old)]
-    if all(b and before.type(a) == after.type(b) for a, b in pairs):
-        return [(a, b) for a, b in pairs if a != b]
+    reads = before.redirected_reads(before.nodes.get(name), after.nodes.get(name), retyped)
+    if reads is not None and all(b and before.type(a) == after.type(b) for a, b in reads.items()):
+        return [(a, b) for a, b in reads.items() if a != b]
     return None
 
 

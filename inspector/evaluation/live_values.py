@@ -17,7 +17,7 @@ from inspector.evaluation.runs import Fallback, Trips
 from inspector.graph.core import Graph
 from inspector.graph.nodes import MAIN, Body, Node
 from inspector.graph.types import Value
-from inspector.graph.walking import needed_for
+from inspector.graph.walking import needed_in
 from inspector.inputs.given import as_taken_by
 from inspector.rewriting.records import Step, Trace
 
@@ -104,10 +104,7 @@ class LiveValues:
         if not tensors:  # as for a step that only handles constants
             return {}
         graph, interpreter = self._graph, self._interpreter()
-        if len(graph.model.bodies) == 1:
-            nodes = needed_for(graph, tensors, self._cache.__contains__)
-        else:  # a faulty step may have left a node reading a tensor that it cannot see
-            nodes = needed_for(graph, tensors, lambda name: name in self._cache or graph.scope_of(name) not in path)
+        nodes = needed_in(graph, path, tensors, self._cache)
         uses = Counter([*tensors, *(name for node in nodes for name in graph.reads(node))])
         values = {name: self._recall(name) for name in uses if name in self._cache}
         given = {name: self._inputs[name] for name in uses if name in self._inputs and graph.is_input(name)}

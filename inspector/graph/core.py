@@ -146,11 +146,20 @@ class Graph:
         """The tensors that only the old version of a node reads, and at least those that only the new one does."""
         if old is None or new is None:
             return old.inputs if old else (), new.inputs if new else ()
-        if (redirect := redirect_between(old, new)) is None:
+        if (reads := self.redirected_reads(old, new)) is None:
             before, after = set(old.inputs), set(new.inputs)
             return before - after, after - before
-        lost = [name for name in redirect if self.is_read_by(name, old)]
-        return lost, map(redirect.__getitem__, lost)
+        return reads.keys(), reads.values()
+
+    def redirected_reads(self, old: Node | None, new: Node | None, also: Iterable[str] = ()) -> dict[str, str] | None:
+        """If `new` is a wide node made of our `old` by a redirect: what it reads in place of each redirected input.
+
+        Those of `also` that it still reads stand for themselves.
+        """
+        if old is None or (redirect := redirect_between(old, new)) is None:
+            return None
+        reads = {name: name for name in also} | dict(redirect)
+        return {name: now for name, now in reads.items() if self.is_read_by(name, old)}
 
     def with_nodes(self, nodes: Iterable[Node]) -> Graph:
         """The same wiring, with these nodes in place of their namesakes."""

@@ -16,7 +16,11 @@ def needed_for(graph: Graph, tensors: Iterable[str], is_known: Callable[[str], b
 
 
 def needed_in_main(graph: Graph, tensors: Iterable[str], known: Container[str] = ()) -> list[Node]:
-    """It enters no subgraph, not even if a faulty step has left a node reading a tensor inside one."""
+    return needed_in(graph, (MAIN,), tensors, known)
+
+
+def needed_in(graph: Graph, scopes: Container[str], tensors: Iterable[str], known: Container[str]) -> list[Node]:
+    """It enters no other scope, not even if a faulty step has left a node reading a tensor inside one."""
     if len(graph.model.bodies) == 1:
         return needed_for(graph, tensors, known.__contains__)
-    return needed_for(graph, tensors, lambda name: name in known or graph.scope_of(name) != MAIN)
+    return needed_for(graph, tensors, lambda name: name in known or graph.scope_of(name) not in scopes)

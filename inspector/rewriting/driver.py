@@ -166,9 +166,8 @@ def _with_new_types(before: Graph, after: Graph, nodes: dict[str, Node | None], 
         old = before.nodes.get(node.name)
         if not old or old.op != node.op or old.outputs != node.outputs or old.attrs is not node.attrs:
             return False
-        if (redirect := redirect_between(old, node)) is not None:
-            retyped = {name: name for name in types} | dict(redirect)
-            pairs = [(a, b) for a, b in retyped.items() if before.is_read_by(a, old)]
+        if (reads := before.redirected_reads(old, node, types)) is not None:
+            pairs = list(reads.items())
         elif len(old.inputs) == len(node.inputs):
             pairs = [(a, b) for a, b in zip(old.inputs, node.inputs) if a != b or b in types]
         else:
